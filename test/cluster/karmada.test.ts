@@ -87,7 +87,8 @@ describe('a scripted karmada-agent with no RBAC of its own', () => {
       const patched = await onlyEast((client) => client.mergePatch(SECRETS, secret, { metadata: { ownerReferences } }));
       expect(patched.metadata.ownerReferences).to.deep.equal(ownerReferences);
     }
-    await update(CLUSTERS, name, { spec: { syncMode: 'Pull', region: 'eu' } });
+    const pushed = { ...(await east.get(CLUSTERS, name)), spec: { syncMode: 'Push' } };
+    await expectForbidden(east.replace(CLUSTERS, name, pushed), 'an agent may only');
     await update(CLUSTERS, name, { status: { kubernetesVersion: 'v1.34.3' } }, 'status');
   });
 
@@ -150,11 +151,8 @@ describe('a scripted karmada-agent with no RBAC of its own', () => {
   });
 
   it("gains nothing by pointing its Cluster at another's Secret, and cannot have a token minted", async () => {
-    await west.replace(
-      CLUSTERS,
-      { name: 'west' },
-      { ...(await west.get(CLUSTERS, { name: 'west' })), spec: { secretRef: secrets[0] } },
-    );
+    // On Karmada's own API server the agent can do this through the status.
+    await admin.mergePatch(CLUSTERS, { name: 'west' }, { spec: { secretRef: secrets[0] } });
     await expectForbidden(west.get(SECRETS, secrets[0]));
     const annotations = { 'kubernetes.io/service-account.name': 'default' };
     const token = {

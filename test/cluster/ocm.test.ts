@@ -186,4 +186,15 @@ describe('a scripted klusterlet with no RBAC of its own', () => {
       expect(release.path).to.deep.equal(['ClusterWithWorkLeft:east', 'ManifestWork:east/web', 'ManagedCluster:east']);
     });
   });
+
+  it('can neither read new work in the namespace that it left, nor make it look taken up', async () => {
+    await gated.hub.apply(ocm.manifestWork('east', 'new'), ocm.managedCluster('east'));
+    await settlesOn(200, () => east.get(MANAGED_CLUSTERS, name));
+    await expectForbidden(east.list(MANIFEST_WORKS, inEast), 'has no ManifestWork left to release');
+    const takenUp = { metadata: { finalizers: [ocm.WORK_FINALIZER] } };
+    for (const subresource of [undefined, 'status']) {
+      await expectForbidden(east.mergePatch(MANIFEST_WORKS, { ...inEast, name: 'new', subresource }, takenUp));
+    }
+    await expectForbidden(east.create(MANIFEST_WORKS, inEast, ocm.manifestWork('east', 'own', [ocm.WORK_FINALIZER])));
+  });
 });

@@ -7,9 +7,6 @@ import { recorded, RecordedHub } from '../support/recordings.js';
 const OPERATIONS = { create: 'CREATE', update: 'UPDATE', patch: 'UPDATE', delete: 'DELETE' };
 const APPROVED = { 'approved-references': 'garden/backup-{seed}+garden/dns-{seed}+garden/seed-{seed}' };
 
-// The lines on which a deleted or unaccepted cluster takes up new work.
-const PENDING = { ocm: [381, 382, 383, 398, 399, 400] };
-
 /** Each request of a recording, with the hub and the clock as they were when it came. */
 function* requestsTo(hub: RecordedHub, product: string) {
   for (const [index, step] of recorded(`${product}/steps.jsonl.gz`).entries()) {
@@ -20,7 +17,6 @@ function* requestsTo(hub: RecordedHub, product: string) {
       const { user, verb, resource, subresource, namespace, name } = step.request;
       yield {
         ...step,
-        line: index + 1,
         text: `${index + 1}: ${user} ${verb} ${resource}/${subresource} ${namespace}/${name}`,
       };
     }
@@ -72,10 +68,10 @@ describe('the recordings of real agents', () => {
         const hub = new RecordedHub(product, hardening, options);
         const wrong = [];
         let asked = 0;
-        for (const { request, authorize, text, line } of requestsTo(hub, product)) {
+        for (const { request, authorize, text } of requestsTo(hub, product)) {
           if (authorize === undefined) continue;
           asked++;
-          if (isAllowed(hub, request) !== authorize && !PENDING[product]?.includes(line)) wrong.push(text);
+          if (isAllowed(hub, request) !== authorize) wrong.push(text);
         }
         expect(wrong).to.deep.equal([]);
         expect(asked).to.equal(questions);
@@ -102,8 +98,6 @@ describe('the recordings of real agents', () => {
       });
     });
   }
-
-  it('refuses new work to a deleted or unaccepted cluster of OCM');
 
   for (const [phase, reviews] of [
     ['1-before-bootstrap', 418],

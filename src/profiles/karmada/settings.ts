@@ -21,8 +21,10 @@ export const options: Record<string, ProfileOption> = {
     choices,
   },
   'cluster-update': {
-    text: 'Whether an agent may update its Cluster, as it does at start when its flags have changed.',
-    default: 'allow',
+    text:
+      'Whether an agent may update its Cluster, as it does at start when its flags have changed. ' +
+      "Karmada's RBAC lacks this right, with which an agent can have another cluster's token sent to it.",
+    default: 'refuse',
     choices,
   },
   'cluster-delete': {

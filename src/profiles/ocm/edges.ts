@@ -10,7 +10,6 @@ import {
   type End,
   type Guard,
   type WatchedKind,
-  type World,
 } from '../../policy/relations.js';
 import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE, parseAgentUser } from './names.js';
 import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS, MANIFEST_WORKS } from './resources.js';
@@ -38,25 +37,26 @@ const notDeleting: Guard = {
   holds: (cluster) => !cluster.has(DELETION),
 };
 
-/** The hub labels a cluster's namespace on acceptance, and keeps it when the cluster is gone. */
-function isOrWasAccepted(cluster: string, world: World): boolean {
-  return (
-    world.object(NAMESPACES, '', cluster)?.text(NAMESPACE_OWNER) === cluster ||
-    world.object(MANAGED_CLUSTERS, '', cluster)?.isTrue(ACCEPTS) === true
-  );
-}
-
+/** The hub labels a cluster's namespace on acceptance. The label outlives the cluster, so no right to work rests on it. */
 const onceAccepted: Guard = {
   text: `${ACCEPTS} is true, or its namespace has its name in the label ${CLUSTER_NAME_LABEL}`,
-  reads: [],
-  holds: (cluster, world) => isOrWasAccepted(cluster.name, world),
+  reads: [ACCEPTS],
+  holds: (cluster, world) =>
+    cluster.isTrue(ACCEPTS) || world.object(NAMESPACES, '', cluster.name)?.text(NAMESPACE_OWNER) === cluster.name,
+};
+
+/** An agent can set its finalizer only while it has rights on ManifestWorks, so this never gives it the first. */
+const takenUp: Guard = {
+  text: "it has the agent's finalizer",
+  reads: ['metadata.finalizers[]'],
+  holds: (work) => work.texts('metadata.finalizers[]').includes(WORK_FINALIZER),
 };
 
 const handedToAgent: Guard = {
-  text: "the cluster named like its namespace is or was accepted, or it has the agent's finalizer",
-  reads: ['metadata.finalizers[]'],
+  text: `the cluster named like its namespace is accepted, or ${takenUp.text}`,
+  reads: takenUp.reads,
   holds: (work, world) =>
-    work.texts('metadata.finalizers[]').includes(WORK_FINALIZER) || isOrWasAccepted(work.namespace, world),
+    takenUp.holds(work, world) || world.object(MANAGED_CLUSTERS, '', work.namespace)?.isTrue(ACCEPTS) === true,
 };
 
 const clusterIsOut: Guard = {
@@ -98,7 +98,7 @@ export const watched: readonly WatchedKind[] = [
   {
     resource: MANIFEST_WORKS,
     relations: [
-      relate(named(WORK_LEFT, 'metadata.namespace'), SELF, clusterIsOut),
+      relate(named(WORK_LEFT, 'metadata.namespace'), SELF, takenUp, clusterIsOut),
       relate(SELF, named(MANAGED_CLUSTERS.kind, 'metadata.namespace'), handedToAgent),
     ],
   },

@@ -46,7 +46,7 @@ export function own(
   return allow(id, verbs, { when, subresources, given: accepted });
 }
 
-/** The agent must still release its ManifestWorks after that, or their deletion hangs. */
+/** The agent must still release the ManifestWorks that it took up after that, or their deletion hangs. */
 function work(suffix: string, verbs: readonly string[], subresources?: readonly string[]): Allowance[] {
   return [
     own(`own${suffix}`, verbs, ownNamespace, subresources),

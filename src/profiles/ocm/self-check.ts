@@ -23,13 +23,21 @@ const inReview: Condition = {
   holds: ({ version }) => version === '*',
 };
 
+const noStatusRead: Condition = {
+  text: 'but for a get of the status',
+  holds: ({ verb, subresource }) => verb !== 'get' || subresource === '',
+};
+
 /** What the operator asks about beyond what the agent ever sends. */
 const CHECKS = new Map<ApiResource, { verbs: string[]; scope: Condition[]; subresources?: string[] }>([
   [CERTIFICATE_SIGNING_REQUESTS, { verbs: ['get', 'list', 'watch'], scope: [unnamed] }],
   [CORE_EVENTS, { verbs: ['create', 'patch', 'update'], scope: [unnamed, ownNamespace] }],
   [EVENTS, { verbs: ['update'], scope: [unnamed, ownNamespace] }],
   [MANAGED_CLUSTERS, { verbs: ['update'], scope: [ownCluster], subresources: ['', 'status'] }],
-  [MANIFEST_WORKS, { verbs: ['get', 'update'], scope: [unnamed, ownNamespace], subresources: ['', 'status'] }],
+  [
+    MANIFEST_WORKS,
+    { verbs: ['get', 'update'], scope: [unnamed, ownNamespace, noStatusRead], subresources: ['', 'status'] },
+  ],
 ]);
 
 export function withSelfCheck(rule: ResourceRule, mode: string): ResourceRule {

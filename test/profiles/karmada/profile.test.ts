@@ -94,8 +94,9 @@ describe('the karmada profile', () => {
     });
 
     for (const verb of ['create', 'update', 'delete']) {
-      it(`take away ${verb} on the agent's Cluster`, () => {
-        expect(hubWith().allows('east', asking(verb, CLUSTERS, 'east'))).to.equal(true);
+      it(`give or take away ${verb} on the agent's Cluster`, () => {
+        expect(hubWith().allows('east', asking(verb, CLUSTERS, 'east'))).to.equal(verb !== 'update');
+        expect(hubWith({ [`cluster-${verb}`]: 'allow' }).allows('east', asking(verb, CLUSTERS, 'east'))).to.equal(true);
         expect(hubWith({ [`cluster-${verb}`]: 'refuse' }).decide('east', asking(verb, CLUSTERS, 'east')).rule).to.equal(
           'clusters/wrong-verb',
         );

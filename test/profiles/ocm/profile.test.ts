@@ -36,6 +36,7 @@ describe('the ocm profile', () => {
     };
     const namespace = ocm.clusterNamespace('east');
     const work = ocm.manifestWork('east', 'web');
+    const takenUp = ocm.manifestWork('east', 'old', [ocm.WORK_FINALIZER]);
     const deleting = ocm.acceptedCluster('east', { deletionTimestamp: '2025-06-01T00:00:00Z' });
     const claimsAcceptance = {
       ...ocm.managedCluster('east'),
@@ -50,18 +51,24 @@ describe('the ocm profile', () => {
       accepted: [[ocm.acceptedCluster('east')], ['heartbeat', 'cluster', 'works']],
       'no longer accepted': [[ocm.managedCluster('east'), namespace], ['cluster']],
       'no longer accepted, with work left': [
-        [ocm.managedCluster('east'), namespace, work],
+        [ocm.managedCluster('east'), namespace, takenUp],
         ['cluster', 'works'],
       ],
+      'not accepted, with new work in a namespace that kept its label': [
+        [ocm.managedCluster('east'), namespace, work],
+        ['cluster'],
+      ],
       deleting: [[deleting, namespace], []],
-      'deleting, with work left': [[deleting, work], ['works']],
-      'gone, with work left': [[namespace, work], ['works']],
-      'gone, with work that only the agent can release': [
-        [ocm.manifestWork('east', 'web', [ocm.WORK_FINALIZER])],
-        ['works'],
+      'deleting, with work left': [[deleting, takenUp], ['works']],
+      'deleting, with new work': [[deleting, namespace, work], []],
+      'gone, with work left': [[takenUp], ['works']],
+      'gone, with new work in a namespace that kept its label': [[namespace, work], []],
+      "gone, with new work that has somebody else's finalizer": [
+        [namespace, ocm.manifestWork('east', 'web', ['example.org/keep'])],
+        [],
       ],
       "gone, with another cluster's work left": [
-        [namespace, ocm.clusterNamespace('west'), ocm.manifestWork('west', 'web')],
+        [namespace, ocm.clusterNamespace('west'), ocm.manifestWork('west', 'web', [ocm.WORK_FINALIZER])],
         [],
       ],
     };
@@ -76,7 +83,7 @@ describe('the ocm profile', () => {
   });
 
   it('never leaves the agent without its ManifestWorks on the way out', () => {
-    const hub = acceptedHub().apply(ocm.clusterNamespace('east'), ocm.manifestWork('east', 'web'));
+    const hub = acceptedHub().apply(ocm.manifestWork('east', 'web', [ocm.WORK_FINALIZER]));
     const grant = () => hub.decide('east', asking('list', MANIFEST_WORKS, 'east/')).rule;
     expect(grant()).to.equal('manifestworks/own');
     hub.apply(ocm.acceptedCluster('east', { deletionTimestamp: '2025-06-01T00:00:00Z' }));
