@@ -1,11 +1,7 @@
+import type { Problem } from '../kube/versioned-file.js';
 import type { PolicyEntry } from './file-schema.js';
 import { isSubresource, splitResource } from './guard.js';
 import { SUPPORTING_POLICY_NAMES } from './supporting-policies.js';
-
-export interface Problem {
-  readonly path: readonly (string | number)[];
-  readonly message: string;
-}
 
 // The API server runs no admission policy on these.
 const EXEMPT_RESOURCE =

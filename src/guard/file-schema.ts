@@ -55,7 +55,10 @@ const field = z
   );
 
 const labels = z
-  .record(z.string().regex(LABEL_KEY), z.string().regex(LABEL_VALUE, 'is not a valid label value'))
+  .record(
+    z.string().regex(LABEL_KEY, 'is not a valid label key'),
+    z.string().regex(LABEL_VALUE, 'is not a valid label value'),
+  )
   .refine((given) => Object.keys(given).length > 0, 'must not be empty');
 
 const policy = z.strictObject({

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isNode, LineCounter, parseAllDocuments, type Document } from 'yaml';
+import { isNode, isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
 import { messageOf } from './errors.js';
 import { isRecord, textAt } from './objects.js';
 import { parseJson } from './transport.js';
@@ -20,7 +20,7 @@ export interface SourceDocument {
 }
 
 const MANIFEST_FILE = /\.(ya?ml|json)$/i;
-const MAX_FILE_BYTES = 256 * 1024 * 1024;
+const MAX_MANIFEST_MIB = 256;
 
 /** Every object in the given files and folders, with lists unpacked. Errors name the file and line. */
 export function* readManifests(paths: readonly string[]): Generator<Manifest> {
@@ -35,7 +35,7 @@ export function* readManifests(paths: readonly string[]): Generator<Manifest> {
 
 /** The documents of a YAML or JSON file, without the empty ones. */
 export function readDocuments(file: string): SourceDocument[] {
-  const text = readText(file);
+  const text = readText(file, MAX_MANIFEST_MIB);
   // The YAML parser reads JSON too, but takes a hundred times as long over a large dump.
   const json = parseJson(text);
   if (!isRecord(json)) return parseYaml(file, text);
@@ -57,24 +57,25 @@ function filesAt(path: string, foldersSeen: Set<string>): string[] {
     .flatMap((entry) => filesAt(entry, foldersSeen));
 }
 
-function readText(file: string): string {
+export function readText(file: string, maxMiB: number): string {
   try {
-    if (statSync(file).size > MAX_FILE_BYTES) throw new Error('it is larger than 256 MiB');
+    if (statSync(file).size > maxMiB * 1024 * 1024) throw new Error(`it is larger than ${maxMiB} MiB`);
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
   } catch (error) {
     throw new Error(`cannot read ${file}: ${messageOf(error)}`, { cause: error });
   }
 }
 
-function parseYaml(file: string, text: string): SourceDocument[] {
+export function parseYaml(file: string, text: string, maxAliases = Infinity): SourceDocument[] {
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
   // Pretty errors quote the text, which may be a Secret.
-  const options = { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' } as const;
+  const options = { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false, logLevel: 'error' } as const;
   // The parser does not end a comment at a lone CR, as YAML does, and would pass over the rest of the file.
   return parseAllDocuments(text.replace(/\r(?!\n)/g, '\n'), options).flatMap((document: Document) => {
     const [error] = document.errors;
     if (error) throw new Error(`${at(error.pos[0])}: ${error.message}`);
+    checkKeysAndAliases(document, maxAliases, at);
     const locate = (keys: readonly (string | number)[]): string => {
       const node = document.getIn(keys, true);
       return isNode(node) || keys.length === 0 ? at(startOf(node)) : locate(keys.slice(0, -1));
@@ -85,6 +86,23 @@ function parseYaml(file: string, text: string): SourceDocument[] {
     } catch (cause) {
       throw new Error(`${locate([])}: ${messageOf(cause)}`, { cause });
     }
+  });
+}
+
+/** The parser's own check of keys, and its search for anchors, take time that grows with the square of their number. */
+function checkKeysAndAliases(document: Document, maxAliases: number, at: (offset: number) => string): void {
+  let aliases = 0;
+  visit(document, {
+    Alias(_, alias) {
+      if (++aliases > maxAliases) throw new Error(`${at(startOf(alias))}: more than ${maxAliases} aliases`);
+    },
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map((item) => item.key).filter(isScalar)) {
+        if (seen.has(key.value)) throw new Error(`${at(startOf(key))}: Map keys must be unique`);
+        seen.add(key.value);
+      }
+    },
   });
 }
 
