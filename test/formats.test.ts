@@ -1,0 +1,91 @@
+import { execFileSync } from 'node:child_process';
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { mock } from 'node:test';
+import { expect } from 'chai';
+import { CertificateMachine } from '../src/certificates/agent/certificate-machine.js';
+import { FolderStore } from '../src/certificates/agent/folder-store.js';
+import { SecretStore } from '../src/certificates/agent/secret-store.js';
+import { open, pendingIn, storedKeys } from '../src/certificates/agent/stored.js';
+import { parseCertificateRequest } from '../src/certificates/request.js';
+import { readGuard } from '../src/guard/file.js';
+import { ensureIdentity } from '../src/guard/identity.js';
+import { renderGuard } from '../src/guard/render.js';
+import { writeInstallation } from '../src/install/installation.js';
+import { configure } from '../src/profiles/definition.js';
+import { definitionNamed, profileNamed } from '../src/profiles/index.js';
+import { PROJECT_ROOT } from './support/binaries.js';
+import { readLog } from './support/logs.js';
+import { scratchFolder } from './support/processes.js';
+import { jsonLines } from './support/seedgate.js';
+
+describe('what 0.1.0 stored', () => {
+  const folder = scratchFolder();
+  const path = (file) => join(folder, file);
+  const read = (file) => readFileSync(path(file), 'utf8');
+  const gardenlet = (cluster) =>
+    configure(definitionNamed('gardener-1.71').certificates.agent)({ cluster, remembered: {} });
+  const storeIn = (name) => new FolderStore(path(name), storedKeys(gardenlet('any')));
+
+  before(() => {
+    execFileSync('tar', ['-xzpf', join(PROJECT_ROOT, 'test/fixtures/formats/0.1.0.tar.gz'), '-C', folder]);
+    // Its certificates end, but the promise to open it does not.
+    mock.method(Date, 'now', () => Date.parse('2027-01-01T00:00:00Z'));
+  });
+  after(() => mock.restoreAll());
+
+  it('opens as a decision log, with every field', async () => {
+    const { records, health } = await readLog(path('decisions.jsonl'));
+    expect(JSON.parse(JSON.stringify(records))).to.deep.equal(jsonLines(read('decisions.jsonl')));
+    expect(health).to.include({ records: 11, tornLines: 0, newerRecords: 0 });
+  });
+
+  it("opens as an agent's credentials, in a folder and in a Secret", async () => {
+    const secret = JSON.parse(read('agent-secret.json'));
+    const stores = { aws: storeIn('agent'), azure: new SecretStore({ get: async () => secret }, secret.metadata) };
+    for (const [cluster, store] of Object.entries(stores)) {
+      const stored = await open(store);
+      expect(stored.data).to.include({ 'cluster-name': cluster }).and.to.have.property('kubeconfig');
+      const { notAfter } = new CertificateMachine(gardenlet(cluster)).held(stored);
+      expect(notAfter).to.equal(Date.parse(new X509Certificate(stored.data['tls.crt']).validTo));
+    }
+  });
+
+  it('opens as a pending request', async () => {
+    const { name, key, request } = pendingIn((await open(storeIn('agent-pending'))).data);
+    expect({ name, key }).to.deep.equal({
+      name: 'seed-csr-ae164983d7',
+      key: read('agent-pending/seedgate-pending.key'),
+    });
+    expect(parseCertificateRequest(request).commonNames).to.deep.equal(['gardener.cloud:system:seed:gcp']);
+  });
+
+  it('opens as a guard file that gives the same policies', () => {
+    const items = renderGuard(readGuard(path('guard.yaml'))).flatMap(({ policy, binding }) => [policy, binding]);
+    expect(JSON.parse(JSON.stringify(items))).to.deep.equal(JSON.parse(read('guard-rendered.json')).items);
+  });
+
+  it('opens as an identity folder in which nothing needs to change', async () => {
+    const ca = path('init/ca.crt');
+    const options = {
+      dir: path('identity'),
+      server: 'https://hub.example.com',
+      certificateAuthority: ca,
+      clientCaFile: ca,
+    };
+    const { files } = await ensureIdentity(readGuard(path('guard.yaml')), options);
+    expect([...new Set(files.values())]).to.deep.equal(['unchanged']);
+  });
+
+  it('opens as a folder of init, whose CA signs the renewed certificates', async () => {
+    const [authority, serving] = [read('init/ca.crt'), read('init/serve/tls.crt')];
+    const wiring = { url: new URL('https://10.96.0.27'), folder: '/etc/kubernetes/seedgate', nodeAuthorizer: true };
+    await writeInstallation({ ...wiring, profile: profileNamed('ocm'), out: path('init'), overwrite: true });
+    expect(read('init/ca.crt')).to.equal(authority);
+    expect(read('init/serve/tls.crt')).not.to.equal(serving);
+    for (const file of ['init/serve/tls.crt', 'init/kube-apiserver/client.crt']) {
+      expect(new X509Certificate(read(file)).verify(new X509Certificate(authority).publicKey)).to.equal(true);
+    }
+  });
+});
