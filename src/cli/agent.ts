@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
-import { Agent } from '../certificates/agent/agent.js';
+import { CredentialKeeper } from '../certificates/agent/keeper.js';
 import { FolderStore } from '../certificates/agent/folder-store.js';
 import { HubAccess } from '../certificates/agent/hub-access.js';
 import type { AgentIdentity } from '../certificates/agent/identity.js';
@@ -42,22 +42,27 @@ export async function agent(flags: AgentFlags): Promise<void> {
   const store = await openStore(flags, identity);
   await checkSetUp(store, identify, kubeconfigPath, log);
 
-  const runner = new Agent({ store, identify, kubeconfigPath, expirationSeconds, log });
+  const keeper = new CredentialKeeper({ store, identify, kubeconfigPath, expirationSeconds, log });
   const terminated = terminationSignal();
-  const health = await serveAgentHealth(runner, flags, log);
-  if (flags.once) await runOnce(runner, flags.timeout, terminated, log);
-  else await runner.run(terminated);
+  const health = await serveAgentHealth(keeper, flags, log);
+  if (flags.once) await runOnce(keeper, flags.timeout, terminated, log);
+  else await keeper.run(terminated);
   health?.close();
   exitSoon();
 }
 
-async function runOnce(runner: Agent, timeoutMs: number, terminated: AbortSignal, log: Logger): Promise<void> {
+async function runOnce(
+  keeper: CredentialKeeper,
+  timeoutMs: number,
+  terminated: AbortSignal,
+  log: Logger,
+): Promise<void> {
   const stop = new AbortController();
   setTimeout(() => stop.abort(), Math.min(timeoutMs, MAX_INT32)).unref();
   terminated.addEventListener('abort', () => stop.abort());
-  if (await runner.run(stop.signal, 'current')) return;
+  if (await keeper.run(stop.signal, 'current')) return;
   // Holding a pod back would turn a late renewal into an outage.
-  if (runner.hasUsableCredentials) {
+  if (keeper.hasUsableCredentials) {
     log.warn('the renewal is unfinished; the stored credentials are still valid');
     return;
   }
@@ -106,16 +111,20 @@ async function checkSetUp(
   }
 }
 
-async function serveAgentHealth(runner: Agent, flags: AgentFlags, log: Logger): Promise<HealthServer | undefined> {
+async function serveAgentHealth(
+  keeper: CredentialKeeper,
+  flags: AgentFlags,
+  log: Logger,
+): Promise<HealthServer | undefined> {
   if (flags.healthPort === undefined) return undefined;
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
-  const expiry = (): number => (runner.validity?.notAfter ?? 0) / 1_000;
+  const expiry = (): number => (keeper.validity?.notAfter ?? 0) / 1_000;
   const attempts = (): [Record<string, string>, number][] =>
-    Object.entries(runner.outcomes).map(([outcome, count]) => [{ outcome }, count]);
+    Object.entries(keeper.outcomes).map(([outcome, count]) => [{ outcome }, count]);
   sample(registry, 'seedgate_agent_credentials_expiry_timestamp_seconds', 'When the credentials expire.', expiry);
   sample(registry, 'seedgate_agent_attempts_total', 'Attempts to get credentials.', attempts, ['outcome']);
-  const problems = (): string[] => (runner.hasUsableCredentials ? [] : ['no valid credentials are stored']);
+  const problems = (): string[] => (keeper.hasUsableCredentials ? [] : ['no valid credentials are stored']);
   const health = await serveHealth({ host: flags.bindAddress, port: flags.healthPort }, registry, problems);
   log.info({ health: `http://${health.address}` }, 'listening');
   return health;

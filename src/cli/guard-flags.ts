@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseGuard, readGuard } from '../guard/file.js';
-import type { Guard } from '../guard/guard.js';
+import type { GuardSpec } from '../guard/guard.js';
 import { hypershiftGuard } from '../profiles/hypershift/guard.js';
 
 export interface GuardFlags {
@@ -25,7 +25,7 @@ export function presetFlag(): Option {
   return new Option('--preset <name>', 'a built-in guard, in place of a file').choices(PRESET_NAMES);
 }
 
-export function chosenGuard({ filename, preset }: GuardFlags): Guard {
+export function chosenGuard({ filename, preset }: GuardFlags): GuardSpec {
   if (filename !== undefined) return readGuard(filename === '-' ? '/dev/stdin' : filename);
   if (preset === undefined) throw new Error(`pass -f FILE, or --preset with one of: ${PRESET_NAMES.join(', ')}`);
   return parseGuard({ value: PRESETS.get(preset), locate: () => `preset ${preset}` });

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import type { Wording } from '../inquiry/question.js';
+import type { RequestWording } from '../inquiry/question.js';
 import { fromFilesFlag, hardeningFlag, kubeconfigFlag } from './flags.js';
 import { profileFlag, profileOptionFlag } from './profile-flags.js';
 import type { SnapshotFlags } from './snapshot.js';
@@ -11,7 +11,7 @@ export interface InquiryFlags extends SnapshotFlags {
   readonly output: string;
 }
 
-export type QuestionFlags = InquiryFlags & Omit<Wording, 'verb' | 'target'>;
+export type QuestionFlags = InquiryFlags & Omit<RequestWording, 'verb' | 'target'>;
 
 export function withFleetFlags(command: Command): Command {
   return command

@@ -1,7 +1,7 @@
 import type { KubeClient } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { checkAgainstCluster } from './cluster-checks.js';
-import type { Guard } from './guard.js';
+import type { GuardSpec } from './guard.js';
 import { Installer, type Change } from './installer.js';
 import { Prober, type Proof } from './probe.js';
 
@@ -14,7 +14,7 @@ export interface Progress {
 /** Resolves once the guard is in force, as far as that can be shown. */
 export async function applyGuard(
   client: KubeClient,
-  guard: Guard,
+  guard: GuardSpec,
   timeoutMs: number,
   progress: Progress,
 ): Promise<void> {

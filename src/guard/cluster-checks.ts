@@ -1,5 +1,5 @@
 import type { Discovery, ServedResource } from '../kube/discovery.js';
-import { describeResource, isSubresource, splitResource, type Guard, type Policy } from './guard.js';
+import { describeResource, isSubresource, splitResource, type GuardSpec, type Policy } from './guard.js';
 
 interface Finding {
   readonly isError: boolean;
@@ -10,7 +10,7 @@ const error = (message: string): Finding => ({ isError: true, message });
 const warning = (message: string): Finding => ({ isError: false, message });
 
 /** Throws if a policy names something that this cluster can never match. Returns warnings. */
-export async function checkAgainstCluster(guard: Guard, discovery: Discovery): Promise<string[]> {
+export async function checkAgainstCluster(guard: GuardSpec, discovery: Discovery): Promise<string[]> {
   const errors: string[] = [];
   const warnings: string[] = [];
   for (const policy of guard.policies) {

@@ -2,14 +2,14 @@ import type { SourceDocument } from '../kube/manifest-files.js';
 import { errorListing, readVersionedFile, validated } from '../kube/versioned-file.js';
 import { problemsAmong, splitApiVersion } from './file-checks.js';
 import { guardFileSchema } from './file-schema.js';
-import { OPERATIONS, type Guard } from './guard.js';
+import { OPERATIONS, type GuardSpec } from './guard.js';
 
-export function readGuard(file: string): Guard {
+export function readGuard(file: string): GuardSpec {
   return parseGuard(readVersionedFile(file, 'guard'));
 }
 
 /** Throws an error with one line, starting `file:line`, for each thing that is wrong. */
-export function parseGuard(document: SourceDocument): Guard {
+export function parseGuard(document: SourceDocument): GuardSpec {
   const { name, user, identity = {}, message, policies } = validated(document, guardFileSchema);
   const problems = [...problemsAmong(policies)];
   if (problems.length > 0) throw errorListing(document, problems);

@@ -28,7 +28,7 @@ export interface Policy {
 }
 
 /** A guard file that has been validated. */
-export interface Guard {
+export interface GuardSpec {
   readonly name: string;
   /** The designated user. */
   readonly user: string;

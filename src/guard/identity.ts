@@ -7,7 +7,7 @@ import { x509 } from '../certificates/x509.js';
 import { messageOf } from '../kube/errors.js';
 import { renderKubeconfig } from '../kube/kubeconfig.js';
 import { toYaml } from '../kube/to-yaml.js';
-import type { Guard } from './guard.js';
+import type { GuardSpec } from './guard.js';
 import { userBinding } from './supporting-policies.js';
 
 export interface IdentityOptions {
@@ -43,7 +43,7 @@ const CLIENT_LIFETIME_MS = 365 * DAY_MS;
 const RENEW_WITHIN_MS = 30 * DAY_MS;
 
 /** Brings the folder up to date. A signer is made once: the API server trusts that one and no other. */
-export async function ensureIdentity(guard: Guard, options: IdentityOptions): Promise<IdentityReport> {
+export async function ensureIdentity(guard: GuardSpec, options: IdentityOptions): Promise<IdentityReport> {
   const serverCas = readCertificates(options.certificateAuthority);
   const clientCas = readCertificates(options.clientCaFile);
   const folder: IdentityFolder = new CredentialFolder(options.dir, {
@@ -80,13 +80,13 @@ export async function ensureIdentity(guard: Guard, options: IdentityOptions): Pr
     : { files: folder.outcomes, expiresAt: clientEnd, warnings: [] };
 }
 
-async function newSigner(folder: IdentityFolder, guard: Guard): Promise<KeyPair> {
+async function newSigner(folder: IdentityFolder, guard: GuardSpec): Promise<KeyPair> {
   const signer = await createAuthority(`${guard.name}-signer`, SIGNER_LIFETIME_MS);
   folder.start();
   return signer;
 }
 
-function usableClient(folder: IdentityFolder, signer: KeyPair, { user, identity }: Guard): KeyPair | undefined {
+function usableClient(folder: IdentityFolder, signer: KeyPair, { user, identity }: GuardSpec): KeyPair | undefined {
   try {
     const client = folder.readPair('client.crt', 'client.key');
     const { subjectName, notBefore, notAfter } = new x509.X509Certificate(client.certificate);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus } from '../kube/errors.js';
 import { listAt, textAt, valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
-import type { Guard } from './guard.js';
+import type { GuardSpec } from './guard.js';
 import { BINDINGS, GUARD_LABEL, namePrefix, POLICIES, renderGuard, type RenderedPolicy } from './render.js';
 
 export interface Change {
@@ -22,7 +22,7 @@ export class Installer {
 
   constructor(
     private readonly client: KubeClient,
-    private readonly guard: Guard,
+    private readonly guard: GuardSpec,
     private readonly signal?: AbortSignal,
   ) {
     this.policies = renderGuard(guard);

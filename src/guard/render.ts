@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { apiVersionOf, kindsOf, type ApiResource, type KubeObject } from '../kube/objects.js';
 import { celString } from './cel.js';
 import { hasNameAmong, isDryRunBy, isOneOf, isOpenRequest } from './conditions.js';
-import { isSubresource, type Guard, type Policy } from './guard.js';
+import { isSubresource, type GuardSpec, type Policy } from './guard.js';
 import { supportingPolicies } from './supporting-policies.js';
 
 const admissionKind = kindsOf('admissionregistration.k8s.io', 'v1');
@@ -26,7 +26,7 @@ export interface RenderedPolicy {
 }
 
 /** In the order of installation. */
-export function renderGuard(guard: Guard): RenderedPolicy[] {
+export function renderGuard(guard: GuardSpec): RenderedPolicy[] {
   const sources = [...guard.policies, ...supportingPolicies(guard)];
   const drafts = sources.map((source) => ({ source, spec: policySpec(guard, source) }));
   return drafts.map(({ source, spec }, index) => {
@@ -45,7 +45,7 @@ export function renderGuard(guard: Guard): RenderedPolicy[] {
 }
 
 /** A guard's name holds no dot, so no two guards share a prefix. */
-export function namePrefix(guard: Guard): string {
+export function namePrefix(guard: GuardSpec): string {
   return `${guard.name}.`;
 }
 
@@ -55,7 +55,7 @@ interface PolicySpec {
 }
 
 // Whatever the API server would default is spelled out, so that what it stores equals what we render.
-function policySpec(guard: Guard, policy: Policy): PolicySpec {
+function policySpec(guard: GuardSpec, policy: Policy): PolicySpec {
   const { namespaces, labels, names, alsoAllowed = [] } = policy;
   const inNamespaces = { key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces };
   return {
@@ -98,7 +98,7 @@ function withProbe(spec: PolicySpec, probeManager: string): PolicySpec {
   return { ...spec, validations: [probe, ...spec.validations] };
 }
 
-function labelled(resource: ApiResource, guard: Guard, name: string, spec: object): KubeObject {
+function labelled(resource: ApiResource, guard: GuardSpec, name: string, spec: object): KubeObject {
   const metadata = { name, labels: { [GUARD_LABEL]: guard.name } };
   return { apiVersion: apiVersionOf(resource), kind: resource.kind, metadata, spec };
 }

@@ -1,6 +1,6 @@
 import { apiVersionOf, qualifiedResource, type KubeObject } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
-import { isSubresource, type Guard, type Policy } from './guard.js';
+import { isSubresource, type GuardSpec, type Policy } from './guard.js';
 
 const DEFINITIONS = 'definitions';
 const USER_BINDING = 'user-access';
@@ -11,12 +11,12 @@ const BUILT_IN_GROUP =
   /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
 
 /** Policies for what a guard rests on. The one for the designated user's binding is always there, and comes last. */
-export function supportingPolicies(guard: Guard): Policy[] {
+export function supportingPolicies(guard: GuardSpec): Policy[] {
   return [...definitionsPolicy(guard), userBindingPolicy(guard)];
 }
 
 /** What gives the designated user its rights. */
-export function userBinding({ user, identity }: Guard): KubeObject {
+export function userBinding({ user, identity }: GuardSpec): KubeObject {
   const { group: apiGroup, kind } = CLUSTER_ROLE_BINDINGS;
   return {
     apiVersion: apiVersionOf(CLUSTER_ROLE_BINDINGS),
@@ -28,7 +28,7 @@ export function userBinding({ user, identity }: Guard): KubeObject {
 }
 
 // Deleting a CRD deletes its objects without asking admission. Updates stay open, as upgrades need them.
-function definitionsPolicy(guard: Guard): Policy[] {
+function definitionsPolicy(guard: GuardSpec): Policy[] {
   const names = guard.policies
     .filter(({ group, operations }) => operations.includes('DELETE') && !BUILT_IN_GROUP.test(group))
     .flatMap(({ group, resources }) =>
@@ -50,7 +50,7 @@ function definitionsPolicy(guard: Guard): Policy[] {
 }
 
 // Creation stays open, since somebody else has to give the designated user its first rights.
-function userBindingPolicy(guard: Guard): Policy {
+function userBindingPolicy(guard: GuardSpec): Policy {
   const { group, version, plural } = CLUSTER_ROLE_BINDINGS;
   return {
     name: USER_BINDING,

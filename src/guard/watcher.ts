@@ -6,7 +6,7 @@ import { Informer } from '../kube/informer.js';
 import type { ApiResource, KubeObject } from '../kube/objects.js';
 import { Chore } from './chore.js';
 import { checkAgainstCluster } from './cluster-checks.js';
-import type { Guard } from './guard.js';
+import type { GuardSpec } from './guard.js';
 import { Installer, isIntact, type Change } from './installer.js';
 import { Prober } from './probe.js';
 import { BINDINGS, POLICIES } from './render.js';
@@ -31,7 +31,7 @@ export class GuardWatcher {
 
   constructor(
     private readonly client: KubeClient,
-    private readonly guard: Guard,
+    private readonly guard: GuardSpec,
     private readonly log: Logger,
     private readonly signal: AbortSignal,
   ) {

@@ -6,7 +6,7 @@ import type { Fleet } from './fleet.js';
 import { resourcesCalled, resourcesOf, splitTarget } from './resource-names.js';
 
 /** A request as a person writes it for kubectl. */
-export interface Wording {
+export interface RequestWording {
   readonly verb: string;
   /** `RESOURCE[.GROUP][/NAME]`, or a URL path. */
   readonly target: string;
@@ -35,7 +35,7 @@ const LISTS = ['list', 'watch'];
 const TAKE_SELECTORS = [...LISTS, 'deletecollection'];
 
 /** The attributes that kube-apiserver would send for the request. */
-export function parseQuestion(profile: Fleet['profile'], wording: Wording): Question {
+export function parseQuestion(profile: Fleet['profile'], wording: RequestWording): Question {
   const verb = wording.verb.toLowerCase();
   if (verb === '') throw new BadQuestion('the verb is missing');
   if (wording.target.startsWith('/')) return { attributes: { verb, path: wording.target }, notes: [] };

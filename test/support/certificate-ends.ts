@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
-import { Agent } from '../../src/certificates/agent/agent.js';
+import { CredentialKeeper } from '../../src/certificates/agent/keeper.js';
 import { FolderStore } from '../../src/certificates/agent/folder-store.js';
 import { pendingIn, storedKeys, type Store } from '../../src/certificates/agent/stored.js';
 import { Approver } from '../../src/certificates/approver/approver.js';
@@ -58,7 +58,7 @@ export class Spoke {
   readonly kubeconfig = join(this.folder, 'kubeconfig');
   readonly clock = { now: () => Date.now() + this.aheadMs, sleep: () => sleep(50) };
   aheadMs = 0;
-  agent: Agent;
+  agent: CredentialKeeper;
   store: Store;
 
   constructor(private settings: SpokeOptions) {
@@ -72,7 +72,14 @@ export class Spoke {
     const identify = (remembered) => identityFor({ cluster, remembered });
     this.store = store ?? new FolderStore(this.folder, storedKeys(identify({})));
     const { clock } = this;
-    this.agent = new Agent({ store: this.store, identify, kubeconfigPath: kubeconfig, expirationSeconds, log, clock });
+    this.agent = new CredentialKeeper({
+      store: this.store,
+      identify,
+      kubeconfigPath: kubeconfig,
+      expirationSeconds,
+      log,
+      clock,
+    });
     return this;
   }
 

@@ -4,7 +4,7 @@ import type { Subject } from '../authority.js';
 
 // What a profile says about the credentials of one agent.
 
-export interface Identity {
+interface IdentityBasics {
   /** Where the product expects the credentials, if it does. */
   readonly defaultSecret?: Required<ObjectName>;
   /** Whether the credentials are for the hub's API server, and so come with a kubeconfig. */
@@ -18,7 +18,7 @@ export interface Identity {
   readonly status?: StatusTarget;
 }
 
-export interface CertificateIdentity extends Identity {
+export interface CertificateIdentity extends IdentityBasics {
   readonly kind: 'certificate';
   readonly subject: Subject;
   readonly dnsNames: readonly string[];
@@ -29,7 +29,7 @@ export interface CertificateIdentity extends Identity {
   readonly registration?: { readonly resource: ApiResource; readonly name: string; readonly spec: object };
 }
 
-export interface TokenIdentity extends Identity {
+export interface TokenIdentity extends IdentityBasics {
   readonly kind: 'token';
   readonly account: Required<ObjectName>;
   /** Has the hub provide the ServiceAccount. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { parseJson } from '../../kube/transport.js';
-import type { Identity } from './identity.js';
+import type { AgentIdentity } from './identity.js';
 
 // The layout of stored credentials, alike in a Secret and a folder. Later releases must still open it.
 
@@ -17,7 +17,7 @@ export const KEYS = {
   pendingRequest: 'seedgate-pending.json',
 } as const;
 
-export function storedKeys({ data }: Identity): string[] {
+export function storedKeys({ data }: AgentIdentity): string[] {
   return [...Object.values(KEYS), ...Object.keys(data)];
 }
 

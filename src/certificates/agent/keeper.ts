@@ -17,7 +17,7 @@ export interface Clock {
   sleep(ms: number, signal: AbortSignal): Promise<void>;
 }
 
-export interface AgentOptions {
+export interface KeeperOptions {
   readonly store: Store;
   /** The bootstrap kubeconfig or, for a sponsored identity, the sponsor's. */
   readonly kubeconfigPath: string | undefined;
@@ -31,7 +31,7 @@ export interface AgentOptions {
 const IDLE_MS = 10_000;
 
 /** Drives an identity's state machine: reads the store, takes a step, reports it, and waits as the outcome asks. */
-export class Agent {
+export class CredentialKeeper {
   /** Of the stored credentials, as of the last step. */
   validity: Validity | undefined;
   readonly outcomes = { stored: 0, refused: 0, failed: 0 };
@@ -48,7 +48,7 @@ export class Agent {
   private lastCause: string | undefined;
   private lastDamage: string | undefined;
 
-  constructor(private readonly options: AgentOptions) {
+  constructor(private readonly options: KeeperOptions) {
     this.clock = options.clock ?? { now: Date.now, sleep: pause };
     this.reporter = new StatusReporter(options.log);
   }
