@@ -22,6 +22,8 @@ export async function additions(profile) {
     changed(bucket('planted', 'aws'), generated('root-ca')),
     changed(bucket('gcp-bucket', 'gcp'), generated('generated-bucket-gcp-bucket')),
     backupEntry('migrating', 'aws', 'gcp-bucket', 'web'),
+    changed(bucket('next-bucket', 'next'), generated('generated-bucket-next-bucket')),
+    changed(backupEntry('held', 'next', 'next-bucket', 'web'), { status: { seedName: 'aws' } }),
     changed(managedSeed('leaving', 'settled'), { metadata: { deletionTimestamp: '2025-01-01T00:00:00Z' } }),
     shoot('tenant', 'settled'),
     secretBinding('tenant'),
@@ -71,6 +73,12 @@ export function authorizerHoles(profile) {
       'any Secret read as generated': [
         onSecret('get', 'garden/root-ca'),
         onSecret('update', 'garden/generated-bucket-gcp-bucket', 'gcp'),
+      ],
+    },
+    'foreign-bucket': {
+      "the next seed's backup Secret, through an entry that it holds on to": [
+        onSecret('get', 'garden/next-backup'),
+        ['aws', 'patch', BACKUP_ENTRIES, 'garden-dev/held'],
       ],
     },
     'read-only-reference': {

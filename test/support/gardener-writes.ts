@@ -84,6 +84,17 @@ export function admissionHoles(profile: string, uidOf: (name: string) => string)
   const create = (object, by = 'aws') => ({ object, by });
   const ownToken = token('by-token');
 
+  const undecodable = (spec) => ({ ...child.spec.gardenlet, config: { kind: '', seedConfig: { spec } } });
+  const dormant = changed(child, {
+    metadata: { name: 'dormant' },
+    spec: { gardenlet: undecodable(backup('garden-dev/shared')) },
+  });
+  const entryOfWeb = (owner, name = `shoot--dev--web--${uidOf('web')}`) =>
+    backupEntry(name, 'aws', 'aws-bucket', owner);
+  const legacyName = `shoot-dev-web--${uidOf('web')}`;
+  const ownerless = changed(entryOfWeb('web'), { metadata: { ownerReferences: [] } });
+  const movedAway = backupEntry('moved', 'gcp', 'gcp-bucket', 'web');
+
   const planted = changed(bucket('planted', 'aws'), {
     status: { generatedSecretRef: { namespace: 'garden-x', name: 'cloud' } },
   });
@@ -118,6 +129,18 @@ export function admissionHoles(profile: string, uidOf: (name: string) => string)
         generated('garden', 'generated-bucket-aws-bucket'),
       ],
       "shared credentials as a ManagedSeed's backup": [inTemplate(backup('garden-dev/shared')), update(child, LABEL)],
+      'the same while the configuration does not decode': [
+        update(child, { spec: dormant.spec }),
+        update(child, { spec: { gardenlet: undecodable(backup('garden/by-token-backup')) } }),
+      ],
+      'such a configuration mended': [
+        update(dormant, { spec: inTemplate(backup('garden-dev/shared')).object.spec }),
+        update(dormant, LABEL),
+      ],
+      'its ManagedSeed moved to another of its Shoots, to keep it through a migration': [
+        update(child, { spec: { shoot: { name: 'settled' } } }),
+        update(child, LABEL),
+      ],
       'any Secret in the Seed that a ManagedSeed will register': [
         inTemplate(dns('garden-x/cloud')),
         inTemplate(dns('garden/aws-backup')),
@@ -136,6 +159,25 @@ export function admissionHoles(profile: string, uidOf: (name: string) => string)
       'its entry given to another of its Shoots, to follow it through a migration': [
         update(entry, { metadata: backupEntry('web', 'aws', 'aws-bucket', 'issuing').metadata }),
         update(entry, LABEL),
+      ],
+      'its entry created again under another of its Shoots': ['issuing', 'web'].map((owner) =>
+        create(entryOfWeb(owner)),
+      ),
+      'the same with an older technical ID': ['issuing', 'web'].map((owner) => create(entryOfWeb(owner, legacyName))),
+      'the same with the owner added later': ['issuing', 'web'].map((owner) =>
+        update(ownerless, { metadata: entryOfWeb(owner).metadata }),
+      ),
+      "an entry taken back once it is in another seed's bucket": [
+        update(movedAway, { spec: { seedName: 'aws' } }),
+        update(entry, { spec: { seedName: 'gcp' } }),
+      ],
+      'an entry that another seed holds put into its own bucket': [
+        update(movedAway, { spec: { bucketName: 'aws-bucket' } }),
+        update(movedAway, { spec: { bucketName: 'aws-bucket', seedName: 'aws' } }),
+      ],
+      'the bucket of a seed that is yet to make it': [
+        create(bucket('0b0c7a52-6a5c-4f0e-9d57-3f2a1c9e8b11', 'aws')),
+        create(bucket(uidOf('gcp'), 'gcp'), 'gcp'),
       ],
       "its entry moved to another seed's bucket": [
         update(entry, { spec: { bucketName: 'gcp-bucket' } }),

@@ -29,6 +29,9 @@ const ownerShoot: End = {
   },
 };
 
+export const entryToCurrentSeed = relate(SELF, named('Seed', 'status.seedName'));
+export const entryToShoot = relate(SELF, ownerShoot);
+
 export const commonKinds: readonly WatchedKind[] = [
   {
     resource: BACKUP_ENTRIES,
@@ -36,8 +39,8 @@ export const commonKinds: readonly WatchedKind[] = [
     relations: [
       forReading(named('BackupBucket', 'spec.bucketName')),
       toScheduledSeed,
-      toCurrentSeed,
-      relate(SELF, ownerShoot),
+      entryToCurrentSeed,
+      entryToShoot,
     ],
   },
   { resource: BASTIONS, required: ['spec'], relations: [toScheduledSeed] },

@@ -12,6 +12,8 @@ export interface Reference {
   readonly target: Vertex;
   /** Stands for the most that the reference opens. */
   readonly verb: 'get' | 'patch' | 'update';
+  /** It stands in a gardenlet's configuration that does not decode, and opens its target once anybody mends that. */
+  readonly isDormant: boolean;
 }
 
 export type ReferenceReader = (resource: ApiResource, object: Fields) => Reference[];
@@ -32,6 +34,7 @@ export function referenceReader(
       field: `${template ?? ''}.${field}`,
       target,
       verb: 'get',
+      isDormant: false,
     }));
     const kind = watched.find((candidate) => candidate.resource === resource);
     if (!kind || kind.only?.matches(object.name) === false) return references;
@@ -39,15 +42,25 @@ export function referenceReader(
     for (const relation of kind.relations) {
       const { from, when } = relation;
       // An end that reads no field follows from the object's name, and is not the writer's to choose.
-      if (from === SELF || from.reads.length === 0 || !when.every((guard) => guard.holds(object, EMPTY_WORLD)))
-        continue;
+      if (from === SELF || from.reads.length === 0) continue;
+      const isDormant = !when.every((guard) => guard.holds(object, EMPTY_WORLD));
+      // Elsewhere a guard says what sort of object a name means, so a relation that it stops names nothing.
+      if (isDormant && template === undefined) continue;
       for (const target of from.vertices(object, EMPTY_WORLD)) {
-        references.push({ field: relation.field, target, verb: verbOf(useOf(relation), target) });
+        references.push({ field: relation.field, target, verb: verbOf(useOf(relation), target), isDormant });
       }
     }
     return references;
   };
   return read;
+}
+
+/** The seeds and Shoots to which an object's spec says that it belongs. */
+export function holdersOf(watched: readonly WatchedKind[], resource: ApiResource, object: Fields): Vertex[] {
+  const relations = watched.find((kind) => kind.resource === resource)?.relations ?? [];
+  return relations.flatMap(({ from, to, field }) =>
+    from === SELF && to !== SELF && field.startsWith('spec.') ? to.vertices(object, EMPTY_WORLD) : [],
+  );
 }
 
 function verbOf(use: Use, target: Vertex): Reference['verb'] {

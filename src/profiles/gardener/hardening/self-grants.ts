@@ -5,14 +5,13 @@ import { SECRETS, SERVICE_ACCOUNTS } from '../../../kube/resources.js';
 import { Fields } from '../../../policy/fields.js';
 import type { ResourceRule } from '../../../policy/profile.js';
 import type { WatchedKind } from '../../../policy/relations.js';
-import { inOwnBucket } from '../admission/backups.js';
 import { forbidden, lookUp, type SeedCase, type SeedRule } from '../admission/judging.js';
 import { generatedSecret } from '../common-edges.js';
-import { GARDEN_NAMESPACE, GENERATED_SECRET_PREFIX, owningShoot } from '../names.js';
+import { GARDEN_NAMESPACE, GENERATED_SECRET_PREFIX } from '../names.js';
 import * as gardener from '../resources.js';
 import type { Measure } from './measure.js';
 import type { HardeningSettings } from './options.js';
-import { referenceReader, type Reference } from './references.js';
+import { holdersOf, referenceReader, type Reference } from './references.js';
 
 export interface ReferenceScheme {
   readonly rules: readonly ResourceRule[];
@@ -21,7 +20,7 @@ export interface ReferenceScheme {
   readonly templates: ReadonlyMap<ApiResource, string>;
 }
 
-const { BACKUP_BUCKETS, BACKUP_ENTRIES, CONTROLLER_INSTALLATIONS, SEEDS, SHOOTS } = gardener;
+const { BACKUP_BUCKETS, CONTROLLER_INSTALLATIONS, SEEDS, SHOOTS } = gardener;
 
 export function selfGrantedReference(scheme: ReferenceScheme, settings: HardeningSettings): Measure {
   const generatedSecretOf = (bucket: string): Vertex =>
@@ -70,7 +69,8 @@ function referenceRule(
     for (const kind of [SEEDS, ...templates.keys()]) {
       const namespace = kind.namespaced ? GARDEN_NAMESPACE : undefined;
       const found = await lookUp(subject, kind, { namespace, name: subject.agent.name });
-      if (found && referencesOf(kind, found).some((reference) => reference.target === target)) return true;
+      const references = found ? referencesOf(kind, found) : [];
+      if (references.some((reference) => reference.target === target && !reference.isDormant)) return true;
     }
     return false;
   };
@@ -78,10 +78,15 @@ function referenceRule(
   const check = async (subject: SeedCase): Promise<Judgement> => {
     const { request, agent } = subject;
     // Read as the graph reads them: a field that it cannot use opens nothing.
-    const before = new Set(referencesOf(resource, new Fields(request.oldObject)).map(placeOf));
-    for (const reference of referencesOf(resource, new Fields(request.object))) {
+    const [before, after] = [new Fields(request.oldObject), new Fields(request.object)];
+    const holders = holdersOf(watched, resource, before);
+    const newHolder = request.oldObject && holdersOf(watched, resource, after).find((one) => !holders.includes(one));
+    if (newHolder) return forbidden(`an agent may not move this ${resource.kind} to ${newHolder}`);
+
+    const wasThere = isHeldBy(referencesOf(resource, before));
+    for (const reference of referencesOf(resource, after)) {
       const { target, verb } = reference;
-      if (before.has(placeOf(reference)) || (isBucket && target === generatedSecretOf(request.name))) continue;
+      if (wasThere(reference) || (isBucket && target === generatedSecretOf(request.name))) continue;
       // Not even to what it may write today: the reference would keep that right after the object has moved away.
       if (verb === 'update') return forbidden(`an agent may not add a reference that lets it write ${target}`);
       if (isAllowed(subject, verb, target) || isApproved(agent.name, target)) continue;
@@ -96,7 +101,7 @@ function referenceRule(
   );
   return {
     id: 'new-references',
-    text: "A new reference must be to an object that the agent can already use in that way, that its ManagedSeed or Gardenlet names, or that the operator has approved. None may be added that lets the agent write a Secret, other than its bucket's generated one.",
+    text: "A new reference must be to an object that the agent can already use in that way, that its ManagedSeed or Gardenlet names, or that the operator has approved. None may be added that lets the agent write a Secret, other than its bucket's generated one. An update may not move the object to another seed or Shoot.",
     resource,
     // A write to a status cannot change the spec, and only a bucket's status holds a reference.
     subresources: isBucket ? ['', 'status'] : [''],
@@ -105,35 +110,10 @@ function referenceRule(
   };
 }
 
-// By field, since a name that one field holds harmlessly may open the object from another.
-function placeOf({ field, target }: Reference): string {
-  return `${field} ${target}`;
+// By field and verb, since a name that one relation holds harmlessly may open the object through another.
+function isHeldBy(before: readonly Reference[]): (reference: Reference) => boolean {
+  const placeOf = ({ field, verb, target }: Reference): string => `${field} ${verb} ${target}`;
+  const all = new Set(before.map(placeOf));
+  const inForce = new Set(before.filter(({ isDormant }) => !isDormant).map(placeOf));
+  return (reference) => (reference.isDormant ? all : inForce).has(placeOf(reference));
 }
-
-export const foreignBucket: Measure = {
-  id: 'foreign-bucket',
-  text: "An agent may not move its BackupEntry to another seed's bucket, which would open that bucket's Secrets to it.",
-  admission: [
-    {
-      id: 'bucket-change',
-      text: "A changed spec.bucketName must name a bucket of the agent's seed.",
-      resource: BACKUP_ENTRIES,
-      operations: ['UPDATE'],
-      check: (subject) =>
-        subject.object.text('spec.bucketName') === subject.oldObject.text('spec.bucketName')
-          ? undefined
-          : inOwnBucket(subject),
-    },
-    {
-      id: 'owner-change',
-      text: "The owning Shoot must not be replaced by another, through which the agent would follow the entry to another seed's bucket.",
-      resource: BACKUP_ENTRIES,
-      subresources: ['', 'status'],
-      operations: ['UPDATE'],
-      check: ({ object, oldObject }) =>
-        [undefined, owningShoot(object)].includes(owningShoot(oldObject))
-          ? undefined
-          : forbidden('the owning Shoot of a BackupEntry may not be changed'),
-    },
-  ],
-};

@@ -4,12 +4,13 @@ import type { Condition, EdgeLimit, ResourceRule } from '../../../policy/profile
 import { relate, SELF } from '../../../policy/relations.js';
 import { forbidden, lookUp, need } from '../admission/judging.js';
 import { MANAGED_SEED_TEMPLATE } from '../bootstrap.js';
+import { foreignBucket } from '../hardening/backups.js';
 import { looseBootstrapObject } from '../hardening/bootstrap-objects.js';
 import { brokenManagedSeed, leaderElectionLease, ownSeedStatus, uncheckedSecret } from '../hardening/common.js';
 import { DELETE, deleteUnreferenced } from '../hardening/deletes.js';
 import { asKind, type Measure } from '../hardening/measure.js';
 import type { HardeningSettings } from '../hardening/options.js';
-import { foreignBucket, selfGrantedReference } from '../hardening/self-grants.js';
+import { selfGrantedReference } from '../hardening/self-grants.js';
 import { READ_CREDENTIALS, readOnlyReference } from '../hardening/writes.js';
 import { GARDENLET } from '../identity.js';
 import { isBootstrapToken } from '../names.js';
