@@ -2,6 +2,7 @@ import { once, setMaxListeners } from 'node:events';
 import { Admitter } from '../admission/admitter.js';
 import { RecentLines } from '../audit/recent-lines.js';
 import { Authorizer } from '../policy/authorizer.js';
+import { Grace } from '../policy/grace.js';
 import type { HardeningMode } from '../policy/profile.js';
 import type { Source } from '../policy/sources.js';
 import { serveHealth } from '../server/health.js';
@@ -17,6 +18,7 @@ import { chosenProfile, type ProfileFlags } from './profile-flags.js';
 
 interface ServeFlags extends ProfileFlags, FeedFlags, Partial<TlsPaths> {
   readonly hardening: HardeningMode;
+  readonly refusalGrace: number;
   readonly bindAddress: string;
   readonly securePort: number;
   readonly healthPort: number;
@@ -38,23 +40,27 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const decisionLog = openDecisionLog(flags.decisionLog, { profile: profile.name, log, tap });
 
   const landscape = loggingLandscape(log);
-  const authorizer = new Authorizer(profile, landscape, { hardening, isCurrent: () => source.isCurrent() });
+  const authorizer = new Authorizer(profile, landscape, { hardening, doubts: () => source.doubts() });
   const registry = baseRegistry(decisionLog, () => source.informers());
-  const metrics = new Metrics(registry, authorizer);
+  // Files do not change, so there is nothing to wait for.
+  const grace = new Grace(authorizer, flags.fromFiles ? 0 : flags.refusalGrace);
+  const metrics = new Metrics(registry, authorizer, grace);
   const source: Source = feed.sourceFor((kind) => metrics.timed(kind, landscape.intake(kind)));
   const expiry = (): number => tls.expiresAt.getTime() / 1_000;
   sample(registry, 'seedgate_serving_certificate_expiry_timestamp_seconds', 'When the certificate expires.', expiry);
 
   const admitters = profile.admission.map((webhook) => new Admitter(webhook, authorizer, feed.lookups));
-  const router = webhookRouter({ authorizer, admitters, decisionLog, requireDecisionLog, metrics, log });
+  const router = webhookRouter({ authorizer, grace, admitters, decisionLog, requireDecisionLog, metrics, log });
   const server = new SecureServer(router, tls.current, log);
 
   const terminated = terminationSignal();
-  const problems = (): string[] => [
+  const ownProblems = (): string[] => [
     ...(terminated.aborted ? ['shutting down'] : []),
     ...(requireDecisionLog && decisionLog.problem ? [`cannot write the decision log: ${decisionLog.problem}`] : []),
-    ...source.informers().flatMap((informer) => informer.notReady ?? []),
   ];
+  const problems = (): string[] => [...ownProblems(), ...source.informers().flatMap(({ notReady }) => notReady ?? [])];
+  // Replicas go stale together, and then still answer all that needs no graph.
+  const probes = { '/startedz': () => (source.hasSynced() ? ownProblems() : problems()) };
 
   // The graph is followed until the last request has been answered.
   const drained = new AbortController();
@@ -64,7 +70,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const page = inspection && (await openPage(inspection.port, inspection.recent, parts));
     drained.signal.addEventListener('abort', () => page?.close());
     const secure = await server.listen(bindAddress, flags.securePort);
-    const health = await serveHealth({ host: bindAddress, port: flags.healthPort }, registry, problems);
+    const health = await serveHealth({ host: bindAddress, port: flags.healthPort }, registry, problems, probes);
     drained.signal.addEventListener('abort', () => health.close());
     void source.follow(drained.signal);
     void tls.follow((material) => server.useTls(material), log, drained.signal);

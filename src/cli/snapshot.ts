@@ -2,7 +2,8 @@ import { setMaxListeners } from 'node:events';
 import { counted } from '../audit/log-reader.js';
 import type { Fleet } from '../inquiry/fleet.js';
 import { KubeClient } from '../kube/client.js';
-import { hasStatus, messageOf } from '../kube/errors.js';
+import { hasStatus, isUnserved, messageOf } from '../kube/errors.js';
+import { KindReader } from '../kube/kind-reader.js';
 import { readManifests, type Manifest } from '../kube/manifest-files.js';
 import { ManifestSet } from '../kube/manifest-set.js';
 import { Mirror } from '../kube/mirror.js';
@@ -11,7 +12,8 @@ import { Authorizer } from '../policy/authorizer.js';
 import { Landscape } from '../policy/landscape.js';
 import type { HardeningMode, Profile } from '../policy/profile.js';
 import type { WatchedKind } from '../policy/relations.js';
-import { fileSource } from '../policy/sources.js';
+import { doubting, NO_DOUBTS, type Doubts } from '../policy/reliance.js';
+import { fileSource, readingOf } from '../policy/sources.js';
 import { warn } from './print/output.js';
 import { clearProgress, showProgress } from './print/progress.js';
 import { chosenProfile, type ProfileFlags } from './profile-flags.js';
@@ -30,15 +32,16 @@ export async function loadFleet(flags: SnapshotFlags): Promise<Fleet> {
   requireSource(flags);
   const malformed = new Map<string, readonly string[]>();
   const landscape = new Landscape({ warn: (object, problems) => malformed.set(object, problems) });
+  let doubts = NO_DOUBTS;
   try {
     if (flags.fromFiles) readFiles(flags.fromFiles, profile, landscape);
-    else await readCluster(flags.kubeconfig, profile, landscape);
+    else doubts = await readCluster(flags.kubeconfig, profile, landscape);
   } finally {
     clearProgress();
   }
   for (const [object, problems] of [...malformed].slice(0, MAX_WARNINGS)) warn(`${object}: ${problems.join('; ')}`);
   if (malformed.size > MAX_WARNINGS) warn(counted(malformed.size - MAX_WARNINGS, 'more malformed object'));
-  const authorizer = new Authorizer(profile, landscape, { hardening: flags.hardening, isCurrent: () => true });
+  const authorizer = new Authorizer(profile, landscape, { hardening: flags.hardening, doubts: () => doubts });
   return { profile, authorizer };
 }
 
@@ -67,25 +70,30 @@ function readFiles(paths: readonly string[], { name, watched }: Profile, landsca
   });
 }
 
-async function readCluster(kubeconfig: string | undefined, { watched }: Profile, landscape: Landscape): Promise<void> {
+async function readCluster(
+  kubeconfig: string | undefined,
+  { watched }: Profile,
+  landscape: Landscape,
+): Promise<Doubts> {
   showProgress(() => 'Connecting to the hub');
   const client = await KubeClient.connect(kubeconfig);
   const failure = new AbortController();
-  const absent: string[] = [];
+  const unserved: WatchedKind[] = [];
   const forbidden: string[] = [];
   let read = 0;
 
   const list = async (kind: WatchedKind): Promise<void> => {
-    const name = qualifiedResource(kind.resource.plural, kind.resource.group);
+    const name = nameOf(kind);
     const mirror = new Mirror(landscape.intake(kind));
+    const { resource, metadataOnly } = readingOf(kind);
     try {
-      for await (const { items } of client.pages(kind.resource, { signal: failure.signal })) {
-        for (const object of items) mirror.update(object);
-        read += items.length;
+      await new KindReader(client, resource, { metadataOnly, signal: failure.signal }).list()((object) => {
+        mirror.update(object);
+        read++;
         showProgress(() => `Read ${counted(read, 'object')} from the hub`);
-      }
+      });
     } catch (error) {
-      if (hasStatus(error, 404) && mirror.size === 0) absent.push(name);
+      if (isUnserved(error) && mirror.size === 0) unserved.push(kind);
       else if (hasStatus(error, 403)) forbidden.push(name);
       else failure.abort(new Error(`cannot list ${name}: ${messageOf(error)}`, { cause: error }));
     }
@@ -96,5 +104,11 @@ async function readCluster(kubeconfig: string | undefined, { watched }: Profile,
   client.close();
   failure.signal.throwIfAborted();
   if (forbidden.length > 0) throw new Error(`missing permission to list ${forbidden.sort().join(', ')}`);
-  if (absent.length > 0) warn(`not served by this cluster, so taken as empty: ${absent.sort().join(', ')}`);
+  if (unserved.length > 0)
+    warn(`not served by this cluster, so answers leave them out: ${unserved.map(nameOf).sort().join(', ')}`);
+  return doubting(unserved, 'unserved');
+}
+
+function nameOf({ resource }: WatchedKind): string {
+  return qualifiedResource(resource.plural, resource.group);
 }

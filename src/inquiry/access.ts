@@ -7,7 +7,7 @@ import type { Decision } from '../policy/authorizer.js';
 import type { Agent } from '../policy/profile.js';
 import { isUnconditional, type TableRule } from '../policy/rule-table.js';
 import { unknownAgentNotes } from './explain.js';
-import { agentsReachedFrom, agentVertex, allowing, requireCurrent, type Fleet } from './fleet.js';
+import { agentsReachedFrom, agentVertex, allowing, incompleteNotes, requireCurrent, type Fleet } from './fleet.js';
 import { generalRights, type GeneralRight } from './general-rights.js';
 import { BadQuestion, STANDARD_VERBS } from './question.js';
 import { namesWithin } from './who-can.js';
@@ -70,7 +70,7 @@ export async function access(fleet: Fleet, caller: UserInfo): Promise<Access> {
     role: agent.role,
     objects: objects.sort((a, b) => Number(b.credential) - Number(a.credential) || (a.object < b.object ? -1 : 1)),
     general: [...rules].flatMap((rule) => generalRights(fleet, rule, agent, reaching)),
-    notes: [...unknownAgentNotes(fleet, agent.name), ...otherRoleNotes(fleet, agent)],
+    notes: [...incompleteNotes(fleet), ...unknownAgentNotes(fleet, agent.name), ...otherRoleNotes(fleet, agent)],
   };
 }
 

@@ -7,7 +7,7 @@ import type { Decision, Verdict } from '../policy/authorizer.js';
 import { forAgent, type Agent, type HardeningMode } from '../policy/profile.js';
 import type { Relation } from '../policy/relations.js';
 import { hasSubresource, hasVerb, requestedVertex, type TableGrant, type TableRule } from '../policy/rule-table.js';
-import { agentsReachedFrom, agentVertex, hopsOf, type Fleet, type Hop } from './fleet.js';
+import { agentsReachedFrom, agentVertex, hopsOf, incompleteNotes, type Fleet, type Hop } from './fleet.js';
 import { conditionOf } from './grant-text.js';
 import type { Question } from './question.js';
 
@@ -48,7 +48,7 @@ export function explain(fleet: Fleet, caller: UserInfo, { attributes, notes }: Q
   const rule = asked && agent && authorizer.table.find(asked.group, asked.resource, agent);
   const object = rule && asked.name !== '' ? requestedVertex(rule.resource, asked) : undefined;
   const isRefusal = verdict === 'no-opinion';
-  const isCurrent = authorizer.options.isCurrent();
+  const isCurrent = authorizer.isCurrent();
   authorizer.landscape.catchUpWithClock();
 
   const leadsTo = (isRefusal && isCurrent && object ? agentsReachedFrom(fleet, object) : []).map((name) => ({
@@ -75,6 +75,7 @@ export function explain(fleet: Fleet, caller: UserInfo, { attributes, notes }: Q
     leadsTo,
     notes: [
       ...notes,
+      ...(verdict === 'allow' ? [] : incompleteNotes(fleet)),
       ...(agent && isCurrent ? unknownAgentNotes(fleet, agent.name) : []),
       ...(object && isCurrent && decision.subject === object && isRefusal && leadsTo.length === 0
         ? [deadEndNote(fleet, object)]

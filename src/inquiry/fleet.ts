@@ -20,8 +20,8 @@ export interface Hop {
 }
 
 export class GraphNotCurrent extends Error {
-  constructor() {
-    super('the graph is not synced or is stale, so the answer would be incomplete');
+  constructor(cause = 'the graph is not synced or is stale') {
+    super(`${cause}, so the answer would be incomplete`);
   }
 }
 
@@ -30,14 +30,23 @@ export function hopsOf(path: Path<Relation> = []): Hop[] {
 }
 
 export function requireCurrent({ authorizer }: Fleet): void {
-  if (!authorizer.options.isCurrent()) throw new GraphNotCurrent();
+  if (!authorizer.isCurrent()) throw new GraphNotCurrent();
   authorizer.landscape.catchUpWithClock();
+}
+
+/** An answer to a person says what it could not take into account. */
+export function incompleteNotes({ authorizer }: Fleet): string[] {
+  return [...authorizer.options.doubts()].flatMap(([kind, doubt]) =>
+    doubt === 'unknown'
+      ? []
+      : [`this answer may be incomplete: ${kind} is ${doubt === 'unserved' ? 'not served' : 'catching up'}`],
+  );
 }
 
 /** For answers made of many decisions, where one that cannot be made must not pass for a refusal. */
 export function allowing({ authorizer }: Fleet, request: AccessRequest): Decision | undefined {
   const decision = authorizer.authorize(request);
-  if (decision.verdict === 'unavailable') throw new GraphNotCurrent();
+  if (decision.verdict === 'unavailable') throw new GraphNotCurrent(decision.reason);
   return decision.verdict === 'allow' ? decision : undefined;
 }
 

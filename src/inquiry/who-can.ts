@@ -3,7 +3,7 @@ import { forEachPaced } from '../kube/paced.js';
 import type { ResourceAttributes } from '../kube/reviews.js';
 import { hasVerb } from '../policy/rule-table.js';
 import { admissionNotes } from './explain.js';
-import { allowing, hopsOf, knownAgents, requireCurrent, type Fleet, type Hop } from './fleet.js';
+import { allowing, hopsOf, incompleteNotes, knownAgents, requireCurrent, type Fleet, type Hop } from './fleet.js';
 import { conditionOf } from './grant-text.js';
 import type { Question } from './question.js';
 
@@ -57,6 +57,7 @@ export async function whoCan(fleet: Fleet, { attributes, notes }: Question): Pro
     unknownAgents,
     notes: [
       ...notes,
+      ...incompleteNotes(fleet),
       ...(asked ? roleNotes(fleet, asked) : []),
       ...(asked && anyMay ? admissionNotes(fleet, asked) : []),
     ],

@@ -1,7 +1,8 @@
 import { text } from 'node:stream/consumers';
 import { loadCredentials, type Credentials } from './credentials.js';
 import { ApiError, hasStatus } from './errors.js';
-import { isKubeObject, textAt, valueAt, type ApiResource, type KubeObject, type ObjectName } from './objects.js';
+import { readList, type ListEnd } from './list-items.js';
+import { isKubeObject, type ApiResource, type KubeObject, type ObjectName } from './objects.js';
 import { parseJson, Transport, type Call, type CallOptions } from './transport.js';
 import { readWatchEvents, type WatchEvent } from './watch-events.js';
 
@@ -13,15 +14,19 @@ export interface Address {
 
 export interface ListOptions extends CallOptions {
   readonly namespace?: string | undefined;
+  /** Asks for each object's metadata and nothing else. */
+  readonly metadataOnly?: boolean;
+  readonly pageSize?: number;
 }
 
-export interface Page {
+export interface Page extends ListEnd {
   readonly items: readonly KubeObject[];
-  readonly resourceVersion: string;
-  readonly continueToken: string | undefined;
 }
 
-const PAGE_SIZE = '500';
+const PAGE_SIZE = 500;
+const asMetadata = (kind: string): Record<string, string> => ({
+  Accept: `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`,
+});
 
 /** Reads and writes objects of any kind as plain JSON. Refusals are thrown as ApiError. */
 export class KubeClient {
@@ -43,14 +48,14 @@ export class KubeClient {
     });
   }
 
-  /** Undefined if the object, or its whole kind, does not exist. */
+  /** Undefined if the object does not exist. Throws if its whole kind is not served. */
   async get(resource: ApiResource, name: ObjectName, options?: CallOptions): Promise<KubeObject | undefined> {
     // No object can have such a name, and the path would lead somewhere else.
     if (!isPathSegment(name.name) || (resource.namespaced && !isPathSegment(name.namespace ?? ''))) return undefined;
     try {
       return await this.callForObject({ ...options, method: 'GET', path: pathOf(resource, name) });
     } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
+      if (hasStatus(error, 404) && error.namesObject) return undefined;
       throw error;
     }
   }
@@ -74,32 +79,23 @@ export class KubeClient {
   }
 
   async page(resource: ApiResource, options: ListOptions = {}): Promise<Page> {
-    const path = pathOf(resource, { namespace: options.namespace });
-    const list = await this.call({ ...options, method: 'GET', path });
-    const listed = valueAt(list, 'items');
-    // Aggregated API servers write an empty list as null. A missing one is no list, and must not read as empty.
-    const items = listed === null ? [] : listed;
-    const resourceVersion = textAt(list, 'metadata', 'resourceVersion');
-    if (!Array.isArray(items) || !items.every(isKubeObject) || !resourceVersion) {
-      throw new Error(`the answer to GET ${path} is not a list of objects`);
+    const items: KubeObject[] = [];
+    return { ...(await this.visitPage(resource, options, (object) => items.push(object))), items };
+  }
+
+  /** Shows each object of one consistent list as it arrives, and returns the list's version. */
+  async visit(resource: ApiResource, options: ListOptions, visit: (object: KubeObject) => void): Promise<string> {
+    for (let continueToken: string | undefined; ;) {
+      const query = { ...options.query, limit: String(options.pageSize ?? PAGE_SIZE), continue: continueToken };
+      const end: ListEnd = await this.visitPage(resource, { ...options, query }, visit);
+      if (end.continueToken === undefined) return end.resourceVersion;
+      continueToken = end.continueToken;
     }
-    return { items, resourceVersion, continueToken: textAt(list, 'metadata', 'continue') || undefined };
   }
 
-  /** One consistent list, a page at a time. The timeout applies to each page. */
-  async *pages(resource: ApiResource, options: ListOptions = {}): AsyncGenerator<Page> {
-    let continueToken: string | undefined;
-    do {
-      const query = { ...options.query, limit: PAGE_SIZE, continue: continueToken };
-      const page = await this.page(resource, { ...options, query });
-      yield page;
-      continueToken = page.continueToken;
-    } while (continueToken !== undefined);
-  }
-
-  async list(resource: ApiResource, options?: ListOptions): Promise<KubeObject[]> {
+  async list(resource: ApiResource, options: ListOptions = {}): Promise<KubeObject[]> {
     const objects: KubeObject[] = [];
-    for await (const page of this.pages(resource, options)) objects.push(...page.items);
+    await this.visit(resource, options, (object) => objects.push(object));
     return objects;
   }
 
@@ -111,14 +107,34 @@ export class KubeClient {
   ): Promise<void> {
     const path = pathOf(resource, { namespace: options.namespace });
     const query = { ...options.query, watch: 'true', allowWatchBookmarks: 'true' };
-    return this.transport.exchange({ ...options, method: 'GET', path, query }, async (response) => {
+    const headers = options.metadataOnly ? asMetadata('PartialObjectMetadata') : {};
+    return this.transport.exchange({ ...options, method: 'GET', path, query, headers }, async (body, renewDeadline) => {
+      renewDeadline();
       handlers.opened();
-      for await (const event of readWatchEvents(response.setEncoding('utf8'))) handlers.event(event);
+      for await (const event of readWatchEvents(body.setEncoding('utf8'))) handlers.event(event);
     });
   }
 
   close(): void {
     this.transport.close();
+  }
+
+  /** The timeout starts again with each object, since whoever writes them decides how large a page is. */
+  private visitPage(
+    resource: ApiResource,
+    options: ListOptions,
+    visit: (object: KubeObject) => void,
+  ): Promise<ListEnd> {
+    const path = pathOf(resource, { namespace: options.namespace });
+    const headers = { 'Accept-Encoding': 'gzip', ...(options.metadataOnly && asMetadata('PartialObjectMetadataList')) };
+    return this.transport.exchange({ ...options, method: 'GET', path, headers }, async (body, renewDeadline) => {
+      const end = await readList(body, (object) => {
+        renewDeadline();
+        visit(object);
+      });
+      if (!end) throw new Error(`the answer to GET ${path} is not a list of objects`);
+      return end;
+    });
   }
 
   private async callForObject(call: Call): Promise<KubeObject> {

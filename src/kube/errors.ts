@@ -3,6 +3,9 @@ export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
+    /** Whether the refusal is about one object, rather than about a path that nothing serves. */
+    readonly namesObject = false,
+    readonly retryAfterMs?: number,
   ) {
     super(message);
   }
@@ -10,6 +13,11 @@ export class ApiError extends Error {
 
 export function hasStatus(error: unknown, status: number): error is ApiError {
   return error instanceof ApiError && error.status === status;
+}
+
+/** A kind that is not served may still have objects in storage, so this is never the same as "absent". */
+export function isUnserved(error: unknown): error is ApiError {
+  return hasStatus(error, 404) && !error.namesObject;
 }
 
 export function messageOf(error: unknown): string {

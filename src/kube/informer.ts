@@ -1,10 +1,14 @@
 import type { Logger } from 'pino';
-import { Backoff, pause } from './backoff.js';
-import type { KubeClient, ListOptions, Page } from './client.js';
-import { hasStatus, messageOf } from './errors.js';
+import { pause } from './backoff.js';
+import type { KubeClient, ListOptions } from './client.js';
+import { isUnserved } from './errors.js';
+import { InformerHealth } from './informer-health.js';
 import { timingFor, type InformerTiming } from './informer-timing.js';
-import { Mirror, type MirrorHandlers } from './mirror.js';
+import { KindReader } from './kind-reader.js';
+import { Mirror, type List, type MirrorHandlers } from './mirror.js';
 import { qualifiedResource, type ApiResource, type KubeObject } from './objects.js';
+import { isBefore, later } from './versions.js';
+import { WatchLoop } from './watch-loop.js';
 
 export interface InformerOptions extends MirrorHandlers {
   readonly client: KubeClient;
@@ -12,9 +16,21 @@ export interface InformerOptions extends MirrorHandlers {
   readonly maxStalenessMs: number;
   readonly log: Logger;
   readonly namespace?: string;
+  /** `trim` keeps nothing but metadata, so the rest is not fetched. */
+  readonly metadataOnly?: boolean;
   /** Called whenever `confirmedAt` has moved. */
   confirmed?(): void;
+  /** Called whenever `doubt()` may have changed for another reason than the passing of time. */
+  changed?(): void;
 }
+
+/**
+ * Why a kind cannot be taken at its word.
+ * - `behind`: its objects are recent, but a fault is known that may have hidden new ones.
+ * - `unserved`: the hub does not serve it, and no object of it was ever seen. Storage may still hold some.
+ * - `unknown`: it is not listed yet, is stale, or is known to be wrong.
+ */
+export type Doubt = 'behind' | 'unserved' | 'unknown';
 
 export interface InformerStatus {
   readonly kind: string;
@@ -30,11 +46,11 @@ export interface InformerStatus {
   readonly notReady: string | undefined;
 }
 
-const FIRST_BACKOFF_MS = 250;
-const CLOCK_SLACK_MS = 100;
+/** Pages after a failed list, in case their size was the cause. */
+const SMALL_PAGE = 50;
 
 /**
- * Follows one kind in a single sequential loop, and knows how old its view is.
+ * Follows one kind by a watch that stays open, and beside it reads the hub to know how old its view is.
  * Events and open sockets prove nothing: an API server cut off from etcd keeps up both.
  * Only a read that goes to etcd renews `confirmedAt`.
  */
@@ -42,171 +58,226 @@ export class Informer {
   /** The moment, on the monotonic clock, up to which every change has been applied. */
   confirmedAt = -Infinity;
 
-  private readonly mirror: Mirror;
-  private readonly timing: InformerTiming;
-  private readonly backoff: Backoff;
   private readonly name: string;
-  private verb: 'list' | 'watch' = 'list';
-  private access: 'untried' | 'granted' | { readonly missing: string } = 'untried';
+  private readonly timing: InformerTiming;
+  private readonly mirror: Mirror;
+  private readonly health: InformerHealth;
+  private readonly watch: WatchLoop;
+  private wake = new AbortController();
+  /** Both count requests, so that a list which began before a request does not pass for the answer to it. */
+  private readonly owed = { lists: 1, checks: 0 };
+  private checkAt = 0;
+  private lists: 'untried' | 'working' | 'failing' = 'untried';
   private installed = true;
-  private failures = 0;
-  private lastError: string | undefined;
+  private hadObjects = false;
+  /** The objects are from a history that etcd no longer has, or of a kind that is no longer served. */
+  private isOutdated = false;
+  private isCacheWrong = false;
 
   constructor(private readonly options: InformerOptions) {
-    this.mirror = new Mirror(options);
-    this.timing = timingFor(options.maxStalenessMs);
-    this.backoff = new Backoff(FIRST_BACKOFF_MS, this.timing.longestBackoffMs);
-    this.name = qualifiedResource(options.resource.plural, options.resource.group);
+    const { client, resource, namespace, metadataOnly, maxStalenessMs, log } = options;
+    this.name = qualifiedResource(resource.plural, resource.group);
+    this.timing = timingFor(maxStalenessMs);
+    this.health = new InformerHealth(this.name, this.timing.longestBackoffMs, log);
+    this.mirror = new Mirror({
+      ...options,
+      put: (kept) => {
+        this.hadObjects = true;
+        options.put(kept);
+      },
+    });
+    this.watch = new WatchLoop({
+      client,
+      resource,
+      options: { namespace, metadataOnly },
+      mirror: this.mirror,
+      health: this.health,
+      timing: this.timing,
+      opened: () => options.changed?.(),
+      ended: (failure) => {
+        if (failure) this.owed[failure.isExpired ? 'lists' : 'checks']++;
+        options.changed?.();
+        this.wake.abort();
+      },
+    });
   }
 
   objects(): Iterable<KubeObject> {
     return this.mirror.values();
   }
 
+  doubt(): Doubt | undefined {
+    if (this.isOutdated || performance.now() - this.confirmedAt > this.options.maxStalenessMs) return 'unknown';
+    if (!this.installed) return 'unserved';
+    return this.watch.state !== 'open' || this.owed.lists + this.owed.checks > 0 ? 'behind' : undefined;
+  }
+
   status(): InformerStatus {
     const ageMs = performance.now() - this.confirmedAt;
-    const fresh = ageMs <= this.options.maxStalenessMs;
     return {
       kind: this.options.resource.kind,
       resource: this.name,
       objects: this.mirror.size,
       installed: this.installed,
       ageSeconds: Number.isFinite(ageMs) ? ageMs / 1_000 : undefined,
-      fresh,
-      failures: this.failures,
-      lastError: this.lastError,
-      notReady: this.whyNotReady(fresh),
+      fresh: this.doubt() !== 'unknown',
+      failures: this.health.failures,
+      lastError: this.health.lastError,
+      notReady: this.whyNotReady(),
     };
   }
 
   /** Never rejects. Resolves once the signal has aborted. */
   async run(signal: AbortSignal): Promise<void> {
+    const { client, resource, namespace, metadataOnly } = this.options;
+    const timeoutMs = this.timing.callTimeoutMs;
+    const reader = new KindReader(client, resource, { namespace, metadataOnly, timeoutMs, signal });
+    signal.addEventListener('abort', () => this.wake.abort(), { once: true });
     while (!signal.aborted) {
-      await this.listThenFollow(signal).catch(async (error: unknown) => {
-        if (!signal.aborted) await pause(this.recordFailure(error), signal);
-      });
+      this.wake = new AbortController();
+      await this.renew(reader, signal)
+        .catch((error: unknown) => this.ifUnserved(error))
+        .then(
+          (restMs) => {
+            this.health.succeeded('list');
+            return pause(restMs, this.wake.signal);
+          },
+          (error: unknown) => (signal.aborted ? undefined : pause(this.health.failed('list', error), signal)),
+        );
     }
+    await this.watch.stop();
   }
 
-  private async listThenFollow(signal: AbortSignal): Promise<void> {
-    const startedAt = performance.now();
-    const listed = await this.list(signal);
+  /** Makes the cheapest read that confirms the kind now. Returns how long the next one can wait. */
+  private async renew(reader: KindReader, signal: AbortSignal): Promise<number> {
+    const [startedAt, watchedUntil] = [performance.now(), this.watch.completeUntil];
+    const cached = await this.probe(reader);
+    if (this.isCacheWrong) return this.listPastCache(reader, cached, startedAt);
+    const { lists, checks } = this.owed;
+    if (lists > 0) this.watch.skipTo(cached);
+    this.watch.start();
+
+    if (lists > 0) await this.list(reader, cached, startedAt);
+    else if (checks === 0 && startedAt < this.checkAt) {
+      this.confirm(watchedUntil);
+      return this.checkAt - startedAt;
+    } else if (!(await this.check(reader, signal, startedAt))) return 0;
+    this.owed.lists -= lists;
+    this.owed.checks -= checks;
     this.confirm(startedAt);
-    if (listed === 'absent' || listed === 'unwatchable') {
-      this.markHealthy();
-      await pause(listed === 'absent' ? this.timing.absentPollMs : this.timing.watchSeconds * 1_000, signal);
-      return;
-    }
-    const lastWatchStart = startedAt + this.timing.relistEveryMs - this.timing.watchSeconds * 1_000;
-    let { resourceVersion } = listed;
-    do {
-      const completeUntil = performance.now() + this.timing.watchSeconds * 1_000;
-      resourceVersion = await this.watch(resourceVersion, signal);
-      if (performance.now() < completeUntil - CLOCK_SLACK_MS) throw new Error('the watch was closed early');
-      const stored = await this.probe({ limit: '1' }, signal);
-      if (isBefore(stored, resourceVersion)) throw new Error('the API server has gone back to an earlier state');
-      this.confirm(completeUntil);
-      this.markHealthy();
-    } while (performance.now() < lastWatchStart);
+    return Math.max(this.checkAt - performance.now(), 0);
   }
 
-  private async list(signal: AbortSignal): Promise<{ resourceVersion: string } | 'absent' | 'unwatchable'> {
-    const { client, resource, log } = this.options;
-    const pages = client.pages(resource, this.callOptions({}, signal));
-    let resourceVersion = '';
-    async function* notingVersion(): AsyncGenerator<Page> {
-      for await (const page of pages) {
-        resourceVersion = page.resourceVersion;
-        yield page;
-      }
-    }
+  /** Proves that the API server reaches etcd, and that etcd has not gone back. Returns the watch cache's version. */
+  private async probe(reader: KindReader): Promise<string> {
     try {
-      // Asks the watch cache for its version by listing a name that cannot exist.
-      const cached = await this.probe({ resourceVersion: '0', fieldSelector: 'metadata.name=%' }, signal);
-      await this.mirror.replace(notingVersion());
-      this.markInstalled(true);
-      if (!isBefore(resourceVersion, cached)) return { resourceVersion };
-      // etcd was restored under a running API server, whose cache would replay events that no longer happened.
-      log.warn({ resource: this.name }, "the API server's watch cache is ahead of etcd; polling until it is restarted");
-      return 'unwatchable';
+      const cached = await reader.cachedVersion();
+      const latest = later(later(cached, this.watch.reached), this.mirror.listedAt);
+      if (!this.isCacheWrong && !(await reader.etcdHasReached(latest))) await this.startOver(reader, cached);
+      return cached;
     } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
-      await this.mirror.replace([]);
-      this.markInstalled(false);
-      return 'absent';
+      this.watch.mayRetry = false;
+      throw error;
     }
   }
 
-  private async watch(from: string, signal: AbortSignal): Promise<string> {
-    const { watchSeconds, watchGraceMs } = this.timing;
-    const query = { resourceVersion: from, timeoutSeconds: String(watchSeconds) };
-    const options = { ...this.callOptions(query, signal), timeoutMs: watchSeconds * 1_000 + watchGraceMs };
-    let reached = from;
-    this.verb = 'watch';
-    await this.options.client.watch(this.options.resource, options, {
-      opened: () => {
-        this.access = 'granted';
-      },
-      event: (event) => {
-        if (event.type === 'DELETED') this.mirror.delete(event.object);
-        else if (event.type !== 'BOOKMARK') this.mirror.update(event.object);
-        reached = event.resourceVersion;
-      },
+  private async list(reader: KindReader, watchedFrom: string, startedAt: number): Promise<void> {
+    // The cache answers several times as fast as an old etcd, and the probe has just shown it to be connected.
+    const isFirst = this.lists === 'untried';
+    const list = this.listing(reader, isFirst ? { query: { resourceVersion: '0' } } : {});
+    await this.mirror.replace(async (visit) => {
+      const version = await list(visit);
+      if (isBefore(version, watchedFrom)) throw new Error('the list is older than the watch');
+      return version;
     });
-    return reached;
+    this.checkAt = isFirst ? performance.now() + this.timing.firstCheckMs : startedAt + this.timing.checkEveryMs;
+    this.markListed();
   }
 
-  private async probe(query: Record<string, string>, signal: AbortSignal): Promise<string> {
-    this.verb = 'list';
-    const page = await this.options.client.page(this.options.resource, this.callOptions(query, signal));
-    return page.resourceVersion;
+  /** Finds what a watch left out without failing, for a fraction of the bytes of a full list. */
+  private async check(reader: KindReader, signal: AbortSignal, startedAt: number): Promise<boolean> {
+    const settle = (): Promise<void> => pause(this.timing.eventLagMs, signal);
+    if (await this.mirror.agreesWith(this.listing(reader, { metadataOnly: true }), settle)) {
+      this.checkAt = startedAt + this.timing.checkEveryMs;
+      return true;
+    }
+    this.options.log.warn({ resource: this.name }, 'the watch has missed changes; listing again');
+    this.owed.lists++;
+    this.options.changed?.();
+    return false;
   }
 
-  private callOptions(query: Record<string, string>, signal: AbortSignal): ListOptions {
-    return { namespace: this.options.namespace, query, signal, timeoutMs: this.timing.callTimeoutMs };
+  private listing(reader: KindReader, options: ListOptions): List {
+    const list = reader.list({ ...options, pageSize: this.lists === 'failing' ? SMALL_PAGE : undefined });
+    return async (visit) => {
+      this.lists = 'failing';
+      const version = await list(visit);
+      this.lists = 'working';
+      return version;
+    };
+  }
+
+  /** Even once etcd has caught up with it, the cache holds the lost history until each of its objects changes again. */
+  private async listPastCache(reader: KindReader, cached: string, startedAt: number): Promise<number> {
+    let differences = 0;
+    await this.mirror.replace(reader.listPastCache(cached, this.mirror.values(), () => differences++));
+    this.lists = 'working';
+    this.isCacheWrong = differences > 0 || isBefore(this.mirror.listedAt, cached);
+    this.markListed();
+    this.confirm(startedAt);
+    return this.isCacheWrong ? this.timing.watchSeconds * 1_000 : 0;
+  }
+
+  private async startOver(reader: KindReader, cached: string): Promise<void> {
+    this.isOutdated = true;
+    this.owed.lists++;
+    this.options.changed?.();
+    await this.watch.stop();
+    this.mirror.listedAt = undefined;
+    this.isCacheWrong = !(await reader.etcdHasReached(cached));
+    const message = this.isCacheWrong
+      ? "the API server's watch cache is ahead of etcd; polling until it is restarted"
+      : 'etcd has gone back to an earlier state; listing again';
+    this.options.log.warn({ resource: this.name }, message);
+  }
+
+  private async ifUnserved(error: unknown): Promise<number> {
+    if (!isUnserved(error)) throw error;
+    if (this.installed) {
+      this.installed = false;
+      const message = this.hadObjects ? 'kind is no longer served' : 'kind is not served; waiting for it to appear';
+      this.options.log.warn({ resource: this.name }, message);
+    }
+    this.isOutdated = this.hadObjects;
+    this.owed.lists++;
+    if (this.hadObjects) this.options.changed?.();
+    else this.confirm(performance.now());
+    await this.watch.stop();
+    // A kind that comes back may come from another etcd.
+    this.mirror.listedAt = undefined;
+    this.health.succeeded('watch');
+    return this.timing.unservedPollMs;
+  }
+
+  private markListed(): void {
+    if (!this.installed) this.options.log.info({ resource: this.name }, 'kind is now served');
+    this.installed = true;
+    this.isOutdated = false;
   }
 
   private confirm(moment: number): void {
     this.confirmedAt = Math.max(this.confirmedAt, moment);
+    this.options.changed?.();
     this.options.confirmed?.();
   }
 
-  private markInstalled(installed: boolean): void {
-    if (installed === this.installed) return;
-    this.installed = installed;
-    const message = installed ? 'kind is now served' : 'kind is not served; treating it as empty until it appears';
-    this.options.log[installed ? 'info' : 'warn']({ resource: this.name }, message);
+  private whyNotReady(): string | undefined {
+    const { missingPermission, lastError } = this.health;
+    if (missingPermission) return missingPermission;
+    if (!this.installed && this.isOutdated) return `${this.name}: no longer served`;
+    const awaitsWatch = this.watch.state === 'untried' && this.installed && !this.isCacheWrong;
+    if (this.doubt() !== 'unknown' && !awaitsWatch) return undefined;
+    const state = awaitsWatch || this.confirmedAt === -Infinity ? 'not synced' : 'stale';
+    return `${this.name}: ${state}${lastError === undefined ? '' : ` (${lastError})`}`;
   }
-
-  private markHealthy(): void {
-    if (this.lastError !== undefined) this.options.log.info({ resource: this.name }, 'informer has recovered');
-    this.lastError = undefined;
-    this.access = 'granted';
-    this.backoff.reset();
-  }
-
-  /** Returns how long to wait before listing again. */
-  private recordFailure(error: unknown): number {
-    this.failures++;
-    this.lastError = messageOf(error);
-    if (hasStatus(error, 403)) {
-      this.access = { missing: `missing permission to ${this.verb} ${this.name}` };
-      this.lastError = `${this.access.missing}: ${this.lastError}`;
-    }
-    const retryInMs = Math.round(this.backoff.nextDelayMs());
-    this.options.log.warn({ resource: this.name, error: this.lastError, retryInMs }, 'informer failed; listing again');
-    return retryInMs;
-  }
-
-  private whyNotReady(fresh: boolean): string | undefined {
-    if (typeof this.access === 'object') return this.access.missing;
-    if (fresh && this.access === 'granted') return undefined;
-    const state = this.access === 'untried' ? 'not synced' : 'stale';
-    return `${this.name}: ${state}${this.lastError === undefined ? '' : ` (${this.lastError})`}`;
-  }
-}
-
-// Versions are etcd revisions in practice. Comparing them only ever causes a relist, and other forms compare as false.
-function isBefore(version: string, other: string): boolean {
-  return Number(version) < Number(other);
 }

@@ -7,7 +7,7 @@ export type WatchEvent =
   | { readonly type: 'BOOKMARK'; readonly resourceVersion: string };
 
 // The API server stores 3 MiB at most, which JSON escaping can make six times as long.
-const MAX_LINE_LENGTH = 32 * 1024 * 1024;
+export const MAX_OBJECT_LENGTH = 32 * 1024 * 1024;
 
 /** Throws on anything but well-formed events, because a skipped line is a change missed for good. */
 export async function* readWatchEvents(chunks: AsyncIterable<string>): AsyncGenerator<WatchEvent> {
@@ -20,7 +20,7 @@ export async function* readWatchEvents(chunks: AsyncIterable<string>): AsyncGene
       unfinished = '';
     }
     unfinished += rest;
-    if (unfinished.length > MAX_LINE_LENGTH) throw new Error('the watch sent a line longer than 32 MiB');
+    if (unfinished.length > MAX_OBJECT_LENGTH) throw new Error('the watch sent a line longer than 32 MiB');
   }
   if (unfinished !== '') throw new Error('the watch ended in the middle of a line');
 }

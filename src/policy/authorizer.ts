@@ -5,6 +5,7 @@ import type { Landscape } from './landscape.js';
 import { Paths } from './paths.js';
 import type { Agent, HardeningMode, Profile } from './profile.js';
 import type { Relation } from './relations.js';
+import { Reliance, type Doubts } from './reliance.js';
 import { covers, requestedVertex, RuleTable, type TableGrant, type TableRule } from './rule-table.js';
 
 export type Verdict = 'allow' | 'no-opinion' | 'unavailable';
@@ -23,12 +24,13 @@ export interface Decision {
   readonly path?: Path<Relation> | undefined;
   /** The hardening rule that refused the request or, where it was allowed, would refuse it under `enforce`. */
   readonly hardening?: string | undefined;
+  /** A refusal for want of a path, or an allow for want of an object: an event on its way could change it. */
+  readonly restsOnLack?: boolean;
 }
 
 export interface AuthorizerOptions {
   readonly hardening: HardeningMode;
-  /** Whether the landscape is known to be complete and recent. */
-  isCurrent(): boolean;
+  doubts(): Doubts;
 }
 
 /** What a list of grants makes of a request. Without a grant, none held. */
@@ -36,7 +38,7 @@ interface Finding {
   readonly grant: TableGrant | undefined;
   readonly subject: Vertex | undefined;
   readonly path: Path<Relation> | undefined;
-  /** A grant that might have held, had the graph been current. */
+  /** A grant that might have held, had the kinds that it rests on been current. */
   readonly undecided: TableGrant | undefined;
 }
 
@@ -47,6 +49,7 @@ export class Authorizer {
   readonly table: RuleTable;
   readonly paths: Paths;
 
+  private readonly reliance: Reliance;
   private readonly anyPath: PathFinder = (from, agent) => this.paths.reach.path(from, agent);
   private readonly hardenedPath: PathFinder = (from, agent, verb) => this.paths.hardenedPath(from, agent, verb);
 
@@ -57,6 +60,12 @@ export class Authorizer {
   ) {
     this.table = new RuleTable(profile);
     this.paths = new Paths(landscape.graph, profile);
+    this.reliance = new Reliance(profile.watched, landscape);
+  }
+
+  /** Whether every kind is listed and recent, as answers about the whole graph need. */
+  isCurrent(): boolean {
+    return ![...this.options.doubts().values()].includes('unknown');
   }
 
   authorize(request: AccessRequest, mode: HardeningMode = this.options.hardening): Decision {
@@ -69,10 +78,10 @@ export class Authorizer {
 
     const found = this.examine(rule, rule.grants, asked, agent, this.anyPath);
     if (!found.grant) {
-      if (found.undecided) return unavailable(agent, found.undecided);
+      if (found.undecided) return this.unavailable(agent, found.undecided);
       const refusal = rule.refusals.find((candidate) => candidate.applies(asked, agent));
       const name = `${asked.resource}/${refusal?.id ?? 'no-grant'}`;
-      return refused(agent, name, refusal?.reason(asked, agent) ?? '', found.subject);
+      return refused(agent, name, refusal?.reason(asked, agent) ?? '', found);
     }
     if (mode === 'off') return allowed(agent, found.grant, found);
     const objection = found.grant.withdrawnBy ?? (found.path && this.paths.objection(found.path, asked.verb));
@@ -84,9 +93,17 @@ export class Authorizer {
     if (mode === 'audit') {
       return allowed(agent, found.grant, found, safe.undecided ? undefined : objection);
     }
-    if (safe.undecided) return unavailable(agent, safe.undecided);
+    if (safe.undecided) return this.unavailable(agent, safe.undecided);
     const reason = `refused by hardening rule ${objection}`;
-    return refused(agent, `${asked.resource}/hardening`, reason, found.subject, objection);
+    const refusal = refused(agent, `${asked.resource}/hardening`, reason, safe);
+    return { ...refusal, subject: found.subject, hardening: objection };
+  }
+
+  private unavailable(agent: Agent, grant: TableGrant): Decision {
+    const reason = this.isCurrent()
+      ? "seedgate's graph may be incomplete, as a kind is not served or its watch is broken"
+      : "seedgate's graph is not synced or is stale";
+    return { ...refused(agent, grant.name, reason), verdict: 'unavailable' };
   }
 
   private examine(
@@ -102,18 +119,19 @@ export class Authorizer {
       if (!covers(grant, asked, agent)) continue;
       const unconditional = { grant, subject: undefined, path: undefined, undecided: undefined };
       if (grant.needs === undefined) return unconditional;
-      if (!this.options.isCurrent()) {
-        undecided = grant;
-        continue;
-      }
+      const doubts = this.options.doubts();
       this.landscape.catchUpWithClock();
       const subject = grant.subject?.of(asked, agent) ?? requestedVertex(rule.resource, asked);
       if (grant.needs === 'absence') {
-        if (this.landscape.graph.has(subject)) continue;
-        return unconditional;
+        const isPresent = this.landscape.graph.has(subject);
+        if (!isPresent && this.reliance.trustsAbsence(subject, doubts)) return unconditional;
+        if (!isPresent || !this.reliance.trustsPresence(subject, doubts)) undecided = grant;
+        continue;
       }
       const path = findPath(subject, vertex(this.profile.agentKind, '', agent.name), asked.verb);
-      if (path) return { grant, subject, path, undecided: undefined };
+      if (path && this.reliance.trustsPath(subject, path, doubts))
+        return { grant, subject, path, undecided: undefined };
+      if (path || !this.reliance.trustsNoPath(subject, doubts)) undecided = grant;
       sought ??= subject;
     }
     return { grant: undefined, subject: sought, path: undefined, undecided };
@@ -121,21 +139,13 @@ export class Authorizer {
 }
 
 function allowed(agent: Agent, grant: TableGrant, { subject, path }: Finding, hardening?: string): Decision {
-  return { verdict: 'allow', agent, rule: grant.name, reason: '', subject, path, hardening };
+  const restsOnLack = grant.needs === 'absence';
+  return { verdict: 'allow', agent, rule: grant.name, reason: '', subject, path, hardening, restsOnLack };
 }
 
-function refused(
-  agent: Agent | undefined,
-  rule: string,
-  reason: string,
-  subject?: Vertex,
-  hardening?: string,
-): Decision {
-  return { verdict: 'no-opinion', agent, rule, reason, subject, path: undefined, hardening };
-}
-
-function unavailable(agent: Agent, grant: TableGrant): Decision {
-  return { ...refused(agent, grant.name, "seedgate's graph is not synced or is stale"), verdict: 'unavailable' };
+function refused(agent: Agent | undefined, rule: string, reason: string, { subject }: Partial<Finding> = {}): Decision {
+  const restsOnLack = subject !== undefined;
+  return { verdict: 'no-opinion', agent, rule, reason, subject, path: undefined, hardening: undefined, restsOnLack };
 }
 
 /** The objects along an allow's path, from the subject to the agent. Empty where no path was needed. */

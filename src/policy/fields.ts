@@ -6,6 +6,9 @@ type Shape = Map<Step, Shape>;
 
 const EACH = Symbol('each');
 const ILL_TYPED = 0;
+// No name or certificate request comes near this, and an agent could otherwise have a megabyte kept for each object.
+const LONGEST_TEXT = 16 * 1024;
+const TOO_LONG = -LONGEST_TEXT;
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
 const parsedPaths = new Map<string, readonly Step[]>();
@@ -80,7 +83,7 @@ export class Fields {
   private typed<T>(path: string, expected: string, isExpected: (value: unknown) => value is T): T[] {
     const values = this.values(path);
     if (values.every(isExpected)) return values;
-    this.warn(path, `is not ${expected}`);
+    this.warn(path, values.includes(TOO_LONG) ? 'is longer than 16 KiB' : `is not ${expected}`);
     return values.filter(isExpected);
   }
 
@@ -117,6 +120,7 @@ export function trimmer(paths: readonly string[]): (object: KubeObject) => KubeO
 
 // A value of the wrong form is kept as a small stand-in, so that reading it still gives a warning.
 function trim(value: unknown, shape: Shape): unknown {
+  if (typeof value === 'string' && value.length > LONGEST_TEXT) return TOO_LONG;
   if (typeof value !== 'object' || value === null) return value;
   const entryShape = shape.get(EACH);
   if (Array.isArray(value)) return entryShape ? value.map((entry) => trim(entry, entryShape)) : ILL_TYPED;

@@ -3,7 +3,7 @@ import { vertex, type Vertex } from '../graph/vertex.js';
 import type { MirrorHandlers } from '../kube/mirror.js';
 import type { ApiResource, KubeObject } from '../kube/objects.js';
 import { Fields, trimmer } from './fields.js';
-import { pathsReadBy, SELF, type Relation, type WatchedKind, type World } from './relations.js';
+import { pathsKeptOf, SELF, type Relation, type WatchedKind, type World } from './relations.js';
 
 export interface LandscapeOptions {
   /** Wall-clock time in milliseconds. */
@@ -27,6 +27,7 @@ export class Landscape {
 
   private readonly entries = new Map<Vertex, Entry>();
   private readonly dependents = new Map<Vertex, Set<Entry>>();
+  private readonly kindsLookedUp = new Map<string, Set<string>>();
   private readonly timeBound = new Set<Entry>();
   /** The stretch of time in which every comparison with the clock still has the answer that it had. */
   private steady = { after: -Infinity, until: Infinity };
@@ -38,7 +39,7 @@ export class Landscape {
 
   /** The way in for objects of one kind, from an informer or from files. */
   intake(kind: WatchedKind): MirrorHandlers {
-    const trim = trimmer([...kind.relations.flatMap(pathsReadBy), ...(kind.required ?? []), ...(kind.exposes ?? [])]);
+    const trim = trimmer(pathsKeptOf(kind));
     return {
       trim: (object) => (kind.only?.matches(object.metadata.name) === false ? undefined : trim(object)),
       put: (object) => this.replace(keyOf(kind.resource, object), { kind, object }),
@@ -53,6 +54,16 @@ export class Landscape {
     if (now > this.steady.after && now <= this.steady.until) return;
     this.steady = { after: -Infinity, until: Infinity };
     for (const entry of [...this.timeBound]) this.derive(entry);
+  }
+
+  /** The other objects on which this one's edges depend. */
+  lookUpsOf(owner: Vertex): { key: Vertex; wasFound: boolean }[] {
+    return (this.entries.get(owner)?.dependsOn ?? []).map((key) => ({ key, wasFound: this.entries.has(key) }));
+  }
+
+  /** The kinds that any object of this kind has looked up. */
+  kindsLookedUpBy(kind: string): Iterable<string> {
+    return this.kindsLookedUp.get(kind) ?? [];
   }
 
   private replace(key: Vertex, next: Pick<Entry, 'kind' | 'object'> | undefined): void {
@@ -96,6 +107,8 @@ export class Landscape {
         const key = vertex(resource.kind, namespace, name);
         entry.dependsOn = (entry.dependsOn ?? []).concat(key);
         this.dependents.set(key, (this.dependents.get(key) ?? new Set<Entry>()).add(entry));
+        const { kind } = entry.kind.resource;
+        this.kindsLookedUp.set(kind, (this.kindsLookedUp.get(kind) ?? new Set<string>()).add(resource.kind));
         const found = this.entries.get(key);
         return found && new Fields(found.object, (problem) => problems.add(`in ${key}, ${problem}`));
       },

@@ -12,6 +12,8 @@ export interface World {
 /** One end of a relation: the vertices that an object names. */
 export interface End {
   readonly text: string;
+  /** Every kind of vertex that `vertices` can give. It tells which questions can rest on the declaring kind. */
+  readonly kinds: readonly string[];
   /** The paths that `vertices` reads; no others are kept. The first is shown as the field that declares the edge. */
   readonly reads: readonly string[];
   vertices(object: Fields, world: World): readonly Vertex[];
@@ -55,10 +57,15 @@ export function pathsReadBy({ from, to, when }: Omit<Relation, 'field'>): string
   return [from, to, ...when].flatMap((part) => (part === SELF ? [] : part.reads));
 }
 
+export function pathsKeptOf({ relations, required = [], exposes = [] }: WatchedKind): string[] {
+  return [...relations.flatMap(pathsReadBy), ...required, ...exposes];
+}
+
 /** Cluster-scoped objects whose names stand at a path. */
 export function named(kind: string, path: string): End {
   return {
     text: `${kind}:<${path}>`,
+    kinds: [kind],
     reads: [path],
     vertices: (object) => object.texts(path).map((name) => vertex(kind, '', name)),
   };
@@ -68,6 +75,7 @@ export function named(kind: string, path: string): End {
 export function local(kind: string, path: string): End {
   return {
     text: `${kind}:<namespace>/<${path}>`,
+    kinds: [kind],
     reads: [path],
     vertices: (object) => object.texts(path).map((name) => vertex(kind, object.namespace, name)),
   };
@@ -77,6 +85,7 @@ export function local(kind: string, path: string): End {
 export function referenced(kind: string, path: string): End {
   return {
     text: `${kind}:<${path}>`,
+    kinds: [kind],
     reads: [path, `${path}.namespace`, `${path}.name`],
     vertices: (object) =>
       object.records(path).flatMap((reference) => {
@@ -92,6 +101,7 @@ export function derived(kind: string, namespace: string, name: string): End {
   const [namespaceOf, nameOf] = [template(namespace), template(name)];
   return {
     text: `${kind}:${namespace === '' ? '' : `${namespace}/`}${name}`,
+    kinds: [kind],
     reads: [],
     vertices: (object) => [vertex(kind, namespaceOf(object), nameOf(object))],
   };

@@ -4,26 +4,31 @@ import type { Registry } from 'prom-client';
 import { printable } from '../audit/printable.js';
 import { listen } from './listen.js';
 
+type Problems = () => readonly string[];
+
 export interface HealthServer {
   readonly address: string;
   close(): void;
 }
 
-/** Plain HTTP for probes and Prometheus. `problems` lists what keeps the process unready. */
+/** Plain HTTP for probes and Prometheus. `problems` lists what keeps the process unready, and `probes` adds routes alike. */
 export async function serveHealth(
   { host, port }: { host: string; port: number },
   registry: Registry,
-  problems: () => readonly string[],
+  problems: Problems,
+  probes: Readonly<Record<string, Problems>> = {},
 ): Promise<HealthServer> {
   const app = express().disable('x-powered-by').disable('etag');
   app.get('/healthz', (_, response) => response.type('text').send('ok\n'));
-  app.get('/readyz', (_, response) => {
-    const lines = problems().map(printable);
-    response
-      .status(lines.length === 0 ? 200 : 503)
-      .type('text')
-      .send(`${lines.join('\n') || 'ok'}\n`);
-  });
+  for (const [path, problemsNow] of Object.entries({ '/readyz': problems, ...probes })) {
+    app.get(path, (_, response) => {
+      const lines = problemsNow().map(printable);
+      response
+        .status(lines.length === 0 ? 200 : 503)
+        .type('text')
+        .send(`${lines.join('\n') || 'ok'}\n`);
+    });
+  }
   app.get('/metrics', async (_, response) => response.type(registry.contentType).send(await registry.metrics()));
 
   const server = createServer(

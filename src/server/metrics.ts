@@ -4,6 +4,7 @@ import { kindOf, type Vertex } from '../graph/vertex.js';
 import type { MirrorHandlers } from '../kube/mirror.js';
 import type { KubeObject } from '../kube/objects.js';
 import type { Authorizer } from '../policy/authorizer.js';
+import type { Grace } from '../policy/grace.js';
 import type { WatchedKind } from '../policy/relations.js';
 import { sample } from './sampled-metrics.js';
 import { DecisionTally, KeyedHistogram } from './tallies.js';
@@ -25,7 +26,7 @@ export class Metrics {
   private readonly graphUpdates: Histogram;
   private readonly pathChecks: KeyedHistogram;
 
-  constructor(registry: Registry, { profile, landscape, paths }: Authorizer) {
+  constructor(registry: Registry, { profile, landscape, paths }: Authorizer, grace: Grace) {
     const counter = (name: string, help: string, labelNames: string[]): Counter =>
       new Counter({ name, help, labelNames, registers: [registry] });
     const histogram = (name: string, help: string): { name: string; help: string; buckets: number[] } => ({
@@ -55,6 +56,10 @@ export class Metrics {
       histogram('graph_path_check_duration_seconds', 'Time to look for a path.'),
       (fromKind) => ({ fromKind, toKind: profile.agentKind }),
     );
+
+    const waits = (): [{ outcome: string }, number][] =>
+      Object.entries(grace.outcomes).map(([outcome, count]) => [{ outcome }, count]);
+    sample(registry, 'seedgate_refusal_grace_total', 'Decisions that were to wait for the graph.', waits, ['outcome']);
 
     const { reach } = paths;
     sample(registry, 'seedgate_graph_vertices', 'Vertices in the graph.', () => landscape.graph.vertexCount);

@@ -5,9 +5,10 @@ import type { Logger } from 'pino';
 import type { AdmissionDecision, Admitter } from '../admission/admitter.js';
 import type { DecisionLog } from '../audit/decision-log.js';
 import { authorizationEntry, markOf, type AdmissionEntry, type AuthorizationEntry } from '../audit/records.js';
-import type { Authorizer } from '../policy/authorizer.js';
+import type { Authorizer, Decision } from '../policy/authorizer.js';
+import type { Grace } from '../policy/grace.js';
 import type { HardeningMode } from '../policy/profile.js';
-import { accessAnswer, parseAccessReview } from './access-review.js';
+import { accessAnswer, parseAccessReview, type AccessReview } from './access-review.js';
 import { admissionAnswer, parseAdmissionReview, type AdmissionReview } from './admission-review.js';
 import { inBatch } from './batch.js';
 import { JsonBodyReader, MIB } from './json-body.js';
@@ -16,6 +17,7 @@ import { BadRequest } from './wire.js';
 
 export interface WebhookParts {
   readonly authorizer: Authorizer;
+  readonly grace: Grace;
   readonly admitters: readonly Admitter[];
   readonly decisionLog: DecisionLog;
   /** Hold back each allow until its record is written, and withhold it if that fails. */
@@ -51,27 +53,33 @@ export function webhookRouter(parts: WebhookParts): Router {
 }
 
 function authorize(parts: WebhookParts): RequestHandler {
-  const { authorizer, metrics } = parts;
+  const { authorizer, grace, metrics } = parts;
   const bodies = new JsonBodyReader(ACCESS_REVIEW_LIMITS);
   return (request, response, next): void => {
     const decide = (body: unknown): void => {
       const review = parseAccessReview(body);
       const startedAt = performance.now();
-      const decision = authorizer.authorize(review);
-      if (decision.subject) metrics.observePathCheck(decision.subject, performance.now() - startedAt);
-      const answer = accessAnswer(review, decision);
-      if (!decision.agent) {
-        metrics.countDecision({ type: 'authorization', decision: decision.verdict, rule: decision.rule });
-        return send(response, 200, answer);
-      }
-      recordThenAnswer(parts, authorizationEntry(review, decision, authorizer.options.hardening), (final) => {
-        // kube-apiserver neither retries nor caches a plain 503, and agents do not take it for a final refusal.
-        if (final.decision === 'unavailable') send(response, 503, `${final.reason}\n`);
-        else send(response, 200, answer);
-      });
+      const first = authorizer.authorize(review);
+      if (first.subject) metrics.observePathCheck(first.subject, performance.now() - startedAt);
+      const settled = grace.settle(review, first);
+      if (settled instanceof Promise) settled.then((final) => answerAccess(parts, review, final, response)).catch(next);
+      else answerAccess(parts, review, settled, response);
     };
     bodies.read(request, decide, next);
   };
+}
+
+function answerAccess(parts: WebhookParts, review: AccessReview, decision: Decision, response: ServerResponse): void {
+  const answer = accessAnswer(review, decision);
+  if (!decision.agent) {
+    parts.metrics.countDecision({ type: 'authorization', decision: decision.verdict, rule: decision.rule });
+    return send(response, 200, answer);
+  }
+  recordThenAnswer(parts, authorizationEntry(review, decision, parts.authorizer.options.hardening), (final) => {
+    // kube-apiserver neither retries nor caches a plain 503, and agents do not take it for a final refusal.
+    if (final.decision === 'unavailable') send(response, 503, `${final.reason}\n`);
+    else send(response, 200, answer);
+  });
 }
 
 function admit(admitter: Admitter, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {

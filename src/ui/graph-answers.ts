@@ -52,7 +52,7 @@ export function status({ profile, authorizer }: Fleet, informers: readonly Infor
     profile: profile.name,
     hardening: authorizer.options.hardening,
     agentKind: profile.agentKind,
-    current: authorizer.options.isCurrent(),
+    current: authorizer.isCurrent(),
     vertices: graph.vertexCount,
     edges: graph.edgeCount,
     informers,

@@ -2,8 +2,10 @@ import { cpSync, renameSync, rmSync } from 'node:fs';
 import { expect } from 'chai';
 import { needsCluster } from '../support/binaries.js';
 import { FaultRig } from '../support/fault-rig.js';
+import { secret } from '../support/gardener.js';
 import { eventually } from '../support/processes.js';
-import { Link } from '../support/proxies.js';
+import { Link, Saboteur } from '../support/proxies.js';
+import { runSeedgate } from '../support/seedgate.js';
 
 describe('faults of the API server and etcd', function () {
   this.timeout(180_000);
@@ -48,17 +50,38 @@ describe('faults of the API server and etcd', function () {
     await rig.settlesOn('no-opinion', 'aws', 'cut-off');
   });
 
-  it('follows etcd back to an earlier state under an API server that keeps running', async () => {
-    const restore = await moveAfterBackup('under');
-    await restore();
-    await rig.outlastLimit();
-    expect(await rig.read('gcp', 'under')).not.to.equal('allow');
-    await rig.settlesOn('allow', 'aws', 'under');
-    await eventually(() => expect(rig.server.program.stderr).to.include('watch cache is ahead of etcd'));
-    // The API server's cache still holds the lost move, and would replay it to a watch.
-    for (let round = 0; round < 2; round++) {
+  // With etcd 3.5 an API server answers consistent lists from its watch cache. With 3.4 it does so only if told.
+  it('follows etcd back to an earlier state under an API server that keeps running, wherever lists come from', async () => {
+    const saboteur = await Saboteur.before(rig.hub);
+    saboteur.intercept = ({ isList, query }) => void (isList && query.set('resourceVersion', '0'));
+    const listingFromCache = rig.hub.writeKubeconfig({ token: 'unused' }, saboteur.url);
+    const others = [await rig.another(listingFromCache)];
+    try {
+      const restore = await moveAfterBackup('under');
+      await others[0].settlesOn('allow', 'gcp', 'under');
+      await restore();
       await rig.outlastLimit();
-      expect(await rig.read('gcp', 'under')).not.to.equal('allow');
+      others.push(await rig.another(listingFromCache));
+      const rigs = [rig, ...others];
+      for (const each of rigs) {
+        expect(await each.read('gcp', 'under')).not.to.equal('allow');
+        await each.settlesOn('allow', 'aws', 'under');
+        await eventually(() => expect(each.server.program.stderr).to.include('watch cache is ahead of etcd'));
+      }
+      const question = ['who-can', 'get', 'secrets/under', '-n', 'garden-dev', '--profile=gardener-1.71'];
+      const asked = await runSeedgate([...question, `--kubeconfig=${listingFromCache}`]);
+      expect(asked).to.include({ code: 2, stdout: '' });
+      expect(asked.stderr).to.include('watch cache is ahead of etcd');
+
+      // The cache holds the lost move, would replay it to a watch, and still lists it once etcd has caught up.
+      for (const writes of [0, 100]) {
+        for (let index = 0; index < writes; index++) await rig.hub.apply(secret(`filler-${index}`));
+        await rig.outlastLimit();
+        for (const each of rigs) expect(await each.read('gcp', 'under')).not.to.equal('allow');
+      }
+    } finally {
+      await Promise.all(others.map(({ server }) => server.stop()));
+      saboteur.close();
     }
   });
 

@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { renderKubeconfig } from '../../src/kube/kubeconfig.js';
 import { SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
-import { SHOOTS } from '../../src/profiles/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { FaultRig } from '../support/fault-rig.js';
 import { gardenlet, onSecret } from '../support/gardener.js';
@@ -73,6 +72,7 @@ describe('faults between seedgate and the API server', () => {
       expect(await rig.server.ask(gardenlet('aws'), onSecret('get', 'any', 'seed-aws'))).to.equal('allow');
       expect(await rig.server.ask(gardenlet('aws'), onSecret('list', ''))).to.equal('no-opinion');
       expect(await rig.server.health('/readyz')).to.include({ status: 503 });
+      expect(await rig.server.health('/startedz')).to.include({ status: 200 });
       expect(await rig.server.health('/healthz')).to.include({ status: 200 });
       expect(await rig.server.metric('seedgate_informer_age_seconds{kind="Shoot"}')).to.be.above(4);
       await eventually(() => expect(rig.server.decisions().map(({ decision }) => decision)).to.include('unavailable'));
@@ -91,20 +91,6 @@ describe('faults between seedgate and the API server', () => {
       await rig.place('rotated', 'aws');
       trustNewCa();
       await rig.settlesOn('allow', 'aws', 'rotated');
-    });
-
-    it('takes a removed CRD for an empty kind, and sees it come back', async () => {
-      await rig.grant('reinstalled', 'aws');
-      const definition = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
-      await rig.hub.delete({ ...definition, metadata: { name: 'shoots.core.gardener.cloud' } });
-      await eventually(async () =>
-        expect(await rig.server.metric('seedgate_informer_installed{kind="Shoot"}')).to.equal(0),
-      );
-      await rig.server.ready();
-      await rig.settlesOn('no-opinion', 'aws', 'reinstalled');
-      await rig.hub.install([SHOOTS]);
-      await rig.grant('reinstalled', 'gcp');
-      await rig.settlesOn('no-opinion', 'aws', 'reinstalled');
     });
 
     for (const verb of ['list', 'watch']) {
@@ -146,6 +132,7 @@ describe('faults between seedgate and the API server', () => {
       expect((await rig.server.health('/readyz')).body).to.include('not synced (Unauthorized)'),
     );
     expect(await rig.read('aws', 'token')).to.equal('unavailable');
+    expect(await rig.server.health('/startedz')).to.include({ status: 503 });
 
     const { status } = await rig.hub.admin.create(SERVICE_ACCOUNTS, { ...account, subresource: 'token' }, { spec: {} });
     writeFileSync(tokenFile, `${status.token}\n`);

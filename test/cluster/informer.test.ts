@@ -8,7 +8,7 @@ import { Informer } from '../../src/kube/informer.js';
 import { CONFIG_MAPS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { trimmer } from '../../src/policy/fields.js';
 import { needsCluster } from '../support/binaries.js';
-import { Hub } from '../support/hub.js';
+import { Hub, statusOf } from '../support/hub.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 import { Saboteur } from '../support/proxies.js';
 import { jsonLines } from '../support/seedgate.js';
@@ -32,6 +32,7 @@ describe('an informer on a real API server', () => {
 
   function follow(maxStalenessMs = 4000, using = client) {
     const values = new Map();
+    const history = [];
     const controller = new AbortController();
     let logged = '';
     const informer = new Informer({
@@ -41,12 +42,34 @@ describe('an informer on a real API server', () => {
       maxStalenessMs,
       log: pino({}, { write: (line) => (logged += line) }),
       trim: trimmer(['data.value']),
-      put: ({ metadata, data }) => values.set(metadata.name, data.value),
-      remove: ({ metadata }) => values.delete(metadata.name),
+      put: ({ metadata: { name }, data: { value } }) => history.push(`${name}=${value}`) && values.set(name, value),
+      remove: ({ metadata: { name } }) => history.push(`${name} gone`) && values.delete(name),
     });
     running = { controller, done: informer.run(controller.signal) };
     const holds = (name, value) => eventually(() => expect(values.get(name)).to.equal(value));
-    return { informer, values, holds, failures: () => jsonLines(logged).filter(({ error }) => error) };
+    const settled = () => eventually(() => expect(informer.doubt()).to.equal(undefined));
+    return {
+      informer,
+      values,
+      history,
+      holds,
+      settled,
+      failures: () => jsonLines(logged).filter(({ error }) => error),
+    };
+  }
+
+  /** Lets the real server make its next full list, and keeps that from the informer until `release`. */
+  function holdNextList() {
+    const held = { isHeld: false, release: undefined };
+    const released = new Promise((resolve) => (held.release = resolve));
+    saboteur.hold = ({ isList, isMetadataOnly }) => isList && !isMetadataOnly && (held.isHeld = true) && released;
+    return held;
+  }
+
+  /** Ends the watches that open from now on with this answer, once. */
+  function breakNextWatch(answer) {
+    let isDone = false;
+    saboteur.intercept = ({ isWatch }, response) => isWatch && !isDone && (isDone = true) && answer(response);
   }
 
   before(async () => {
@@ -57,6 +80,7 @@ describe('an informer on a real API server', () => {
   beforeEach(() => {
     namespace = `case-${count++}`;
     saboteur.intercept = () => false;
+    saboteur.hold = () => false;
     saboteur.seen.length = 0;
   });
   afterEach(async () => {
@@ -73,14 +97,24 @@ describe('an informer on a real API server', () => {
     for (let batch = 0; batch < 11; batch++) {
       await Promise.all(Array.from({ length: 50 }, (_, index) => setValue(`map-${batch}-${index}`, 'x')));
     }
-    saboteur.intercept = ({ query }, response) => query.has('continue') && failWith(410)(response);
-    const { informer, values, failures } = follow(60_000);
-    await eventually(() => expect(failures()).not.to.have.length(0));
-    expect(values.size).to.equal(0);
-    expect(informer.status().fresh).to.equal(false);
+    const { informer, values, failures, settled } = follow(20_000);
+    await settled();
+    expect(values.size).to.equal(550);
+
+    // The first page shows a change that no watch tells of, and the second page fails.
+    saboteur.intercept = ({ query, isWatch }, response) =>
+      (isWatch || query.has('continue')) && failWith(410)(response);
+    await eventually(() => expect(failures().map(({ verb }) => verb)).to.include.members(['list', 'watch']));
+    await setValue('map-0-1', 'unseen');
+    const failuresSoFar = failures().length;
+    await eventually(() => expect(failures().length).to.be.above(failuresSoFar + 3));
+    expect(values.get('map-0-1')).to.equal('x');
+    expect(informer.doubt()).not.to.equal(undefined);
 
     saboteur.intercept = () => false;
-    await eventually(() => expect(informer.status()).to.include({ objects: 550, notReady: undefined }));
+    await settled();
+    expect(informer.status()).to.include({ objects: 550, notReady: undefined });
+    expect(values.get('map-0-1')).to.equal('unseen');
     expect([...informer.objects()][0]).to.deep.equal({
       metadata: { name: 'map-0-0', namespace },
       data: { value: 'x' },
@@ -91,14 +125,92 @@ describe('an informer on a real API server', () => {
     await setValue('first', 'naïve ✓');
     const { informer, values, holds } = follow(300_000);
     await eventually(() => expect(informer.status().notReady).to.equal(undefined));
-    const requestsSoFar = saboteur.seen.length;
+    await eventually(() => expect(saboteur.seen.some(({ isMetadataOnly }) => isMetadataOnly)).to.equal(true));
+    const listsSoFar = saboteur.seen.filter(({ isList }) => isList).length;
     const names = Array.from({ length: 60 }, (_, index) => `burst-${index}`);
     await Promise.all(names.map((name) => setValue(name, 'x')));
     await Promise.all(names.slice(1).map((name) => hub.admin.delete(CONFIG_MAPS, { namespace, name })));
     await setValue('last', 'done');
     await holds('last', 'done');
     expect(Object.fromEntries(values)).to.deep.equal({ first: 'naïve ✓', 'burst-0': 'x', last: 'done' });
-    expect(saboteur.seen).to.have.length(requestsSoFar);
+    expect(saboteur.seen.filter(({ isList }) => isList)).to.have.length(listsSoFar);
+  });
+
+  for (const occasion of ['the first list', 'a list after a 410']) {
+    it(`applies changes while ${occasion} runs, which then undoes none of them`, async () => {
+      for (const name of ['changed', 'deleted', 'left']) await setValue(name, 'old');
+      let held = occasion === 'the first list' && holdNextList();
+      const { informer, values, history, holds, settled } = follow(20_000);
+      if (!held) {
+        await settled();
+        held = holdNextList();
+        breakNextWatch(failWith(410));
+      }
+      await eventually(() => expect(held.isHeld).to.equal(true));
+      await setValue('changed', 'new');
+      await hub.admin.delete(CONFIG_MAPS, { namespace, name: 'deleted' });
+      await setValue('created', 'new');
+      await holds('created', 'new');
+      expect(Object.fromEntries(values)).to.include({ changed: 'new' }).and.not.to.have.property('deleted');
+      expect(informer.doubt()).not.to.equal(undefined);
+
+      history.length = 0;
+      held.release();
+      await settled();
+      expect(Object.fromEntries(values)).to.deep.equal({ changed: 'new', created: 'new', left: 'old' });
+      expect(history.filter((change) => change !== 'left=old')).to.deep.equal([]);
+    });
+  }
+
+  it('confirms an idle or a busy kind by metadata alone, and resumes a cut watch without a full list', async () => {
+    await setValue('map', '0');
+    const { holds, settled, failures } = follow();
+    await settled();
+    saboteur.seen.length = 0;
+    breakNextWatch(send(''));
+    const checks = () => saboteur.seen.filter(({ isList, isMetadataOnly }) => isList && isMetadataOnly).length;
+    await eventually(() => expect(failures()).to.have.length(1));
+    await settled();
+    let value = 0;
+    while (checks() < 3) {
+      await setValue('map', String(++value));
+      await holds('map', String(value));
+    }
+    expect(saboteur.seen.filter(({ isList }) => isList)).to.have.length(checks());
+  });
+
+  it('corrects a first list that the watch cache had wrong', async () => {
+    await setValue('map', 'true');
+    const { resourceVersion } = await hub.admin.page(CONFIG_MAPS, { namespace });
+    const items = [{ metadata: { namespace, name: 'map', resourceVersion: '1' }, data: { value: 'stuck' } }];
+    const stuck = send(JSON.stringify({ metadata: { resourceVersion }, items }));
+    saboteur.intercept = ({ isList, query }, response) =>
+      isList && query.get('resourceVersion') === '0' && stuck(response);
+    const { history, holds } = follow(300_000);
+    await holds('map', 'true');
+    expect(history).to.deep.equal(['map=stuck', 'map=true']);
+  });
+
+  it('waits as long as Retry-After asks, without counting a failure', async () => {
+    await setValue('map', 'seen');
+    const times = [];
+    saboteur.intercept = ({ isList }, response) =>
+      isList && times.push(performance.now()) === 1 && response.writeHead(429, { 'Retry-After': '1' }).end();
+    const { holds, failures } = follow(60_000);
+    await holds('map', 'seen');
+    expect(times[1] - times[0]).to.be.at.least(990);
+    expect(failures()).to.deep.equal([]);
+  });
+
+  it('tells an absent object from a kind that is not served, and gives up at once on a wait that is too long', async () => {
+    expect(await client.get(CONFIG_MAPS, { namespace, name: 'absent' })).to.equal(undefined);
+    for (const unserved of [{ group: 'unheard.example' }, { version: 'v9' }, { plural: 'unheardofs' }]) {
+      expect(await statusOf(client.get({ ...CONFIG_MAPS, ...unserved }, { namespace, name: 'any' }))).to.equal(404);
+    }
+    saboteur.intercept = (_, response) => response.writeHead(429, { 'Retry-After': '3600' }).end();
+    saboteur.seen.length = 0;
+    expect(await statusOf(client.get(CONFIG_MAPS, { namespace, name: 'any' }))).to.equal(429);
+    expect(saboteur.seen).to.have.length(1);
   });
 
   const event = JSON.stringify({
@@ -120,7 +232,7 @@ describe('an informer on a real API server', () => {
     silence: [(response) => response.writeHead(200).flushHeaders() ?? true, 'did not finish'],
   };
   for (const [name, [answer, message]] of Object.entries(badWatches)) {
-    it(`lists again, and misses nothing, when watches meet ${name}`, async () => {
+    it(`misses nothing when watches meet ${name}`, async () => {
       await setValue('map', 'before');
       saboteur.intercept = ({ isWatch }, response) => isWatch && answer(response);
       const { informer, values, holds, failures } = follow();
@@ -153,7 +265,7 @@ describe('an informer on a real API server', () => {
       await eventually(() => expect(informer.status().fresh).to.equal(false));
       await eventually(() => expect(failures().length).to.be.above(2));
       expect(values.get('map')).to.equal('before');
-      expect(failures().at(-1).retryInMs).to.be.within(460, 625);
+      expect(failures().findLast(({ verb }) => verb === 'list').retryInMs).to.be.within(460, 625);
       saboteur.intercept = () => false;
       await setValue('map', 'after');
       await holds('map', 'after');

@@ -48,7 +48,7 @@ for (const profile of ['gardener-1.71', 'gardener-1.149']) {
             );
             for (const [key, { kind }] of current) if (kind === relist.kind) current.delete(key);
             for (const [key, object] of items) current.set(key, object);
-            await running.mirrorOf(relist).replace([{ items: [...items.values()] }]);
+            await running.mirrorOf(relist).replace(async (visit) => (items.forEach((item) => visit(item)), '1'));
           }
           // Fills the cache, so that an entry which a later step should have dropped shows.
           answersOf(running, callers.slice(0, 1));

@@ -24,7 +24,7 @@ export class FaultRig {
     return rig;
   }
 
-  async serve(kubeconfig: string, stalenessSeconds = 4): Promise<Server> {
+  async serve(kubeconfig: string, stalenessSeconds = 4, ...flags: string[]): Promise<Server> {
     await this.server?.stop();
     this.stalenessSeconds = stalenessSeconds;
     this.server = await Server.prepare();
@@ -32,7 +32,15 @@ export class FaultRig {
       `--profile=${PROFILE.name}`,
       `--kubeconfig=${kubeconfig}`,
       `--max-staleness=${stalenessSeconds}s`,
+      ...flags,
     ]);
+  }
+
+  /** A second seedgate on the same hub. */
+  async another(kubeconfig: string): Promise<FaultRig> {
+    const other = Object.assign(new FaultRig(), { hub: this.hub });
+    await other.serve(kubeconfig);
+    return other;
   }
 
   place(name: string, seedName: string): Promise<void> {

@@ -1,16 +1,19 @@
 import type { FleetProfile } from '../../src/admission/rules.js';
+import type { Doubt } from '../../src/kube/informer.js';
 import { Mirror } from '../../src/kube/mirror.js';
 import { apiVersionOf } from '../../src/kube/objects.js';
 import { resourceAttributes } from '../../src/kube/reviews.js';
 import { Authorizer } from '../../src/policy/authorizer.js';
 import { Landscape } from '../../src/policy/landscape.js';
 import type { HardeningMode } from '../../src/policy/profile.js';
+import { doubting } from '../../src/policy/reliance.js';
 import { profileNamed } from '../../src/profiles/index.js';
 
 /** An authorizer in this process, fed through the same mirrors as informers use, with a clock that the test sets. */
 export class Offline {
   now = Date.parse('2025-06-01T00:00:00Z');
   isCurrent = true;
+  readonly doubts = new Map<string, Doubt>();
   readonly warnings: string[] = [];
   readonly profile: FleetProfile;
   readonly landscape: Landscape;
@@ -23,7 +26,10 @@ export class Offline {
       now: () => this.now,
       warn: (object, problems) => this.warnings.push(...problems.map((problem) => `${object}: ${problem}`)),
     });
-    this.authorizer = new Authorizer(this.profile, this.landscape, { hardening, isCurrent: () => this.isCurrent });
+    this.authorizer = new Authorizer(this.profile, this.landscape, {
+      hardening,
+      doubts: () => (this.isCurrent ? this.doubts : doubting(this.profile.watched, 'unknown')),
+    });
     this.mirrors = new Map(
       this.profile.watched.map((kind) => [
         `${apiVersionOf(kind.resource)} ${kind.resource.kind}`,

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
-import { pipeline } from 'node:stream';
+import { pipeline, Transform } from 'node:stream';
 import type { Hub } from './hub.js';
 
 /** A TCP link to a loopback port that can freeze: connections stay open and nothing gets through. */
@@ -56,14 +56,21 @@ export interface Seen {
   path: string;
   query: URLSearchParams;
   isWatch: boolean;
+  /** A list of a whole kind, as opposed to a probe of one name. */
+  isList: boolean;
+  isMetadataOnly: boolean;
 }
 
 /** Stands before a hub's API server as its admin, for the answers that the real one will not give on demand. */
 export class Saboteur {
   url: string;
   readonly seen: Seen[] = [];
-  /** Returns a truthy value if it has answered the request itself. */
+  /** Returns a truthy value if it has answered the request itself. It may also change the query. */
   intercept: (request: Seen, response: ServerResponse<IncomingMessage>) => unknown = () => false;
+  /** Holds back the real server's answer, which that has already made, until the promise resolves. */
+  hold: (request: Seen) => Promise<unknown> | false = () => false;
+  /** How late each event of a watch arrives. */
+  eventDelayMs = 0;
   private server: https.Server;
 
   static async before(hub: Hub): Promise<Saboteur> {
@@ -72,12 +79,17 @@ export class Saboteur {
     const tls = { ca: hub.pki.ca.certificate, cert: admin.certificate, key: admin.key };
     saboteur.server = https.createServer({ cert: serving.certificate, key: serving.key }, (request, response) => {
       const url = new URL(request.url, hub.url);
-      const seen = { path: url.pathname, query: url.searchParams, isWatch: url.searchParams.has('watch') };
+      const { accept = 'application/json', 'accept-encoding': encoding = 'identity' } = request.headers;
+      const [query, isWatch] = [url.searchParams, url.searchParams.has('watch')];
+      const isList = !isWatch && query.has('limit');
+      const seen = { path: url.pathname, query, isWatch, isList, isMetadataOnly: accept.includes('Metadata') };
       saboteur.seen.push(seen);
       if (saboteur.intercept(seen, response)) return;
-      const upstream = https.get(url, tls, (answer) => {
-        response.writeHead(answer.statusCode).flushHeaders();
-        pipeline(answer, response, () => undefined);
+      const headers = { accept, 'accept-encoding': encoding };
+      const upstream = https.get(url, { ...tls, headers }, async (answer) => {
+        await saboteur.hold(seen);
+        response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+        pipeline(answer, delaying(isWatch ? saboteur.eventDelayMs : 0), response, () => undefined);
       });
       upstream.on('error', () => response.destroy());
     });
@@ -89,4 +101,14 @@ export class Saboteur {
   close(): void {
     this.server.close().closeAllConnections();
   }
+}
+
+function delaying(ms: number): Transform {
+  return new Transform({
+    transform(chunk, _, done) {
+      setTimeout(() => this.push(chunk), ms);
+      done();
+    },
+    flush: (done) => void setTimeout(done, ms),
+  });
 }

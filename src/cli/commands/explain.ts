@@ -27,6 +27,6 @@ Examples:
     const profile = chosenProfile(flags);
     const [caller, question] = [parseCaller(profile, flags), parseQuestion(profile, { ...flags, verb, target })];
     const explanation = explain(await loadFleet(flags), caller, question);
-    process.exitCode = explanation.decision === 'allow' ? 0 : 1;
+    process.exitCode = { allow: 0, 'no-opinion': 1, unavailable: 2 }[explanation.decision];
     await (flags.output === 'json' ? printJson(explanation) : printLines(explanationLines(explanation)));
   });

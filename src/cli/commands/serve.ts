@@ -1,4 +1,4 @@
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import {
   bindAddressFlag,
   decisionLogFlag,
@@ -11,7 +11,15 @@ import {
 } from '../flags.js';
 import { profileFlag, profileOptionFlag } from '../profile-flags.js';
 import { serve } from '../serve.js';
-import { parsePort } from '../values.js';
+import { parseDuration, parsePort } from '../values.js';
+
+// kube-apiserver waits no longer for a webhook.
+const LONGEST_GRACE_MS = 30_000;
+
+function parseGrace(text: string): number {
+  if (parseDuration(text) > LONGEST_GRACE_MS) throw new InvalidArgumentError('It must be at most 30s.');
+  return parseDuration(text);
+}
 
 export const command = new Command('serve')
   .description("answer kube-apiserver's authorization and admission reviews")
@@ -21,6 +29,11 @@ export const command = new Command('serve')
   .addOption(kubeconfigFlag())
   .addOption(fromFilesFlag('many'))
   .addOption(maxStalenessFlag())
+  .addOption(
+    new Option('--refusal-grace <duration>', 'how long an answer waits for what the graph lacks; 0s turns that off')
+      .default(100, '100ms')
+      .argParser(parseGrace),
+  )
   .addOption(bindAddressFlag())
   .addOption(new Option('--secure-port <port>', 'HTTPS for the webhooks').argParser(parsePort).default(2721))
   .addOption(healthPortFlag())

@@ -45,7 +45,7 @@ async function ui(files: readonly string[], flags: UiFlags): Promise<void> {
   const source = feed.sourceFor((kind) => landscape.intake(kind));
   const authorizer = new Authorizer(profile, landscape, {
     hardening: flags.hardening,
-    isCurrent: () => source.isCurrent(),
+    doubts: () => source.doubts(),
   });
   const decisions = {
     text: files.length > 0 ? `Read from ${files.join(', ')}.` : 'No log was named: run seedgate ui FILE to browse one.',

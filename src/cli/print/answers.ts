@@ -7,9 +7,15 @@ import { listed, subresourcesOf } from '../../inquiry/reference.js';
 import type { WhoCan } from '../../inquiry/who-can.js';
 import { Columns, section, table } from './tables.js';
 
+const VERDICT_WORDS = {
+  allow: ['yes', 'may'],
+  'no-opinion': ['no', 'may not'],
+  unavailable: ['unknown', 'gets no decision on'],
+} as const;
+
 export function explanationLines(explanation: Explanation): string[] {
   const { decision, agent, user, request, rule, reason, hardening, path, tried, leadsTo, notes } = explanation;
-  const [answer, may] = decision === 'allow' ? ['yes', 'may'] : ['no', 'may not'];
+  const [answer, may] = VERDICT_WORDS[decision];
   const effect = hardening?.mode === 'enforce' ? 'Refused by hardening rule' : 'Under enforce, refused by';
   return [
     `${answer}: ${agent ?? user} ${may} ${describeRequest(request)}`,

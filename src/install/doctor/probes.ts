@@ -9,6 +9,7 @@ import {
 import { Authorizer, type Verdict } from '../../policy/authorizer.js';
 import { Landscape } from '../../policy/landscape.js';
 import type { Profile } from '../../policy/profile.js';
+import { doubting } from '../../policy/reliance.js';
 import type { Examination } from './examination.js';
 
 /** The name of a made-up agent, and a made-up verb. It marks the doctor's questions in the decision log. */
@@ -77,5 +78,6 @@ export async function* agentsToAskAs({ client, profile }: Examination): AsyncGen
 }
 
 function withoutGraph(profile: Profile): Authorizer {
-  return new Authorizer(profile, new Landscape(), { hardening: 'enforce', isCurrent: () => false });
+  const doubts = doubting(profile.watched, 'unknown');
+  return new Authorizer(profile, new Landscape(), { hardening: 'enforce', doubts: () => doubts });
 }

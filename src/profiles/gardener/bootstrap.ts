@@ -44,6 +44,7 @@ export function gardenletConfigAt(path: string): Guard {
 export function bootstrapToken(tokenSecretName: TokenSecretName): End {
   return {
     text: `Secret:${TOKEN_NAMESPACE}/bootstrap-token-<id derived from namespace and name>`,
+    kinds: ['Secret'],
     reads: [],
     vertices: ({ namespace, name }) => [vertex('Secret', TOKEN_NAMESPACE, tokenSecretName(namespace, name))],
   };

@@ -22,6 +22,7 @@ const toCurrentSeed = relate(SELF, named('Seed', 'status.seedName'));
 
 const ownerShoot: End = {
   text: 'Shoot:<namespace>/<first owner of kind Shoot>',
+  kinds: ['Shoot'],
   reads: OWNER_PATHS,
   vertices(object) {
     const name = owningShoot(object);

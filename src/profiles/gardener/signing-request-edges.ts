@@ -8,6 +8,7 @@ import { requestedSeed, type ShapeTest } from './seed-request.js';
 /** A sort of client that asks for certificates, and how to tell from a request which one it wants to be. */
 export interface Requester {
   readonly text: string;
+  readonly kind: string;
   readonly shape: readonly ShapeTest[];
   vertexOf(request: CertificateRequest): Vertex | undefined;
 }
@@ -15,6 +16,7 @@ export interface Requester {
 export function seedRequester(shape: readonly ShapeTest[]): Requester {
   return {
     text: "Seed:<common name of a gardenlet's request>",
+    kind: 'Seed',
     shape,
     vertexOf(request) {
       const name = requestedSeed(request);
@@ -27,6 +29,7 @@ export function seedRequester(shape: readonly ShapeTest[]): Requester {
 export function requestedIdentity(...requesters: readonly Requester[]): End {
   return {
     text: requesters.map(({ text }) => text).join(' or '),
+    kinds: requesters.map(({ kind }) => kind),
     reads: ['spec.request', 'spec.usages[]'],
     vertices(object) {
       try {

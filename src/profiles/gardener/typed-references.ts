@@ -18,6 +18,7 @@ export function typedReferences(path: string, types: readonly ApiResource[], opt
   const members = ['name', 'apiVersion', 'kind', ...(namespace === undefined ? ['namespace'] : [])];
   return {
     text: namespace === undefined ? `${kinds}:<${path}>` : `${kinds}:${namespace}/<${path}.name>`,
+    kinds: types.map(({ kind }) => kind),
     reads: [...(namespace === undefined ? [path] : []), ...members.map((member) => `${path}.${member}`)],
     vertices: (object) =>
       object.records(path).flatMap((reference) => {

@@ -14,6 +14,7 @@ const MANIFESTS = 'spec.workload.manifests[]';
 
 const workloadEvents: End = {
   text: `${WORKLOAD_EVENTS}:<namespace of each manifest, or default; never an execution namespace>`,
+  kinds: [WORKLOAD_EVENTS],
   reads: [`${MANIFESTS}.metadata.namespace`],
   vertices: (work) =>
     work
@@ -25,6 +26,7 @@ const workloadEvents: End = {
 
 const requester: End = {
   text: `${CLUSTERS.kind}:<cluster of spec.username>`,
+  kinds: [CLUSTERS.kind],
   reads: ['spec.username'],
   vertices(request) {
     const cluster = clusterOfUser(request.text('spec.username') ?? '');

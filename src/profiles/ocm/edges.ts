@@ -77,6 +77,7 @@ const namedAfterAddOn: Guard = {
 /** The API server sets `spec.username`, whereas anybody can set the cluster's label. */
 const requester: End = {
   text: `${ACCEPTED}:<cluster of spec.username>`,
+  kinds: [ACCEPTED],
   reads: ['spec.username'],
   vertices(request) {
     const user = parseAgentUser(request.text('spec.username') ?? '');

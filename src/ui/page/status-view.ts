@@ -17,7 +17,7 @@ export function statusView(first: Status): Child[] {
   return [
     heading('Freshness'),
     muted(
-      'Age is the time since a kind was last confirmed against the hub. While any is stale, nothing that rests on the graph is decided.',
+      'Age is the time since a kind was last confirmed against the hub. While one is stale, nothing that can rest on it is decided.',
     ),
     live,
   ];

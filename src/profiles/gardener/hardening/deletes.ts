@@ -65,6 +65,7 @@ function usedToken(shape: readonly ShapeTest[]): End {
   const seed = requestedIdentity(seedRequester(shape));
   return {
     text: `${USED_TOKEN}:${TOKEN_NAMESPACE}/${TOKEN_SECRET_PREFIX}<id in spec.username>, for a gardenlet's request`,
+    kinds: [USED_TOKEN],
     reads: ['spec.username', ...seed.reads],
     vertices(request, world) {
       const id = after('system:bootstrap:', request.text('spec.username') ?? '');

@@ -20,6 +20,7 @@ const toReferencedShoot = relate(SELF, referenced('Shoot', 'spec.shootRef'));
 
 const shootRequester: Requester = {
   text: "Shoot:<common name of a self-hosted shoot's request>",
+  kind: 'Shoot',
   shape: [noHostOrMailNames, clientUsages],
   vertexOf({ organizations, commonNames }) {
     if (organizations.length !== 1 || organizations[0] !== 'gardener.cloud:system:shoots') return undefined;
@@ -34,6 +35,7 @@ const hasOciChart: Guard = { text: `it has ${CHART}`, reads: [CHART], holds: (ob
 // Here alone Gardener goes by the kind and ignores the apiVersion.
 const deploymentResources: End = {
   text: `Secret or ConfigMap:${GARDEN_NAMESPACE}/<${RESOURCE}.name>`,
+  kinds: [SECRETS.kind, CONFIG_MAPS.kind],
   reads: [`${RESOURCE}.name`, `${RESOURCE}.kind`],
   vertices: (deployment) =>
     deployment.records(RESOURCE).flatMap((reference) => {

@@ -18,6 +18,7 @@ export function resources(spec: string, namespace: string): End {
 export function inGarden(kind: string, path: string): End {
   return {
     text: `${kind}:${GARDEN_NAMESPACE}/<${path}>`,
+    kinds: [kind],
     reads: [path],
     vertices: (object) => object.texts(path).map((name) => vertex(kind, GARDEN_NAMESPACE, name)),
   };

@@ -37,6 +37,7 @@ const hasNoProfile: Guard = { text: `${PROFILE} is absent`, reads: [PROFILE], ho
 export function issuerSecret(kind: string): End {
   return {
     text: `${kind}:${ISSUER_NAMESPACE}/<project label of its Namespace>--<metadata.uid>`,
+    kinds: [kind],
     reads: ['metadata.uid'],
     vertices(shoot, world) {
       const name = issuerSecretName(shoot, world.object(NAMESPACES, '', shoot.namespace));

@@ -1,0 +1,91 @@
+import type { KubeClient, ListOptions } from './client.js';
+import { ApiError } from './errors.js';
+import { keyOf, type List } from './mirror.js';
+import type { ApiResource, KubeObject, ObjectName } from './objects.js';
+import { isBefore } from './versions.js';
+
+// Whether this object exists makes no difference. Only a valid name spares the API server a scan of the whole kind.
+const PROBED = 'seedgate-probe';
+const FUTURE_VERSION = /too large resource version|future revision/i;
+
+/**
+ * The ways to read one kind. On most hubs even a consistent list comes from the API server's watch cache. A list of
+ * one name at an exact version always goes to etcd, and unlike a get it needs no permission beyond `list`.
+ */
+export class KindReader {
+  constructor(
+    private readonly client: KubeClient,
+    private readonly resource: ApiResource,
+    private readonly options: ListOptions,
+  ) {}
+
+  /** Fails if it came from a watch cache that has outlived a restore of etcd. */
+  list(options: ListOptions = {}): List {
+    return async (visit) => {
+      const version = await this.client.visit(this.resource, { ...this.options, ...options }, visit);
+      if (await this.etcdHasReached(version)) return version;
+      throw new Error("the API server's watch cache is ahead of etcd; restart the API server");
+    };
+  }
+
+  /** How far the watch cache has come. */
+  async cachedVersion(): Promise<string> {
+    const query = { fieldSelector: `metadata.name=${PROBED}`, resourceVersion: '0' };
+    return (await this.client.page(this.resource, { ...this.options, query })).resourceVersion;
+  }
+
+  /** False once etcd has been restored to before this version. Throws if the API server cannot reach etcd. */
+  async etcdHasReached(version: string): Promise<boolean> {
+    try {
+      await this.fromEtcd({ namespace: this.options.namespace ?? 'default', name: PROBED }, version);
+      return true;
+    } catch (error) {
+      if (error instanceof ApiError && FUTURE_VERSION.test(error.message)) return false;
+      // Compacted, and so long past.
+      if (error instanceof ApiError && error.status === 410) return true;
+      throw error;
+    }
+  }
+
+  /**
+   * For when the watch cache cannot be believed: reads from etcd, one by one, each object that the cache lists or that
+   * is `known`. One that only etcd has stays unseen. `differs` is called for each object that the cache has wrong.
+   */
+  listPastCache(cached: string, known: Iterable<KubeObject>, differs: () => void): List {
+    return async (visit) => {
+      const names = new Map<string, ObjectName & { listedAs?: unknown }>();
+      const note = (object: KubeObject, listedAs?: unknown): unknown =>
+        names.set(keyOf(object), { namespace: object.metadata.namespace, name: object.metadata.name, listedAs });
+      for (const object of known) note(object);
+      const listedAt = await this.client.visit(this.resource, { ...this.options, metadataOnly: true }, (object) =>
+        note(object, object.metadata.resourceVersion),
+      );
+      // This API server still lists from etcd.
+      if (isBefore(listedAt, cached)) return this.list()(visit);
+      const version = await this.latestStored(listedAt);
+      for (const name of names.values()) {
+        const stored = await this.fromEtcd(name, version);
+        if (stored?.metadata.resourceVersion !== name.listedAs) differs();
+        if (stored) visit(stored);
+      }
+      return version;
+    };
+  }
+
+  // No answer tells etcd's revision, so it is found by halving.
+  private async latestStored(atMost: string): Promise<string> {
+    let [reached, unreached] = [1, Number(atMost) + 1];
+    while (unreached - reached > 1) {
+      const middle = Math.floor((reached + unreached) / 2);
+      if (await this.etcdHasReached(String(middle))) reached = middle;
+      else unreached = middle;
+    }
+    return String(reached);
+  }
+
+  private async fromEtcd({ namespace, name }: ObjectName, version: string): Promise<KubeObject | undefined> {
+    const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+    const query = { fieldSelector, resourceVersion: version, resourceVersionMatch: 'Exact' };
+    return (await this.client.page(this.resource, { ...this.options, namespace, query })).items[0];
+  }
+}
