@@ -35,6 +35,11 @@ export function peakRssMib({ child }: Program): number {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]) / 1024;
 }
 
+export function cpuSeconds({ child }: Program): number {
+  const [user, system] = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(' ').slice(13, 15);
+  return (Number(user) + Number(system)) / 100;
+}
+
 /** Undefined where the webhook gives no verdict. */
 export function isAllowedBy(url: string, review: object): Promise<boolean | undefined> {
   return new Promise((resolve) => {

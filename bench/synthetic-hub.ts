@@ -16,6 +16,7 @@ export class SyntheticHub {
 
   private readonly items = new Map<string, string[]>();
   private readonly watches = new Map<ServerResponse, string>();
+  private version = 1;
   private server: https.Server;
 
   static async start(shoots: number): Promise<SyntheticHub> {
@@ -49,11 +50,12 @@ export class SyntheticHub {
   }
 
   forceRelist(): void {
-    for (const watch of this.watches.keys()) watch.destroy();
+    const expired = JSON.stringify({ type: 'ERROR', object: { code: 410, message: 'too old' } });
+    for (const watch of this.watches.keys()) watch.end(`${expired}\n`);
   }
 
   sendChange(shoot): void {
-    const object = { ...shoot, metadata: { ...shoot.metadata, resourceVersion: '1' } };
+    const object = { ...shoot, metadata: { ...shoot.metadata, resourceVersion: String(++this.version) } };
     for (const [watch, path] of this.watches) {
       if (path.endsWith('/shoots') && !watch.writableEnded)
         watch.write(`${JSON.stringify({ type: 'MODIFIED', object })}\n`);
@@ -76,9 +78,9 @@ export class SyntheticHub {
     }
     const all = (query.has('fieldSelector') ? undefined : this.items.get(pathname.split('/').at(-1))) ?? [];
     const start = Number(query.get('continue'));
-    const end = start + Number(query.get('limit'));
+    const end = query.get('resourceVersion') === '0' ? all.length : start + Number(query.get('limit'));
     if (pathname.endsWith('/shoots') && start > 0 && end >= all.length) this.shootLists++;
-    const metadata = { resourceVersion: '1', continue: end < all.length ? String(end) : '' };
+    const metadata = { resourceVersion: String(this.version), continue: end < all.length ? String(end) : '' };
     response.end(`{"metadata":${JSON.stringify(metadata)},"items":[${all.slice(start, end).join()}]}`);
   }
 }

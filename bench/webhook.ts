@@ -1,4 +1,4 @@
-// seedgate beside a bare HTTPS handler, at 10,000 shoots in a real kube-apiserver. See docs/performance.md.
+// seedgate beside 0.1.0 and a bare HTTPS handler, at 10,000 shoots in a real kube-apiserver. See docs/performance.md.
 import { execFileSync } from 'node:child_process';
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,6 +11,8 @@ import { secret } from '../test/support/gardener.js';
 import { GatedHub } from '../test/support/gated-hub.js';
 import { freePort, Program } from '../test/support/processes.js';
 import { Churn } from './churn.js';
+import { contenders } from './contenders.js';
+import { measureIdle, measureStarts, startUntilRight } from './footprint.js';
 import {
   addressOf,
   landscapeOf,
@@ -21,7 +23,6 @@ import {
   workloadsOf,
 } from './landscape.js';
 import {
-  BUILT_SEEDGATE,
   checkAnswers,
   elapsedMs,
   load,
@@ -41,6 +42,8 @@ const { values: flags } = parseArgs({
     rounds: { type: 'string', default: '11' },
     seconds: { type: 'string', default: '2' },
     other: { type: 'string' },
+    parts: { type: 'string', default: 'start,idle,load' },
+    'no-baseline': { type: 'boolean' },
   },
 });
 const [shoots, rounds, seconds] = [flags.shoots, flags.rounds, flags.seconds].map(Number);
@@ -51,6 +54,7 @@ if (movable.length < 1000) throw new Error('--shoots must be at least 3000: 2000
 for (const program of ['wrk', 'taskset', 'chrt'])
   if (!findBinary(program)) throw new Error(`the benchmark needs ${program} on PATH`);
 installClusterBinaries();
+const builds = contenders(!flags['no-baseline']);
 // All that this process starts inherits the second core, which leaves the first to the server under test.
 execFileSync('taskset', ['-a', '-c', '-p', '1', String(process.pid)]);
 
@@ -71,16 +75,6 @@ async function fillHub() {
   await Promise.all(Array.from({ length: 16 }, writer));
 }
 
-async function measureStart() {
-  // wrk has no client certificate. Over connections that stay open, checking one costs nothing per request.
-  const serveFlags = [`--profile=${flags.profile}`, `--kubeconfig=${gated.kubeconfig}`, '--allow-anonymous-callers'];
-  const ms = await elapsedMs(async () => {
-    await server.start(serveFlags, {}, BUILT_SEEDGATE);
-    await untilAnswer(url, readsCloudSecret(0).review, true, 20);
-  });
-  report('Start to right answers, s', (ms / 1000).toFixed(1));
-}
-
 /** Counts what reached seedgate's graph, since a hub that fell behind would flatter the figure. */
 async function countingMigrations<T>(work: () => Promise<T>): Promise<T & { migrationsPerSecond: number }> {
   const applied = () => server.metric(`${gated.profile.histogramPrefix}_graph_update_duration_seconds_count`);
@@ -90,12 +84,10 @@ async function countingMigrations<T>(work: () => Promise<T>): Promise<T & { migr
   return { ...result, migrationsPerSecond: (((await applied()) - before) / ms) * 1000 };
 }
 
-async function measureThroughput() {
-  // The hub shares wrk's core. If wrk had to wait for it, that would count against whichever server is measured.
-  for (const { child } of [hub.etcd, hub.apiServer]) execFileSync('chrt', ['-a', '--idle', '-p', '0', `${child.pid}`]);
-  const churn = await Churn.prepare(hub, etcdPort, movable);
+async function measureThroughput(name: string, churn: Churn) {
   const bareUrl = `https://127.0.0.1:${barePort}/`;
-  const webhooks = { seedgate: url, ...(flags.other && { other: flags.other }) };
+  const other = name === 'seedgate' && flags.other;
+  const webhooks = { [name]: url, ...(other && { other }) };
   for (const target of Object.values(webhooks)) await checkAnswers(target, Object.values(workloads).flat());
   for (const target of [bareUrl, ...Object.values(webhooks)]) await load(target, workloads.mixed, 2);
 
@@ -135,7 +127,9 @@ async function measureThroughput() {
     report('p99 of mixed, ms', figure('mixed', 'p99Ms', 1));
     report('p99 of the bare handler, ms', figure('bare', 'p99Ms', 1));
   }
-  console.log();
+  await checkAnswers(url, Object.values(workloads).flat());
+  report(`${name}: peak RSS, load included, MiB`, peakRssMib(server.program).toFixed(0));
+  report('  decision records lost', String(await server.metric('seedgate_decision_log_lost_records_total')));
 }
 
 async function measurePropagation() {
@@ -170,10 +164,10 @@ async function measureAddedLatency() {
   );
 }
 
-try {
-  await fillHub();
+async function measureLoad() {
+  const { seedgate, ...baselines } = builds;
+  await startUntilRight(gated, seedgate);
   await sleep(10_000);
-  await measureStart();
   if (flags.other) {
     console.log(
       `Start the other webhook at ${flags.other}, under taskset -c 0, with the kubeconfig ${hub.adminKubeconfig}`,
@@ -183,10 +177,25 @@ try {
   await load(url, workloads.mixed, 2);
   await measurePropagation();
   await measureAddedLatency();
-  await measureThroughput();
-  await checkAnswers(url, Object.values(workloads).flat());
-  report('Peak RSS, load included, MiB', peakRssMib(server.program).toFixed(0));
-  report('Decision records lost', String(await server.metric('seedgate_decision_log_lost_records_total')));
+
+  // The hub shares wrk's core. If wrk had to wait for it, that would count against whichever server is measured.
+  for (const { child } of [hub.etcd, hub.apiServer]) execFileSync('chrt', ['-a', '--idle', '-p', '0', `${child.pid}`]);
+  const churn = await Churn.prepare(hub, etcdPort, movable);
+  await measureThroughput('seedgate', churn);
+  for (const [name, commandLine] of Object.entries(baselines)) {
+    await server.stop();
+    await startUntilRight(gated, commandLine);
+    await measureThroughput(name, churn);
+  }
+}
+
+try {
+  await fillHub();
+  await sleep(10_000);
+  const parts = flags.parts.split(',');
+  if (parts.includes('start')) await measureStarts(gated, builds);
+  if (parts.includes('idle')) await measureIdle(gated, builds);
+  if (parts.includes('load')) await measureLoad();
 } finally {
   await Promise.all([bare.stop(), gated.stop()]);
 }

@@ -8,6 +8,8 @@ import type { Hub } from './hub.js';
 /** A TCP link to a loopback port that can freeze: connections stay open and nothing gets through. */
 export class Link {
   port: number;
+  /** What the far end has sent. */
+  bytesReceived = 0;
   private frozen = false;
   private readonly sockets = new Set<net.Socket>();
   private server: net.Server;
@@ -19,6 +21,7 @@ export class Link {
       if (link.frozen) return;
       const far = link.track(net.connect(target, '127.0.0.1'));
       near.pipe(far).pipe(near);
+      far.on('data', (chunk) => (link.bytesReceived += chunk.length));
       near.on('close', () => far.destroy());
       far.on('error', () => link.frozen || near.destroy());
     });
