@@ -4,6 +4,7 @@ import type { RequestOptions } from 'node:https';
 import { dirname, resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { parse } from 'yaml';
+import { emptyKubeConfig } from './client-node.js';
 import { messageOf } from './errors.js';
 import { renderKubeconfig, type KubeconfigParts } from './kubeconfig.js';
 import { listAt, textAt } from './objects.js';
@@ -54,12 +55,6 @@ export async function inlineCredentials(
   const config = await emptyKubeConfig();
   config.loadFromString(renderKubeconfig({ cluster, user }));
   return credentialsOf(config, undefined);
-}
-
-// The library takes a second and 60 MiB to load, which commands that only read files should not pay.
-async function emptyKubeConfig(): Promise<KubeConfig> {
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  return new KubeConfig();
 }
 
 // The library ignores a kubeconfig's tokenFile and keeps a pod's token for a minute, so we read the file ourselves.

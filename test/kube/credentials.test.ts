@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { loadCredentials } from '../../src/kube/credentials.js';
 import { renderKubeconfig } from '../../src/kube/kubeconfig.js';
-import { scratchFolder } from '../support/processes.js';
+import { Program, scratchFolder } from '../support/processes.js';
 
 describe('a kubeconfig', () => {
   const folder = scratchFolder();
@@ -24,6 +24,24 @@ describe('a kubeconfig', () => {
       writeFileSync(join(folder, 'token'), `${token}\r\n`);
       expect((await credentials.requestOptions()).headers.Authorization).to.equal(`Bearer ${token}`);
     }
+  });
+
+  it("is read without loading the library's API client", async () => {
+    await load(good);
+    const script = `
+      const { loadCredentials } = await import(${JSON.stringify(import.meta.resolve('../../src/kube/credentials.ts'))});
+      const { Session } = await import('node:inspector');
+      await loadCredentials(${JSON.stringify(join(folder, 'kubeconfig'))});
+      const session = new Session();
+      session.connect();
+      session.on('Debugger.scriptParsed', ({ params }) => console.log(params.url)).post('Debugger.enable');`;
+    const { stdout } = await new Program(process.execPath, [
+      '--import=tsx',
+      '--input-type=module',
+      '-e',
+      script,
+    ]).result();
+    expect(stdout).to.include('client-node/dist/config.js').and.not.to.include('client-node/dist/gen/');
   });
 
   it('is refused with the cause, and without its secrets', async () => {
