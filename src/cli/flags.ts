@@ -37,7 +37,7 @@ export function bindAddressFlag(): Option {
 }
 
 export function healthPortFlag(): Option {
-  return new Option('--health-port <port>', 'plain HTTP for /healthz, /readyz and /metrics')
+  return new Option('--health-port <port>', 'plain HTTP for probes such as /readyz, and /metrics')
     .argParser(parsePort)
     .default(2722);
 }
