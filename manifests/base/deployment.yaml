@@ -64,13 +64,14 @@ spec:
               containerPort: 2721
             - name: health
               containerPort: 2722
+          # Not /readyz: replicas go stale together, and then still answer all that needs no graph, such as heartbeats.
           readinessProbe:
             httpGet:
-              path: /readyz
+              path: /startedz
               port: health
             periodSeconds: 3
             timeoutSeconds: 3
-          # Not /readyz: a restart does nothing for a hub that cannot be reached.
+          # Nor here: a restart does nothing for a hub that cannot be reached.
           livenessProbe:
             httpGet:
               path: /healthz

@@ -1,6 +1,7 @@
-import { resourceAttributes } from '../kube/reviews.js';
+import { resourceAttributes, type AccessRequest } from '../kube/reviews.js';
 import type { Authorizer } from '../policy/authorizer.js';
 import { Fields } from '../policy/fields.js';
+import type { Grace } from '../policy/grace.js';
 import type { Agent } from '../policy/profile.js';
 import { declaredOnly, remembering, type LookupSource } from './lookups.js';
 import {
@@ -28,6 +29,9 @@ interface Outcome {
   readonly refusedBy?: AdmissionRule;
 }
 
+// A rule stops at the first path that it misses, so each further one costs a wait of its own.
+const MOST_WAITS = 3;
+
 class UnreadableObject extends Error {}
 
 /** Runs one webhook's rules over a request. */
@@ -36,6 +40,7 @@ export class Admitter {
     readonly webhook: AdmissionWebhook,
     private readonly authorizer: Authorizer,
     private readonly lookups: LookupSource,
+    private readonly grace?: Grace,
   ) {}
 
   /** Undefined for a caller whom this webhook does not judge. */
@@ -45,7 +50,23 @@ export class Admitter {
     const matching = this.webhook.rules.filter((rule) => matches(rule, request));
     if (matching.length === 0) return decided(agent, 'unmatched', this.webhook.unmatched(request));
 
-    const firstRefusal = judgeOf(this.caseOf(request, agent));
+    // An agent can be ahead of the graph, so a denial for want of a path waits for that path.
+    const wanting: AccessRequest[] = [];
+    const subject = this.caseOf(request, agent, wanting);
+    let decision = await this.decide(subject, matching);
+    for (let waits = 0; waits < MOST_WAITS && agent && decision.verdict === 'deny' && wanting.length > 0; waits++) {
+      const questions = wanting.splice(0);
+      const hasCome = (): boolean => questions.some((one) => !this.authorizer.authorize(one, 'enforce').restsOnLack);
+      // The graph may have moved on during the look-ups.
+      if (!hasCome()) await this.grace?.until(agent.name, hasCome);
+      if (!hasCome()) break;
+      decision = await this.decide(subject, matching);
+    }
+    return decision;
+  }
+
+  private async decide(subject: Case, matching: readonly AdmissionRule[]): Promise<AdmissionDecision> {
+    const firstRefusal = judgeOf(subject);
     const ordinary = matching.filter((rule) => rule.hardening === undefined);
     const plain = await firstRefusal(ordinary);
     const mode = this.authorizer.options.hardening;
@@ -64,22 +85,32 @@ export class Admitter {
     return { ...(mode === 'enforce' ? hardened : plain).decision, hardening: turned ? cause?.hardening : undefined };
   }
 
-  private caseOf(request: AdmissionRequest, agent: Agent | undefined): Case {
+  private caseOf(request: AdmissionRequest, agent: Agent | undefined, wanting: AccessRequest[]): Case {
     const strictly = (object: unknown): Fields =>
       new Fields(object, (problem) => {
         throw new UnreadableObject(problem);
       });
+    const { landscape, options } = this.authorizer;
     return {
       request,
       agent,
       object: strictly(request.object),
       oldObject: strictly(request.oldObject),
-      lookups: remembering(declaredOnly(this.lookups(request.caller.user), this.webhook)),
+      lookups: remembering(declaredOnly(this.lookups(), this.webhook)),
+      mirrored: {
+        get: (resource, name) => landscape.objectNamed(resource, name),
+        list: (resource) => landscape.objectsOf(resource),
+        requireCurrent: (...resources) => {
+          const unknown = resources.find(({ kind }) => (options.doubts().get(kind) ?? 'behind') !== 'behind');
+          if (unknown) throw new LookupError(`${unknown.plural} are not served, not synced or stale`);
+        },
+      },
       now: Date.now(),
       authorize: (attributes) => {
         const question = { ...request.caller, attributes: resourceAttributes(attributes) };
         const decision = this.authorizer.authorize(question, 'enforce');
         if (decision.verdict === 'unavailable') throw new LookupError(decision.reason);
+        if (decision.restsOnLack) wanting.push(question);
         return decision;
       },
     };

@@ -1,3 +1,4 @@
+import type { Lookups } from '../kube/lookups.js';
 import type { ApiResource, KubeObject, ObjectName } from '../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../kube/reviews.js';
 import type { Decision } from '../policy/authorizer.js';
@@ -25,15 +26,15 @@ export interface AdmissionRequest {
   readonly oldObject: Readonly<Record<string, unknown>> | undefined;
 }
 
-/** Live reads of the hub, so that an object made a moment ago is seen. A failure is thrown as LookupError. */
-export interface Lookups {
-  get(resource: ApiResource, name: ObjectName): Promise<KubeObject | undefined>;
-  list(resource: ApiResource, namespace?: string): Promise<KubeObject[]>;
-  /** A SubjectAccessReview. */
-  isAllowed(user: UserInfo, attributes: Partial<ResourceAttributes>): Promise<boolean>;
-}
-
 export class LookupError extends Error {}
+
+/** The kept fields of watched objects. They cost the hub nothing but may lag, so they only say what to look up. */
+export interface Mirrored {
+  get(resource: ApiResource, name: ObjectName): KubeObject | undefined;
+  list(resource: ApiResource): KubeObject[];
+  /** Throws LookupError unless these kinds are served and fresh. Call it before refusing for want of an object. */
+  requireCurrent(...resources: readonly ApiResource[]): void;
+}
 
 export interface Case {
   readonly request: AdmissionRequest;
@@ -42,9 +43,11 @@ export interface Case {
   readonly oldObject: Fields;
   /** Undefined only in a webhook that judges every caller. */
   readonly agent: Agent | undefined;
+  /** Live, so that an object made a moment ago is seen. A failure is thrown as LookupError. */
   readonly lookups: Lookups;
+  readonly mirrored: Mirrored;
   readonly now: number;
-  /** What the authorizer would answer this caller under `--hardening enforce`. */
+  /** What the authorizer would answer this caller under `--hardening enforce`. A denial waits for a path that this misses. */
   authorize(attributes: Partial<ResourceAttributes>): Decision;
 }
 
@@ -84,7 +87,7 @@ export interface AdmissionWebhook {
   readonly callers: 'agents' | 'everyone';
   readonly rules: readonly AdmissionRule[];
   /** Every kind that the rules look up. seedgate's own RBAC is generated from this, and other look-ups fail. */
-  readonly reads: readonly { readonly resource: ApiResource; readonly verb: 'get' | 'list' | 'create' }[];
+  readonly reads: readonly { readonly resource: ApiResource; readonly verb: 'get' | 'create' }[];
   /** Answers a request that no rule is registered for. */
   unmatched(request: AdmissionRequest): Judgement;
 }

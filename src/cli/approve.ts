@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Counter } from 'prom-client';
 import type { ApprovalEntry } from '../audit/records.js';
 import { Approver } from '../certificates/approver/approver.js';
-import type { Judgement } from '../certificates/approver/judge.js';
+import type { Assessment } from '../certificates/approver/judge.js';
 import { requesterOf } from '../certificates/signing-requests.js';
 import { KubeClient } from '../kube/client.js';
 import { textAt, type KubeObject } from '../kube/objects.js';
@@ -45,8 +45,8 @@ export async function approve(flags: ApproveFlags): Promise<void> {
     labelNames: ['type', 'decision', 'rule'],
     registers: [registry],
   });
-  const report = (object: KubeObject, judgement: Judgement): void => {
-    const entry = approvalEntry(object, judgement, dryRun);
+  const report = (object: KubeObject, assessment: Assessment): void => {
+    const entry = approvalEntry(object, assessment, dryRun);
     decisionLog.record(entry);
     decisions.inc({ type: entry.type, decision: entry.decision, rule: entry.rule });
     if (entry.decision !== 'unavailable') return;
@@ -71,11 +71,11 @@ export async function approve(flags: ApproveFlags): Promise<void> {
   }
 }
 
-function approvalEntry(object: KubeObject, judgement: Judgement, dryRun: boolean): ApprovalEntry {
+function approvalEntry(object: KubeObject, assessment: Assessment, dryRun: boolean): ApprovalEntry {
   const { user, groups } = requesterOf(object);
   const { group, version, plural: resource } = CERTIFICATE_SIGNING_REQUESTS;
   const { name } = object.metadata;
-  const { agent, outcome, rule, reason, request } = judgement;
+  const { agent, outcome, rule, reason, request } = assessment;
   return {
     type: 'approval',
     id: randomUUID(),

@@ -49,7 +49,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const expiry = (): number => tls.expiresAt.getTime() / 1_000;
   sample(registry, 'seedgate_serving_certificate_expiry_timestamp_seconds', 'When the certificate expires.', expiry);
 
-  const admitters = profile.admission.map((webhook) => new Admitter(webhook, authorizer, feed.lookups));
+  const admitters = profile.admission.map((webhook) => new Admitter(webhook, authorizer, feed.lookups, grace));
   const router = webhookRouter({ authorizer, grace, admitters, decisionLog, requireDecisionLog, metrics, log });
   const server = new SecureServer(router, tls.current, log);
 

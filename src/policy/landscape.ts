@@ -1,7 +1,7 @@
 import { Graph, type Edge } from '../graph/graph.js';
-import { vertex, type Vertex } from '../graph/vertex.js';
+import { kindOf, vertex, type Vertex } from '../graph/vertex.js';
 import type { MirrorHandlers } from '../kube/mirror.js';
-import type { ApiResource, KubeObject } from '../kube/objects.js';
+import type { ApiResource, KubeObject, ObjectName } from '../kube/objects.js';
 import { Fields, trimmer } from './fields.js';
 import { pathsKeptOf, SELF, type Relation, type WatchedKind, type World } from './relations.js';
 
@@ -25,7 +25,7 @@ interface Entry {
 export class Landscape {
   readonly graph = new Graph<Relation>();
 
-  private readonly entries = new Map<Vertex, Entry>();
+  private readonly entriesByKind = new Map<string, Map<Vertex, Entry>>();
   private readonly dependents = new Map<Vertex, Set<Entry>>();
   private readonly kindsLookedUp = new Map<string, Set<string>>();
   private readonly timeBound = new Set<Entry>();
@@ -58,7 +58,8 @@ export class Landscape {
 
   /** The other objects on which this one's edges depend. */
   lookUpsOf(owner: Vertex): { key: Vertex; wasFound: boolean }[] {
-    return (this.entries.get(owner)?.dependsOn ?? []).map((key) => ({ key, wasFound: this.entries.has(key) }));
+    const entryOf = (key: Vertex): Entry | undefined => this.entriesOf(kindOf(key)).get(key);
+    return (entryOf(owner)?.dependsOn ?? []).map((key) => ({ key, wasFound: entryOf(key) !== undefined }));
   }
 
   /** The kinds that any object of this kind has looked up. */
@@ -66,15 +67,31 @@ export class Landscape {
     return this.kindsLookedUp.get(kind) ?? [];
   }
 
+  /** The kept fields of the objects of one kind. */
+  objectsOf({ kind }: ApiResource): KubeObject[] {
+    return [...this.entriesOf(kind).values()].map(({ object }) => object);
+  }
+
+  objectNamed({ kind }: ApiResource, { namespace = '', name }: ObjectName): KubeObject | undefined {
+    return this.entriesOf(kind).get(vertex(kind, namespace, name))?.object;
+  }
+
+  private entriesOf(kind: string): Map<Vertex, Entry> {
+    const entries = this.entriesByKind.get(kind) ?? new Map<Vertex, Entry>();
+    this.entriesByKind.set(kind, entries);
+    return entries;
+  }
+
   private replace(key: Vertex, next: Pick<Entry, 'kind' | 'object'> | undefined): void {
-    const previous = this.entries.get(key);
+    const entries = this.entriesOf(kindOf(key));
+    const previous = entries.get(key);
     if (previous) this.forgetInputs(previous);
     if (next) {
       const entry = { key, kind: next.kind, object: next.object, dependsOn: undefined };
-      this.entries.set(key, entry);
+      entries.set(key, entry);
       this.derive(entry);
     } else {
-      this.entries.delete(key);
+      entries.delete(key);
       this.graph.withdraw(key);
     }
     for (const dependent of [...(this.dependents.get(key) ?? [])]) this.derive(dependent);
@@ -109,7 +126,7 @@ export class Landscape {
         this.dependents.set(key, (this.dependents.get(key) ?? new Set<Entry>()).add(entry));
         const { kind } = entry.kind.resource;
         this.kindsLookedUp.set(kind, (this.kindsLookedUp.get(kind) ?? new Set<string>()).add(resource.kind));
-        const found = this.entries.get(key);
+        const found = this.entriesOf(resource.kind).get(key);
         return found && new Fields(found.object, (problem) => problems.add(`in ${key}, ${problem}`));
       },
       isPast: (time) => {

@@ -67,8 +67,8 @@ describe('Admitter', () => {
   });
 
   it('refuses a look-up that the webhook does not declare', async () => {
-    const { rejection } = await decide('off', [rule('nosy', ({ lookups }) => lookups.list(CONFIG_MAPS))]);
-    expect(rejection.message).to.equal('lookup failed: cannot list configmaps: the profile does not declare it');
+    const { rejection } = await decide('off', [rule('nosy', ({ lookups }) => lookups.get(CONFIG_MAPS, { name: 'x' }))]);
+    expect(rejection.message).to.equal('lookup failed: cannot get configmaps: the profile does not declare it');
   });
 
   it('registers every operation and subresource that any rule is about', () => {

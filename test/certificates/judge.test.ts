@@ -28,9 +28,9 @@ const TOKEN = { user: 'system:bootstrap:abcdef', groups: ['system:bootstrappers'
 async function ruling(profile, parts, { by = TOKEN, may = ['*'], objects = [], options = {}, spec = {} } = {}) {
   const ofKind = ({ kind }) => objects.filter((object) => object.kind === kind);
   const hub = {
-    allows: async (_, { subresource }) => may.includes('*') || may.includes(subresource),
-    serves: async () => true,
+    isAllowed: async (_, { subresource }) => may.includes('*') || may.includes(subresource),
     list: async (resource) => ofKind(resource),
+    listOne: (...args) => hub.get(...args),
     get: async (resource, { namespace, name }) =>
       ofKind(resource).find(({ metadata }) => metadata.name === name && metadata.namespace === namespace),
   };
@@ -292,6 +292,7 @@ for (const [profile, tokenId] of [
           'new',
           { ...deployed, ...byToken, options: { rejoin: 'allow' } },
         ],
+        ['that token once its ManagedSeed is gone', APPROVED, 'new', byToken],
         ['that token while no renewal is asked for', HELD, 'ms1', { ...settled, ...byToken }],
         ['the same with rejoin', APPROVED, 'ms1', { ...settled, ...byToken, options: { rejoin: 'allow' } }],
         ['that token after expiry', APPROVED, 'ms1', { objects: [expiring('ms1', 2001), quiet], ...byToken }],

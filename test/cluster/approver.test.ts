@@ -3,14 +3,17 @@ import { pino } from 'pino';
 import { Approver } from '../../src/certificates/approver/approver.js';
 import { progressOf } from '../../src/certificates/signing-requests.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
+import { pathOf } from '../../src/kube/client.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS } from '../../src/kube/resources.js';
 import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../../src/profiles/gardener/resources.js';
+import { tokenSecretName } from '../../src/profiles/gardener/v1.149/names.js';
 import { CLUSTERS } from '../../src/profiles/karmada/resources.js';
 import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/profiles/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { approvalPolicy, Spoke, startApprover, whoIs } from '../support/certificate-ends.js';
 import { karmadaSubject, seedSubject, signingRequest } from '../support/certificate-requests.js';
 import { managedSeed, seed } from '../support/gardener.js';
+import { hubAudit } from '../support/hub-audit.js';
 import { Hub, statusOf } from '../support/hub.js';
 import { eventually } from '../support/processes.js';
 import { bootstrapKubeconfig, requesterRules, startSigner } from '../support/signer.js';
@@ -18,6 +21,13 @@ import { bootstrapKubeconfig, requesterRules, startSigner } from '../support/sig
 describe('the approver, with kube-controller-manager signing', () => {
   needsCluster('kube-controller-manager');
   let hub, signer, token;
+  const audit = hubAudit('approver-gardener-1.149');
+  const object = ({ group, version, kind }, metadata, spec = {}) => ({
+    apiVersion: `${group}/${version}`,
+    kind,
+    metadata,
+    spec,
+  });
   const approvers = [];
   const start = async (...args) => approvers[approvers.push(await startApprover(hub, ...args)) - 1];
   const request = (name) => hub.admin.get(REQUESTS, { name });
@@ -37,7 +47,8 @@ describe('the approver, with kube-controller-manager signing', () => {
   };
 
   before(async () => {
-    hub = await Hub.start();
+    hub = await Hub.start({ flags: audit.flags });
+    await hub.install([CLUSTERS, SEEDS, MANAGED_SEEDS, GARDENLETS, MANAGED_CLUSTERS, MANAGED_CLUSTER_ADDONS]);
     signer = startSigner(hub);
     await hub.grant('system:bootstrappers', requesterRules('clusteragent', 'seedclient'), 'Group');
     await hub.grant('system:karmada:agents', requesterRules('selfclusteragent'), 'Group');
@@ -59,7 +70,7 @@ describe('the approver, with kube-controller-manager signing', () => {
   afterEach(() => Promise.all(approvers.splice(0).map((approver) => approver.stop())));
   after(() => Promise.all([signer?.stop(), hub?.stop()]));
 
-  describe("on a hub without the profiles' kinds", () => {
+  describe('whatever the fleet', () => {
     const fleets = [
       ['karmada', 'system:karmada:agent:one', 'agent/self', 'AutoApproved'],
       ['gardener-1.71', 'gardener.cloud:system:seed:one', 'gardenlet/renewal', 'AutoApproved'],
@@ -76,6 +87,7 @@ describe('the approver, with kube-controller-manager signing', () => {
         const first = spoke.certificate();
         expect((await whoIs(hub, spoke.kubeconfig)).username).to.equal(user);
 
+        if (profile === 'karmada') await hub.apply(object(CLUSTERS, { name: 'one' }));
         spoke.leave(0.19);
         const renewal = await spoke.ask();
         await spoke.reach('current');
@@ -211,15 +223,7 @@ describe('the approver, with kube-controller-manager signing', () => {
     });
   });
 
-  describe("on a hub with the profiles' kinds", () => {
-    const object = ({ group, version, kind }, metadata, spec = {}) => ({
-      apiVersion: `${group}/${version}`,
-      kind,
-      metadata,
-      spec,
-    });
-    before(() => hub.install([CLUSTERS, SEEDS, MANAGED_SEEDS, GARDENLETS, MANAGED_CLUSTERS, MANAGED_CLUSTER_ADDONS]));
-
+  describe("going by the hub's objects", () => {
     it('renews for a Karmada cluster only while it exists, and bootstraps it only while it does not', async () => {
       const approver = await start('karmada');
       await submit(await requester('system:karmada:agent:gone', 'selfclusteragent'), 'renew', karmadaSubject('gone'));
@@ -253,6 +257,101 @@ describe('the approver, with kube-controller-manager signing', () => {
       const first = await ask();
       await reported(approver, first, 'approve');
       expect((await reported(approver, await ask(), 'not-yet')).reason).to.include(`${first} was approved for it`);
+    });
+
+    it('gives such a cluster to one of two tokens that ask at once', async () => {
+      await hub.apply(object(MANAGED_CLUSTERS, { name: 'west' }, { hubAcceptsClient: true }));
+      const names = [];
+      for (const kubeconfig of [token, await bootstrapKubeconfig(hub)]) {
+        names.push(await new Spoke({ profile: 'ocm', cluster: 'west', kubeconfig }).ask());
+      }
+      const approver = await start('ocm', { 'bootstrap-groups': 'system:bootstrappers' });
+      const outcomes = () => names.map((name) => approver.reportsOn(name)[0]?.outcome);
+      await eventually(() => expect(outcomes()).to.have.members(['approve', 'not-yet']));
+    });
+
+    it("lists once for all of a token's hopeless requests, and sees a ManagedSeed that is newer than that list", async () => {
+      await hub.admin.call({ method: 'DELETE', path: pathOf(REQUESTS) });
+      const tokenOf = async (name) => {
+        await hub.apply(managedSeed(name, 'shoot'));
+        return hub.connect(await bootstrapKubeconfig(hub, { id: tokenSecretName('garden', name).slice(-6) }));
+      };
+      const flooder = await tokenOf('ms2');
+      let approver;
+      const calls = await audit.callsDuring(async () => {
+        approver = await start('gardener-1.149');
+        for (let index = 0; index < 10; index++) {
+          await eventually(() => submit(flooder, `hopeless-${index}`, seedSubject(`other-${index}`)));
+          await reported(approver, `hopeless-${index}`, 'not-yet');
+        }
+      });
+      expect(calls.filter((call) => /^list (managedseeds|gardenlets)\/$/.test(call))).to.deep.equal([
+        'list managedseeds/',
+      ]);
+
+      const newcomer = await tokenOf('ms3');
+      await eventually(() => submit(newcomer, 'not-its-own', seedSubject('other')));
+      expect((await reported(approver, 'not-its-own', 'not-yet')).reason).to.include('were made for the seed ms3');
+      await submit(newcomer, 'its-own', seedSubject('ms3'));
+      await reported(approver, 'its-own', 'approve');
+    });
+
+    describe('while a kind is not served', () => {
+      const joined = { status: { conditions: [{ type: 'ManagedClusterJoined', status: 'True' }] } };
+      const ocmOptions = { 'bootstrap-groups': 'system:bootstrappers' };
+      const asking = (profile, cluster, kubeconfig = token) => new Spoke({ profile, cluster, kubeconfig }).ask();
+      before(() =>
+        hub.apply(seed('joined', joined), object(CLUSTERS, { name: 'joined' }), {
+          ...object(MANAGED_CLUSTERS, { name: 'joined' }),
+          ...joined,
+        }),
+      );
+
+      async function holdsBack(profile, resource, ask, reason) {
+        let approver, name;
+        await hub.withoutKind(resource, async () => {
+          approver = await start(profile, profile === 'ocm' ? ocmOptions : {});
+          name = await ask();
+          expect((await reported(approver, name, 'unavailable')).reason).to.include(
+            `${resource.plural}.${resource.group} is not served`,
+          );
+        });
+        expect((await reported(approver, name, 'not-yet')).reason).to.include(reason);
+        expect(await phaseOf(name)).to.equal('pending');
+      }
+
+      for (const [profile, resource, reason] of [
+        ['gardener-1.71', SEEDS, 'has a gardenlet already'],
+        ['karmada', CLUSTERS, 'exists already'],
+        ['ocm', MANAGED_CLUSTERS, 'has joined already'],
+      ]) {
+        it(`gives no token a joined cluster of ${profile}`, () =>
+          holdsBack(profile, resource, () => asking(profile, 'joined'), reason));
+      }
+
+      it("gives a ManagedSeed's token no other seed", async () => {
+        await hub.apply(managedSeed('ms4', 'shoot'));
+        const tied = await bootstrapKubeconfig(hub, { id: tokenSecretName('garden', 'ms4').slice(-6) });
+        await holdsBack('gardener-1.149', MANAGED_SEEDS, () => asking('gardener-1.149', 'free', tied), 'the seed ms4');
+      });
+
+      it('renews nothing for a Karmada cluster that was removed', async () => {
+        const agent = await requester('system:karmada:agent:removed', 'selfclusteragent');
+        const ask = () => submit(agent, 'removed', karmadaSubject('removed')).then(() => 'removed');
+        await holdsBack('karmada', CLUSTERS, ask, 'does not exist');
+      });
+
+      it('approves what does not rest on that kind', () =>
+        hub.withoutKind(CLUSTERS, async () => {
+          const approver = await start('karmada', { rejoin: 'allow' });
+          await reported(approver, await asking('karmada', 'plain'), 'approve');
+          await submit(
+            await requester('system:karmada:agent:plain', 'selfclusteragent', 'clusteragent'),
+            'plain',
+            karmadaSubject('plain'),
+          );
+          expect((await reported(approver, 'plain', 'approve')).rule).to.equal('agent/bootstrap');
+        }));
     });
 
     it('gives an OCM add-on its certificate once it is installed', async () => {

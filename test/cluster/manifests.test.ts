@@ -90,12 +90,17 @@ describe('manifests/ on a real API server', () => {
 
   for (const profile of PROFILE_NAMES) {
     it(`applies the overlay ${profile}, whose accounts suffice for serve and approve`, async () => {
-      await kubectlOn(['apply', '-k'], profile, 'cert-manager', 'prometheus');
+      await kubectlOn(['apply', '-k'], profile, 'cert-manager', 'prometheus', 'flow-control');
       const [served, approver] = await Promise.all([run('seedgate', '--secure-port=0'), run('seedgate-approver')]);
       for (const { log, metrics } of [served, approver]) {
         expect(log).to.include(`"profile":"${profile}"`).and.not.to.include('forbidden');
         expect(metrics).not.to.match(/^seedgate_informer_installed\S* 0/m);
       }
+
+      const { stdout } = await hub.kubectl(hub.adminKubeconfig, ['get', '--raw=/metrics']);
+      expect(stdout).to.match(
+        /^apiserver_flowcontrol_dispatched_requests_total{flow_schema="seedgate",priority_level="seedgate"}/m,
+      );
 
       const { spec } = await hub.admin.get(ALERTS, { namespace, name: 'seedgate' });
       const named = spec.groups[0].rules.flatMap(({ expr }) => expr.match(/seedgate_\w+/g) ?? []);
@@ -123,10 +128,11 @@ describe('manifests/ on a real API server', () => {
   });
 
   it("grants nothing on the host of a hosted hub, and gives each pod the hub's kubeconfig", async () => {
-    const kinds = parseAllDocuments(await kubectlOn(['kustomize'], 'karmada', 'hosted-hub')).map((one) =>
-      one.get('kind'),
+    const kinds = parseAllDocuments(await kubectlOn(['kustomize'], 'karmada', 'flow-control', 'hosted-hub')).map(
+      (one) => one.get('kind'),
     );
     expect(kinds).to.include('Deployment').and.not.to.include('ClusterRoleBinding');
+    expect(kinds).not.to.include('FlowSchema').and.not.to.include('PriorityLevelConfiguration');
     await kubectlOn(['apply', '-k'], 'karmada', 'hosted-hub');
     for (const name of ['seedgate', 'seedgate-approver']) {
       const { spec } = await tryPod(await podOf(name));

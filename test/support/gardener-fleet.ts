@@ -7,6 +7,7 @@ import { bootstrapBindingName, BOOTSTRAPPER_ROLE, SEEDS_GROUP } from '../../src/
 import * as gardener from '../../src/profiles/gardener/resources.js';
 import { tokenSecretName as currentTokenName } from '../../src/profiles/gardener/v1.149/names.js';
 import { tokenSecretName as oldTokenName } from '../../src/profiles/gardener/v1.71/names.js';
+import type { Grace } from '../../src/policy/grace.js';
 import { profileNamed } from '../../src/profiles/index.js';
 import { gardenlet, managedSeed, secretBinding, seed, shoot } from './gardener.js';
 import { Offline } from './offline.js';
@@ -160,6 +161,7 @@ export class OfflineGarden extends Offline {
   readonly held = new Map();
   readonly lookedUp: string[] = [];
   failure: Error | undefined;
+  grace: Grace | undefined;
 
   constructor(profile: string, hardening = 'audit', options = {}) {
     super(profileNamed(profile, new Map(Object.entries(options))), hardening);
@@ -187,7 +189,7 @@ export class OfflineGarden extends Offline {
     const { namespace = '', name } = (object ?? old).metadata;
     const operation = old ? (object ? 'UPDATE' : 'DELETE') : 'CREATE';
     const request = { caller: callerOf(by), operation, group, resource: plural, subresource: '', namespace, name };
-    const admitter = new Admitter(this.profile.admission[0], this.authorizer, () => this.lookups());
+    const admitter = new Admitter(this.profile.admission[0], this.authorizer, () => this.lookups(), this.grace);
     return admitter.admit({ ...request, object, oldObject: old, ...rest });
   }
 
@@ -195,10 +197,10 @@ export class OfflineGarden extends Offline {
     const manifests = [...this.held.values()].map((object) => ({ ...object, object, origin: () => 'a test' }));
     const wanted = this.profile.admission[0].reads.map(({ resource }) => resource);
     const lookups = fileLookups(new ManifestSet(manifests, wanted))();
-    const noted = (verb) => (resource, where) => {
-      this.lookedUp.push(`${verb} ${resource.plural}`);
-      return this.failure ? Promise.reject(this.failure) : lookups[verb](resource, where);
+    const get = (resource, { namespace, name }) => {
+      this.lookedUp.push(`${resource.plural}/${name}`);
+      return this.failure ? Promise.reject(this.failure) : lookups.get(resource, { namespace, name });
     };
-    return { get: noted('get'), list: noted('list') };
+    return { get };
   }
 }

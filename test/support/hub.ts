@@ -114,6 +114,20 @@ export class Hub {
     }
   }
 
+  /** Stops serving an installed kind during the work. Its objects stay in etcd, as they do when an APIService goes. */
+  async withoutKind(resource: ApiResource, work: () => Promise<unknown>): Promise<void> {
+    const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${resource.plural}.${resource.group}`;
+    const serve = async (value: boolean) => {
+      const body = [{ op: 'replace', path: '/spec/versions/0/served', value }];
+      await this.admin.call({ method: 'PATCH', path, body, contentType: 'application/json-patch+json' });
+      await eventually(async () => {
+        if ((await statusOf(this.admin.page(resource))) !== (value ? 200 : 404)) throw new Error('not yet in force');
+      });
+    };
+    await serve(false);
+    await work().finally(() => serve(true));
+  }
+
   /** Creates or replaces each object as the admin, and its namespace if need be. */
   async apply(...objects): Promise<void> {
     for (const object of objects) {

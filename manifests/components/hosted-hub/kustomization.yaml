@@ -1,10 +1,10 @@
-# For a hub whose API server is hosted by the cluster that runs seedgate. List it after the approver.
+# For a hub whose API server is hosted by the cluster that runs seedgate. List it last.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
-  # The RBAC belongs on the hub. The host must grant nothing.
+  # The RBAC and the flow control belong on the hub. The host must grant nothing.
   - target:
-      kind: ClusterRole|ClusterRoleBinding
+      kind: ClusterRole|ClusterRoleBinding|FlowSchema|PriorityLevelConfiguration
       name: seedgate|seedgate-approver
     patch: |
       $patch: delete

@@ -27,7 +27,14 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: '{{ $labels.pod }} has no current view of {{ $labels.kind }}, and allows nothing that needs one.'
+            summary: '{{ $labels.pod }} has no current view of {{ $labels.kind }}, and answers 503 to all that needs one.'
+        - alert: SeedgateKindNotServed
+          expr: seedgate_informer_installed == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'The hub does not serve {{ $labels.kind }}, so {{ $labels.pod }} allows nothing for want of an object.'
         - alert: SeedgateDecisionLogBlocked
           expr: seedgate_decision_log_writable == 0
           for: 2m

@@ -1,12 +1,13 @@
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError, hasStatus, messageOf } from '../../kube/errors.js';
 import { Informer } from '../../kube/informer.js';
+import { liveLookups } from '../../kube/lookups.js';
 import { listAt, textAt, type KubeObject } from '../../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
-import { progressOf } from '../signing-requests.js';
-import { liveHubView } from './hub-view.js';
-import { judge, type Judgement } from './judge.js';
+import { progressOf, requesterOf } from '../signing-requests.js';
+import { judge, type Assessment } from './judge.js';
 import type { ApprovalPolicy } from './policy.js';
 import { WorkQueue, type QueueTiming } from './work-queue.js';
 
@@ -16,16 +17,17 @@ export interface ApproverOptions {
   readonly dryRun: boolean;
   readonly log: Logger;
   readonly timing?: QueueTiming;
-  /** Hears of an approval once it is written, and of any other judgement once per request. */
-  report(object: KubeObject, judgement: Judgement): void;
+  /** Hears of an approval once it is written, and of any other assessment once per request. */
+  report(object: KubeObject, assessment: Assessment): void;
 }
 
 interface Pending {
   object: KubeObject;
+  readonly seenAt: number;
   /** What has been reported of it, so that looking at it again does not flood the log. */
   readonly reported: Set<string>;
   /** Approvals that were sent, and that the hub may have stored without saying so. */
-  readonly unanswered: Map<string, Judgement>;
+  readonly unanswered: Map<string, Assessment>;
   /** The request as it was first seen once it had been decided. */
   decided?: KubeObject;
 }
@@ -39,6 +41,8 @@ export class Approver {
 
   private readonly pending = new Map<string, Pending>();
   private readonly queue: WorkQueue;
+  /** When the latest approval for each agent was written; Infinity while it is under way. */
+  private readonly approvedAt = new LRUCache<string, number>({ max: 1_000 });
 
   constructor(private readonly options: ApproverOptions) {
     this.queue = new WorkQueue(options.timing ?? TIMING);
@@ -62,8 +66,8 @@ export class Approver {
     const { name, uid } = object.metadata;
     const known = this.pending.get(name);
     if (known && known.object.metadata.uid === uid) known.object = object;
-    else this.pending.set(name, { object, reported: new Set(), unanswered: new Map() });
-    this.queue.add(name);
+    else this.pending.set(name, { object, seenAt: performance.now(), reported: new Set(), unanswered: new Map() });
+    this.queue.add(name, requesterOf(object).user);
   }
 
   private finish(object: KubeObject): void {
@@ -85,55 +89,63 @@ export class Approver {
     const { client, policy, dryRun } = this.options;
     const pending = this.pending.get(name);
     if (!pending) return 'done';
-    const { object } = pending;
-    let judgement = await judge(object, policy, liveHubView(client, signal));
+    const { object, seenAt } = pending;
+    const begun = performance.now();
+    const hub = liveLookups(client, () => ({ signal }));
+    let assessment = await judge(object, policy, hub, seenAt);
     if (signal.aborted) return 'done';
-    if (judgement.outcome === 'approve' && !dryRun) {
+    if (assessment.outcome === 'approve' && !dryRun) {
+      const { agent = '' } = assessment;
+      // A ground may rest on there being no other approval for the agent.
+      if ((this.approvedAt.get(agent) ?? -Infinity) >= begun) return 'retry';
+      this.approvedAt.set(agent, Infinity);
       try {
-        await this.approve(object, judgement);
+        await this.approve(object, assessment);
       } catch (error) {
         // Another replica was first, or the request has changed or gone. The informer is about to say which.
         if (hasStatus(error, 409) || hasStatus(error, 404)) return 'retry';
         const isRefusal = error instanceof ApiError && error.status < 500;
-        if (!isRefusal) pending.unanswered.set(approvalMessage(judgement), judgement);
+        if (!isRefusal) pending.unanswered.set(approvalMessage(assessment), assessment);
         const reason = `cannot approve: ${messageOf(error)}`;
-        judgement = storedApproval(pending) ?? { ...judgement, outcome: 'unavailable', reason };
+        assessment = storedApproval(pending) ?? { ...assessment, outcome: 'unavailable', reason };
+      } finally {
+        this.approvedAt.set(agent, performance.now());
       }
     }
-    this.reportIfNew(pending, judgement);
-    return judgement.outcome === 'approve' || judgement.outcome === 'never' ? 'done' : 'retry';
+    this.reportIfNew(pending, assessment);
+    return assessment.outcome === 'approve' || assessment.outcome === 'never' ? 'done' : 'retry';
   }
 
   // The object goes back with its uid and resourceVersion, so the write fails on anything but what was judged.
-  private async approve(object: KubeObject, judgement: Judgement): Promise<void> {
+  private async approve(object: KubeObject, assessment: Assessment): Promise<void> {
     const { client, policy } = this.options;
     const approved = {
       type: 'Approved',
       status: 'True',
       reason: policy.reason,
-      message: approvalMessage(judgement),
+      message: approvalMessage(assessment),
     };
     const status = { conditions: [...listAt(object, 'status', 'conditions'), approved] };
     const address = { name: object.metadata.name, subresource: 'approval' };
     await client.replace(CERTIFICATE_SIGNING_REQUESTS, address, { ...object, status });
   }
 
-  private reportIfNew({ object, reported }: Pending, judgement: Judgement): void {
-    const { outcome, rule, reason } = judgement;
+  private reportIfNew({ object, reported }: Pending, assessment: Assessment): void {
+    const { outcome, rule, reason } = assessment;
     // The text of an error can differ at each attempt.
     const key = JSON.stringify([outcome, rule, outcome === 'unavailable' ? '' : reason]);
     if (reported.has(key)) return;
     reported.add(key);
-    this.options.report(object, judgement);
+    this.options.report(object, assessment);
   }
 }
 
-function approvalMessage({ rule, reason }: Judgement): string {
+function approvalMessage({ rule, reason }: Assessment): string {
   return `seedgate ${rule}: ${reason}`;
 }
 
 /** The unanswered approval that the request turned out to bear. */
-function storedApproval({ decided, unanswered }: Pending): Judgement | undefined {
+function storedApproval({ decided, unanswered }: Pending): Assessment | undefined {
   const approved = listAt(decided, 'status', 'conditions').find((entry) => textAt(entry, 'type') === 'Approved');
   return unanswered.get(textAt(approved, 'message') ?? '');
 }

@@ -1,9 +1,10 @@
 import { messageOf } from '../../kube/errors.js';
+import type { ListingLookups } from '../../kube/lookups.js';
 import { qualifiedResource, textAt, type KubeObject } from '../../kube/objects.js';
 import type { ResourceAttributes } from '../../kube/reviews.js';
 import { parseCertificateRequest, type CertificateRequest, type WholeRequest } from '../request.js';
 import { requesterOf } from '../signing-requests.js';
-import type { Application, ApprovalPolicy, CertificateShape, Ground, HubView } from './policy.js';
+import type { Application, ApprovalPolicy, CertificateShape, Ground } from './policy.js';
 import { violationsOf } from './shape.js';
 
 interface Ruling {
@@ -13,7 +14,7 @@ interface Ruling {
   readonly reason: string;
 }
 
-export interface Judgement extends Ruling {
+export interface Assessment extends Ruling {
   /** Absent if the request cannot be read. */
   readonly request?: CertificateRequest;
   /** The agent whom the certificate would be for. */
@@ -21,7 +22,12 @@ export interface Judgement extends Ruling {
 }
 
 /** Decides on one CertificateSigningRequest. It changes nothing and never rejects. */
-export async function judge(object: KubeObject, policy: ApprovalPolicy, hub: HubView): Promise<Judgement> {
+export async function judge(
+  object: KubeObject,
+  policy: ApprovalPolicy,
+  hub: ListingLookups,
+  seenAt = performance.now(),
+): Promise<Assessment> {
   let request: WholeRequest;
   try {
     request = parseCertificateRequest(textAt(object, 'spec', 'request') ?? '');
@@ -40,14 +46,15 @@ export async function judge(object: KubeObject, policy: ApprovalPolicy, hub: Hub
     const violations = await violationsOf({ object, request, shape, claim });
     const ruling = violations[0]
       ? never(`${shape.name}/${violations[0].test}`, violations.map(({ problem }) => problem).join('; '))
-      : await weighGrounds(shape, { requester: requesterOf(object), commonName, agent }, hub);
+      : await weighGrounds(shape, { requester: requesterOf(object), commonName, agent, seenAt }, hub);
     return { ...ruling, request, agent };
   }
   return { ...never('request/not-an-agent', 'the common name is not that of an agent of this profile'), request };
 }
 
-async function weighGrounds(shape: CertificateShape, application: Application, hub: HubView): Promise<Ruling> {
+async function weighGrounds(shape: CertificateShape, application: Application, hub: ListingLookups): Promise<Ruling> {
   const refusals: Ruling[] = [];
+  let failure: Ruling | undefined;
   for (const ground of shape.grounds.filter((candidate) => candidate.appliesTo(application))) {
     const rule = `${shape.name}/${ground.name}`;
     try {
@@ -55,15 +62,17 @@ async function weighGrounds(shape: CertificateShape, application: Application, h
       if (obstacle === undefined) return { outcome: 'approve', rule, reason: ground.text };
       refusals.push({ outcome: 'not-yet', rule, reason: obstacle });
     } catch (error) {
-      return { outcome: 'unavailable', rule, reason: messageOf(error) };
+      // Another ground may hold without what could not be read.
+      failure ??= { outcome: 'unavailable', rule, reason: messageOf(error) };
     }
   }
+  if (failure) return failure;
   if (!refusals[0]) return never(`${shape.name}/requester`, shape.whoMayAsk);
   return { ...refusals[0], reason: [...new Set(refusals.map(({ reason }) => reason))].join('; ') };
 }
 
-async function obstacleTo(ground: Ground, application: Application, hub: HubView): Promise<string | undefined> {
-  if (ground.permission && !(await hub.allows(application.requester, ground.permission))) {
+async function obstacleTo(ground: Ground, application: Application, hub: ListingLookups): Promise<string | undefined> {
+  if (ground.permission && !(await hub.isAllowed(application.requester, ground.permission))) {
     return `the requester may not ${describe(ground.permission)}`;
   }
   return ground.obstacle?.(application, hub);

@@ -1,4 +1,5 @@
-import type { ApiResource, KubeObject, ObjectName } from '../../kube/objects.js';
+import type { ListingLookups } from '../../kube/lookups.js';
+import type { ApiResource } from '../../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../../kube/reviews.js';
 
 /** Which certificates a fleet's agents may have, and who may ask for them. */
@@ -39,6 +40,8 @@ export interface Application {
   readonly requester: UserInfo;
   readonly commonName: string;
   readonly agent: string;
+  /** When the approver learned of the request, on the monotonic clock. The requester's credentials are older. */
+  readonly seenAt: number;
 }
 
 /** One way to be approved. */
@@ -51,15 +54,7 @@ export interface Ground {
   /** What a SubjectAccessReview must allow the requester. */
   readonly permission?: Partial<ResourceAttributes>;
   /** What in the hub's present state stands in the way. */
-  obstacle?(application: Application, hub: HubView): Promise<string | undefined>;
-}
-
-/** The hub at this moment. A kind that is not served has no objects. */
-export interface HubView {
-  allows(requester: UserInfo, permission: Partial<ResourceAttributes>): Promise<boolean>;
-  serves(resource: ApiResource): Promise<boolean>;
-  get(resource: ApiResource, name: ObjectName): Promise<KubeObject | undefined>;
-  list(resource: ApiResource, labelSelector?: string): Promise<readonly KubeObject[]>;
+  obstacle?(application: Application, hub: ListingLookups): Promise<string | undefined>;
 }
 
 export function isRenewal({ requester, commonName }: Application): boolean {

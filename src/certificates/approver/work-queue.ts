@@ -6,63 +6,86 @@ export interface QueueTiming {
   readonly longestRetryMs: number;
 }
 
+interface Item {
+  readonly name: string;
+  readonly requester: string;
+  readonly backoff: Backoff;
+  timer?: NodeJS.Timeout;
+}
+
+/** The waiting items of each requester. The order of the keys is the order of their turns. */
+type Lines = Map<string, Set<Item>>;
+
 const WORKERS = 4;
 
-/** Names to work on, none by two workers at once. New ones go before retries, so a backlog does not delay a join. */
+/**
+ * Names to work on. Requesters take turns and none has two workers, so a flood delays only its sender.
+ * New names go before retries, so a backlog does not delay a join.
+ */
 export class WorkQueue {
-  private readonly fresh = new Set<string>();
-  private readonly due = new Set<string>();
-  private readonly active = new Set<string>();
-  private readonly retries = new Map<string, { readonly backoff: Backoff; timer?: NodeJS.Timeout }>();
+  private readonly items = new Map<string, Item>();
+  private readonly fresh: Lines = new Map();
+  private readonly due: Lines = new Map();
+  private readonly served = new Set<string>();
   private readonly events = new EventEmitter();
 
   constructor(private readonly timing: QueueTiming) {}
 
-  add(name: string): void {
+  add(name: string, requester: string): void {
     this.remove(name);
-    this.retries.set(name, { backoff: new Backoff(this.timing.firstRetryMs, this.timing.longestRetryMs) });
-    this.fresh.add(name);
-    this.events.emit('work');
+    const item = { name, requester, backoff: new Backoff(this.timing.firstRetryMs, this.timing.longestRetryMs) };
+    this.items.set(name, item);
+    this.enter(this.fresh, item);
   }
 
   remove(name: string): void {
-    clearTimeout(this.retries.get(name)?.timer);
-    for (const collection of [this.retries, this.fresh, this.due]) collection.delete(name);
+    const item = this.items.get(name);
+    if (!item) return;
+    clearTimeout(item.timer);
+    this.items.delete(name);
+    for (const lines of [this.fresh, this.due]) lines.get(item.requester)?.delete(item);
   }
 
   /** Resolves once the signal has aborted and the work in hand is done. */
   async run(work: (name: string) => Promise<'done' | 'retry'>, signal: AbortSignal): Promise<void> {
     const worker = async (): Promise<void> => {
       while (!signal.aborted) {
-        const name = this.take();
-        if (name === undefined) await once(this.events, 'work', { signal }).catch(() => undefined);
-        else this.finish(name, await work(name));
+        const item = this.take();
+        if (item === undefined) await once(this.events, 'work', { signal }).catch(() => undefined);
+        else this.finish(item, await work(item.name));
       }
     };
     await Promise.all(Array.from({ length: WORKERS }, worker));
-    for (const name of this.retries.keys()) this.remove(name);
+    for (const name of this.items.keys()) this.remove(name);
   }
 
-  private take(): string | undefined {
-    for (const waiting of [this.fresh, this.due]) {
-      for (const name of waiting) {
-        if (this.active.has(name)) continue;
-        waiting.delete(name);
-        this.active.add(name);
-        return name;
+  private enter(lines: Lines, item: Item): void {
+    lines.set(item.requester, (lines.get(item.requester) ?? new Set<Item>()).add(item));
+    this.events.emit('work');
+  }
+
+  private take(): Item | undefined {
+    for (const lines of [this.fresh, this.due]) {
+      for (const [requester, line] of lines) {
+        if (this.served.has(requester)) continue;
+        const [item] = line;
+        lines.delete(requester);
+        if (!item) continue;
+        line.delete(item);
+        if (line.size > 0) lines.set(requester, line);
+        this.served.add(requester);
+        return item;
       }
     }
     return undefined;
   }
 
-  private finish(name: string, result: 'done' | 'retry'): void {
-    this.active.delete(name);
-    const retry = this.retries.get(name);
+  private finish(item: Item, result: 'done' | 'retry'): void {
+    this.served.delete(item.requester);
+    // This worker may turn to somebody else, and leave the requester's next name to an idle one.
+    this.events.emit('work');
     // It may have been removed, or added again, in the meantime.
-    if (result === 'done' || !retry || this.fresh.has(name)) return;
-    retry.timer = setTimeout(() => {
-      this.due.add(name);
-      this.events.emit('work');
-    }, retry.backoff.nextDelayMs());
+    if (result === 'done' || this.items.get(item.name) !== item) return;
+    item.timer = setTimeout(() => this.enter(this.due, item), item.backoff.nextDelayMs());
   }
 }

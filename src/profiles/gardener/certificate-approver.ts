@@ -1,12 +1,13 @@
+import { Finder } from '../../certificates/approver/finder.js';
 import {
   isRenewal,
   requestSubresource,
   type Application,
   type ApprovalPolicy,
   type Ground,
-  type HubView,
 } from '../../certificates/approver/policy.js';
-import type { ApiResource, KubeObject, ObjectName } from '../../kube/objects.js';
+import type { ListingLookups } from '../../kube/lookups.js';
+import type { ApiResource, ObjectName } from '../../kube/objects.js';
 import { Fields } from '../../policy/fields.js';
 import { nameProblem, REJOIN_ADVICE } from '../certificate-parts.js';
 import { isDnsLabel } from '../dns-label.js';
@@ -31,11 +32,6 @@ export interface Bootstrapping {
   readonly deployers: readonly ApiResource[];
 }
 
-/** What bootstrap credentials are named after. It need not exist. */
-interface Owner extends ObjectName {
-  readonly object: KubeObject | undefined;
-}
-
 const PERMISSION = requestSubresource('seedclient');
 const ACCOUNT_USER = /^system:serviceaccount:([^:]+):([^:]+)$/;
 
@@ -43,7 +39,8 @@ export function seedNameProblem(seed: string): string | undefined {
   return nameProblem('seed', seed, isDnsLabel(seed) ? undefined : 'is not a DNS label');
 }
 
-export function gardenletApproval(bootstrapping: Bootstrapping, mayRejoin: boolean): ApprovalPolicy {
+export function gardenletApproval({ tokenSecretName, deployers }: Bootstrapping, mayRejoin: boolean): ApprovalPolicy {
+  const finder = new Finder();
   const renewal: Ground = {
     name: 'renewal',
     text: 'the gardenlet renews its own certificate, and a SubjectAccessReview allows it',
@@ -55,13 +52,29 @@ export function gardenletApproval(bootstrapping: Bootstrapping, mayRejoin: boole
     text: 'a SubjectAccessReview allows the requester to bootstrap a gardenlet, and nothing ties it to another seed',
     appliesTo: (application) => !isFromASeed(application),
     permission: PERMISSION,
-    async obstacle({ requester, agent }, hub) {
-      const owners = await ownersOf(requester.user, bootstrapping, hub);
-      const other = owners.find(({ name }) => name !== agent);
-      if (other) return `these bootstrap credentials were made for the seed ${other.name}`;
-      if (mayRejoin) return undefined;
-      const seed = new Fields(await hub.get(SEEDS, { name: agent }));
-      return hasJoined(seed) ? obstacleToRejoining(seed, owners) : undefined;
+    // The names of bootstrap credentials are derived from what they were made for, so no Secret has to be read.
+    async obstacle({ requester: { user }, agent, seenAt }, hub) {
+      const [, namespace, account = ''] = ACCOUNT_USER.exec(user) ?? [];
+      const accountOwner = after(BOOTSTRAP_ACCOUNT_PREFIX, account);
+      if (accountOwner !== undefined && accountOwner !== agent) return madeFor(accountOwner);
+      const tokenId = after('system:bootstrap:', user);
+      if (tokenId === undefined) {
+        const isOwnAccount = accountOwner === agent && namespace === GARDEN_NAMESPACE;
+        return mayRejoin ? undefined : obstacleToRejoining(agent, isOwnAccount ? [MANAGED_SEEDS] : [], hub);
+      }
+
+      const ownsToken = (owner: ObjectName): boolean =>
+        tokenSecretName(owner.namespace ?? '', owner.name) === TOKEN_SECRET_PREFIX + tokenId;
+      const isOwnToken = ownsToken({ namespace: GARDEN_NAMESPACE, name: agent });
+      const obstacle = mayRejoin ? undefined : await obstacleToRejoining(agent, isOwnToken ? deployers : [], hub);
+      // An id is a hash that cannot be turned back into a name, and short enough for two names to share it.
+      const other = await finder.find(hub, {
+        resources: deployers,
+        metadataOnly: true,
+        matches: ({ metadata }) => metadata.name !== agent && ownsToken(metadata),
+        since: obstacle === undefined ? seenAt : -Infinity,
+      });
+      return other ? madeFor(other.metadata.name) : obstacle;
     },
   };
   return {
@@ -79,10 +92,7 @@ export function gardenletApproval(bootstrapping: Bootstrapping, mayRejoin: boole
         whoMayAsk: "a gardenlet may ask only for its own name, and a seed's extensions for none",
       },
     ],
-    reads: [
-      { resource: SEEDS, verb: 'get' },
-      ...bootstrapping.deployers.map((resource) => ({ resource, verb: 'list' as const })),
-    ],
+    reads: [{ resource: SEEDS, verb: 'get' }, ...deployers.map((resource) => ({ resource, verb: 'list' as const }))],
   };
 }
 
@@ -92,39 +102,29 @@ function isFromASeed({ requester: { user, groups } }: Application): boolean {
   return user.startsWith(SEED_USER_PREFIX) || groups.includes(SEEDS_GROUP) || isExtension;
 }
 
-/** What a bootstrap ServiceAccount or token was made for. Their names are derived, so no Secret has to be read. */
-async function ownersOf(user: string, { tokenSecretName, deployers }: Bootstrapping, hub: HubView): Promise<Owner[]> {
-  const [, namespace, account = ''] = ACCOUNT_USER.exec(user) ?? [];
-  const name = after(BOOTSTRAP_ACCOUNT_PREFIX, account);
-  if (name !== undefined) {
-    const seeds = await hub.list(MANAGED_SEEDS);
-    return [
-      { namespace, name, object: seeds.find(({ metadata: at }) => at.namespace === namespace && at.name === name) },
-    ];
-  }
-  const tokenId = after('system:bootstrap:', user);
-  if (tokenId === undefined) return [];
-  const objects = await Promise.all(deployers.map((resource) => hub.list(resource)));
-  return objects
-    .flat()
-    .map((object) => ({ namespace: object.metadata.namespace ?? '', name: object.metadata.name, object }))
-    .filter((owner) => tokenSecretName(owner.namespace, owner.name) === TOKEN_SECRET_PREFIX + tokenId);
+function madeFor(seed: string): string {
+  return `these bootstrap credentials were made for the seed ${seed}`;
 }
 
 /**
  * A derived name does not show who made the credentials: without hardening, any gardenlet can choose it.
- * So they replace a valid certificate only while their owner asks for that.
+ * So they replace a valid certificate only while their owner, an object of one of these kinds, asks for that.
  */
-function obstacleToRejoining(seed: Fields, owners: readonly Owner[]): string | undefined {
-  const joined = `the Seed ${seed.name} has a gardenlet already`;
+async function obstacleToRejoining(
+  name: string,
+  ownerKinds: readonly ApiResource[],
+  hub: ListingLookups,
+): Promise<string | undefined> {
+  const seed = new Fields(await hub.get(SEEDS, { name }));
+  if (!hasJoined(seed)) return undefined;
+  const joined = `the Seed ${name} has a gardenlet already`;
   // Gardener deploys seeds from one namespace only.
-  const deployers = owners.filter(({ namespace, object }) => object && namespace === GARDEN_NAMESPACE);
-  if (deployers.length === 0) return `${joined}: ${REJOIN_ADVICE}`;
-  if (deployers.some(({ object }) => needsRenewal(new Fields(object), seed, (time) => time < Date.now()))) {
-    return undefined;
-  }
+  const found = await Promise.all(ownerKinds.map((kind) => hub.listOne(kind, { namespace: GARDEN_NAMESPACE, name })));
+  const owners = found.filter((owner) => owner !== undefined);
+  if (owners.length === 0) return `${joined}: ${REJOIN_ADVICE}`;
+  if (owners.some((owner) => needsRenewal(new Fields(owner), seed, (time) => time < Date.now()))) return undefined;
   return (
-    `${joined}, and ${GARDEN_NAMESPACE}/${seed.name}, which deploys it, is not annotated renew-kubeconfig: ` +
+    `${joined}, and ${GARDEN_NAMESPACE}/${name}, which deploys it, is not annotated renew-kubeconfig: ` +
     'if you asked for a renewal and Gardener has removed the annotation since, approve this request by hand'
   );
 }

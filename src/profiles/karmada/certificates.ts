@@ -30,8 +30,7 @@ const self: Ground = {
   permission: SELF_PERMISSION,
   // The permission is given to all agents at once, so it outlives a cluster's removal.
   async obstacle({ agent }, hub) {
-    const isRemoved = (await hub.serves(CLUSTERS)) && !(await hub.get(CLUSTERS, { name: agent }));
-    return isRemoved ? `the Cluster ${agent} does not exist` : undefined;
+    return (await hub.get(CLUSTERS, { name: agent })) ? undefined : `the Cluster ${agent} does not exist`;
   },
 };
 

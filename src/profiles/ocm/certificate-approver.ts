@@ -1,3 +1,4 @@
+import { Finder } from '../../certificates/approver/finder.js';
 import {
   isRenewal,
   type ApprovalPolicy,
@@ -38,12 +39,13 @@ const renewal: Ground = {
 };
 
 function bootstrap(isListed: (requester: UserInfo) => boolean, mayRejoin: boolean): Ground {
+  const finder = new Finder();
   return {
     name: 'bootstrap',
     text: 'the requester is a listed bootstrap user, or in a listed bootstrap group',
     appliesTo: ({ requester }) => !requester.user.startsWith(SUBJECT_PREFIX) && isListed(requester),
     async obstacle({ agent }, hub) {
-      const sign = mayRejoin ? undefined : await signOfJoining(agent, hub);
+      const sign = mayRejoin ? undefined : await signOfJoining(agent, hub, finder);
       return sign && `the ManagedCluster ${agent} ${sign}: ${REJOIN_ADVICE}`;
     },
   };

@@ -1,5 +1,6 @@
-import type { HubView } from '../../certificates/approver/policy.js';
+import type { Finder } from '../../certificates/approver/finder.js';
 import { progressOf } from '../../certificates/signing-requests.js';
+import type { ListingLookups } from '../../kube/lookups.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
 import { Fields } from '../../policy/fields.js';
 import { CLUSTER_NAME_LABEL } from './names.js';
@@ -13,17 +14,22 @@ const REQUESTS_KEPT_MINUTES = 50;
  * An agent creates its ManagedCluster before it has a certificate, and the hub may accept it at once, so neither is a
  * sign. But an agent can report only once it is accepted, and may not be running then, so silence proves nothing.
  */
-export async function signOfJoining(name: string, hub: HubView): Promise<string | undefined> {
+export async function signOfJoining(name: string, hub: ListingLookups, finder: Finder): Promise<string | undefined> {
   const cluster = new Fields(await hub.get(MANAGED_CLUSTERS, { name }));
   if (cluster.records('status.conditions[]').some(isFromAnAgent)) return 'has joined already';
   if (!cluster.isTrue('spec.hubAcceptsClient')) return undefined;
 
-  const requests = await hub.list(CERTIFICATE_SIGNING_REQUESTS, `${CLUSTER_NAME_LABEL}=${name}`);
-  const granted = requests.find((request) => ['approved', 'issued'].includes(progressOf(request).phase));
-  if (granted) return `is accepted, and the request ${granted.metadata.name} was approved for it`;
   const ageMs = Date.now() - (cluster.time('metadata.creationTimestamp') ?? 0);
-  if (ageMs < REQUESTS_KEPT_MINUTES * 60_000) return undefined;
-  return `is accepted and over ${REQUESTS_KEPT_MINUTES} minutes old, so it may have a certificate whose request is gone`;
+  if (ageMs >= REQUESTS_KEPT_MINUTES * 60_000) {
+    return `is accepted and over ${REQUESTS_KEPT_MINUTES} minutes old, so it may have a certificate whose request is gone`;
+  }
+  const granted = await finder.find(hub, {
+    resources: [CERTIFICATE_SIGNING_REQUESTS],
+    labelSelector: `${CLUSTER_NAME_LABEL}=${name}`,
+    matches: (request) => ['approved', 'issued'].includes(progressOf(request).phase),
+    since: performance.now(),
+  });
+  return granted && `is accepted, and the request ${granted.metadata.name} was approved for it`;
 }
 
 function isFromAnAgent(condition: Fields): boolean {

@@ -1,6 +1,8 @@
+import { setImmediate } from 'node:timers/promises';
 import { expect } from 'chai';
 import { servePermissions } from '../../../src/install/permissions.js';
 import { CONFIG_MAPS, LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
+import { Grace } from '../../../src/policy/grace.js';
 import * as gardener from '../../../src/profiles/gardener/resources.js';
 import {
   backupEntry,
@@ -65,6 +67,16 @@ for (const profile of GARDENER_PROFILES) {
         code: 500,
         message: 'lookup failed: cannot get shoots.core.gardener.cloud: connection refused',
       });
+    });
+
+    it('waits under enforce for the right on which an update rests', async () => {
+      garden = new OfflineGarden(profile, 'enforce');
+      garden.grace = new Grace(garden.authorizer, 60_000);
+      const old = make(SECRETS, 'garden-dev/new.monitoring');
+      const answered = answer({ old, object: changed(old, { data: { key: 'bmV3' } }) });
+      await setImmediate();
+      garden.apply(shoot('new', 'aws'));
+      expect(await answered).to.equal('admitted');
     });
 
     it('needs no access to any kind that holds keys', () => {
@@ -206,14 +218,68 @@ for (const profile of GARDENER_PROFILES) {
       );
     });
 
-    it('makes two look-ups for a Secret however many ManagedSeeds there are, hardening included', async () => {
-      garden = new OfflineGarden(profile, 'audit');
-      for (let index = 0; index < 50; index++) {
-        const name = `m${index}`;
-        garden.apply(shoot(name, 'aws', {}, 'garden'), managedSeed(name, name, 'None', backup(`garden/${name}`)));
+    describe("a Secret from a ManagedSeed's template", () => {
+      const host = (name, seedName = 'aws') => shoot(name, seedName, {}, 'garden');
+      const naming = (name, secret = name) => managedSeed(name, name, 'None', backup(`garden/${secret}`));
+      const secretOf = (name, owner = undefined) =>
+        changed(make(SECRETS, `garden/${name}`), {
+          metadata: { ownerReferences: owner ? [{ kind: 'ManagedSeed', name: owner }] : [] },
+        });
+
+      it('costs two gets however many ManagedSeeds there are, and one of an unknown name none', async () => {
+        garden = new OfflineGarden(profile, 'audit');
+        for (let index = 0; index < 50; index++) {
+          garden.apply(host(`m${index}`), naming(`m${index}`), host(`n${index}`, 'gcp'), naming(`n${index}`, 'm49'));
+        }
+        garden.apply(host('bare'), managedSeed('bare', 'bare'));
+        expect(await creating(secretOf('unknown'))).to.equal(FOREIGN);
+        expect(garden.lookedUp).to.deep.equal([]);
+        expect(await creating(secretOf('m49', 'm49'))).to.equal('admitted');
+        expect(garden.lookedUp).to.deep.equal(['managedseeds/m49', 'shoots/m49']);
+      });
+
+      it('is refused once the template or the host has changed, though the graph has not heard of it', async () => {
+        garden.apply(host('m'), naming('m'));
+        expect(await creating(secretOf('m'))).to.equal('admitted');
+        garden.store(naming('m', 'other'));
+        expect(await creating(secretOf('m'))).to.equal(FOREIGN);
+        garden.store(naming('m'), host('m', 'gcp'));
+        expect(await creating(secretOf('m'))).to.equal(FOREIGN);
+      });
+
+      it('is found through its owner reference without the graph, which proves nothing by itself', async () => {
+        garden.store(host('m'), naming('m'), host('n', 'gcp'), naming('n'));
+        expect(await creating(secretOf('m', 'm'))).to.equal('admitted');
+        expect(await creating(secretOf('n', 'n'))).to.equal(FOREIGN);
+        expect(await creating(secretOf('n', 'm'))).to.equal(FOREIGN);
+      });
+
+      for (const hardening of ['off', 'enforce']) {
+        it(`waits, without an owner reference, for a ManagedSeed that is on its way, under ${hardening}`, async () => {
+          garden = new OfflineGarden(profile, hardening).store(host('m'), naming('m'));
+          garden.grace = new Grace(garden.authorizer, 60_000);
+          const answered = creating(secretOf('m'));
+          for (const object of [naming('m'), host('m')]) await setImmediate().then(() => garden.apply(object));
+          expect(await answered).to.equal('admitted');
+          garden.grace = new Grace(garden.authorizer, 1);
+          expect(await creating(secretOf('unknown'))).to.equal(FOREIGN);
+        });
       }
-      expect(await creating(make(SECRETS, 'garden/m49'))).to.equal('admitted');
-      expect(garden.lookedUp).to.deep.equal(['list managedseeds', 'list shoots']);
+
+      it('is still admitted while the graph is stale, but never called foreign', async () => {
+        garden.apply(host('m'), naming('m')).isCurrent = false;
+        expect(await creating(secretOf('m'))).to.equal('admitted');
+        expect(await garden.admit({ object: secretOf('unknown') })).to.include({ verdict: 'unavailable' });
+      });
+
+      it('is held up, as in Gardener, only by a ManagedSeed without a Shoot that is listed earlier', async () => {
+        garden.apply(naming('z'), host('m'), naming('m'));
+        expect(await creating(secretOf('m', 'm'))).to.equal('admitted');
+        garden.apply(naming('a'));
+        expect(await creating(secretOf('m', 'm'))).to.equal('500 Shoot.core.gardener.cloud "a" not found');
+        garden.store(host('a', 'gcp'));
+        expect(await creating(secretOf('m', 'm'))).to.equal('admitted');
+      });
     });
 
     if (!isCurrent) return;

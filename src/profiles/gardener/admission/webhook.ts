@@ -18,10 +18,7 @@ export function seedRestriction({ rules, gets, otherResource }: SeedRestriction)
     path: '/webhooks/admission/seedrestriction',
     callers: 'agents',
     rules: rules.map(admissionRule),
-    reads: [
-      ...[...gotten].map((resource) => ({ resource, verb: 'get' as const })),
-      ...[MANAGED_SEEDS, SHOOTS].map((resource) => ({ resource, verb: 'list' as const })),
-    ],
+    reads: [...gotten].map((resource) => ({ resource, verb: 'get' })),
     unmatched(request) {
       const isRestricted = rules.some(
         ({ resource, hardening }) =>

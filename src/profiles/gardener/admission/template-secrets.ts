@@ -1,0 +1,75 @@
+import type { Judgement } from '../../../admission/rules.js';
+import { vertex } from '../../../graph/vertex.js';
+import type { KubeObject, ObjectName } from '../../../kube/objects.js';
+import { SECRETS } from '../../../kube/resources.js';
+import { Fields } from '../../../policy/fields.js';
+import type { End } from '../../../policy/relations.js';
+import { gardenletConfigAt, MANAGED_SEED_CONFIG, MANAGED_SEED_TEMPLATE } from '../bootstrap.js';
+import { GARDEN_NAMESPACE } from '../names.js';
+import { MANAGED_SEEDS, SHOOTS } from '../resources.js';
+import { EMPTY_WORLD, foreign, lookUp, notFound, type SeedCase } from './judging.js';
+
+/** What to do on meeting a ManagedSeed without a Shoot or a usable template. Gardener gives up. */
+export type OnBroken = 'give-up' | 'skip';
+
+// The first settles the request unless the mirror lags on it.
+const MOST_SUSPECTS = 4;
+
+const configDecodes = gardenletConfigAt(MANAGED_SEED_CONFIG);
+
+/**
+ * Admits a Secret that is named in the template of a ManagedSeed which the caller hosts. Gardener goes through all
+ * ManagedSeeds in order until one settles the request. Here the mirror says which would, and only those are read live.
+ */
+export async function inHostedTemplate(
+  subject: SeedCase,
+  references: readonly End[],
+  onBroken: OnBroken,
+): Promise<Judgement> {
+  const { request, agent, lookups, mirrored } = subject;
+  const secret = vertex(SECRETS.kind, request.namespace, request.name);
+  const settlement = (managedSeed: Fields, shoot: KubeObject | undefined): { rejection: Judgement } | undefined => {
+    if (shoot && new Fields(shoot).text('spec.seedName') !== agent.name) return undefined;
+    const problem = shoot ? templateProblem(managedSeed) : notFound(SHOOTS, shootOf(managedSeed).name);
+    if (problem !== undefined) return onBroken === 'skip' ? undefined : { rejection: { code: 500, message: problem } };
+    const isNamed = references.some((end) => end.vertices(managedSeed, EMPTY_WORLD).includes(secret));
+    return isNamed ? { rejection: undefined } : undefined;
+  };
+
+  const suspects: ObjectName[] = mirrored
+    .list(MANAGED_SEEDS)
+    .map((object) => new Fields(object))
+    .filter((managedSeed) => settlement(managedSeed, mirrored.get(SHOOTS, shootOf(managedSeed))))
+    .sort(inListOrder)
+    .slice(0, MOST_SUSPECTS);
+  for (const suspect of [...suspects, ...claimedOwner(subject)].sort(inListOrder)) {
+    const managedSeed = await lookUp(subject, MANAGED_SEEDS, suspect);
+    const settled = managedSeed && settlement(managedSeed, await lookups.get(SHOOTS, shootOf(managedSeed)));
+    if (settled) return settled.rejection;
+  }
+  mirrored.requireCurrent(MANAGED_SEEDS, SHOOTS);
+  // A template gives its host this right. Asking for it makes the refusal wait for a ManagedSeed that is on its way.
+  subject.authorize({ verb: 'update', resource: SECRETS.plural, namespace: request.namespace, name: request.name });
+  return foreign(subject);
+}
+
+/** A gardenlet makes the ManagedSeed the Secret's owner, so its create does not depend on the mirror at all. */
+function claimedOwner({ request }: SeedCase): ObjectName[] {
+  const owners = new Fields(request.object).records('metadata.ownerReferences[]');
+  const name = owners.find((owner) => owner.text('kind') === MANAGED_SEEDS.kind)?.text('name');
+  return name === undefined ? [] : [{ namespace: GARDEN_NAMESPACE, name }];
+}
+
+function shootOf(managedSeed: Fields): ObjectName {
+  return { namespace: managedSeed.namespace, name: managedSeed.text('spec.shoot.name') ?? '' };
+}
+
+function inListOrder(one: ObjectName, other: ObjectName): number {
+  return vertex('', one.namespace ?? '', one.name) < vertex('', other.namespace ?? '', other.name) ? -1 : 1;
+}
+
+function templateProblem(managedSeed: Fields): string | undefined {
+  const which = `ManagedSeed ${JSON.stringify(managedSeed.name)}`;
+  if (!configDecodes.holds(managedSeed, EMPTY_WORLD)) return `cannot decode the gardenlet configuration of ${which}`;
+  return managedSeed.records(MANAGED_SEED_TEMPLATE).length > 0 ? undefined : `seed template is nil for ${which}`;
+}
