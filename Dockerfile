@@ -13,6 +13,7 @@ WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+COPY profiles profiles
 USER 1000:1000
 EXPOSE 2721 2722
 ENTRYPOINT ["node", "/app/dist/cli/main.js"]

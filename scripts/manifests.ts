@@ -4,14 +4,13 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 import { approverPermissions } from '../src/install/approver-permissions.js';
-import { servePermissions, type PolicyRule } from '../src/install/permissions.js';
+import { rbacManifest, servePermissions, type PolicyRule } from '../src/install/permissions.js';
 import { toYaml } from '../src/kube/to-yaml.js';
-import { configure } from '../src/profiles/definition.js';
+import { configure } from '../src/profile/options.js';
 import { definitionNamed, PROFILE_NAMES, profileNamed } from '../src/profiles/index.js';
 
 export const OVERLAYS = fileURLToPath(new URL('../manifests/overlays', import.meta.url));
 
-const RBAC = 'rbac.authorization.k8s.io';
 const namespace = 'seedgate';
 
 /** The content of each file, by its path under OVERLAYS. */
@@ -44,20 +43,11 @@ function settings(name: string, profile: string): object {
 }
 
 function rbac(name: string, rules: readonly PolicyRule[]): Promise<string> {
-  return render(
-    { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole', metadata: { name }, rules },
-    {
-      apiVersion: `${RBAC}/v1`,
-      kind: 'ClusterRoleBinding',
-      metadata: { name },
-      roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name },
-      subjects: [{ kind: 'ServiceAccount', namespace, name }],
-    },
-  );
+  return render(rbacManifest(name, rules));
 }
 
-async function render(...documents: object[]): Promise<string> {
-  const yaml = `# Written by "npm run generate". Do not edit.\n${documents.map(toYaml).join('---\n')}`;
+async function render(content: object | string): Promise<string> {
+  const yaml = `# Written by "npm run generate". Do not edit.\n${typeof content === 'string' ? content : toYaml(content)}`;
   return format(yaml, { ...(await resolveConfig(OVERLAYS)), parser: 'yaml' });
 }
 

@@ -13,7 +13,7 @@ import { readGuard } from '../src/guard/file.js';
 import { ensureIdentity } from '../src/guard/identity.js';
 import { renderGuard } from '../src/guard/render.js';
 import { writeInstallation } from '../src/install/installation.js';
-import { configure } from '../src/profiles/definition.js';
+import { configure } from '../src/profile/options.js';
 import { definitionNamed, profileNamed } from '../src/profiles/index.js';
 import { PROJECT_ROOT } from './support/binaries.js';
 import { readLog } from './support/logs.js';

@@ -43,7 +43,7 @@ export function webhookConfiguration(
 ): KubeObject {
   const agentsOnly = {
     name: 'agents-only',
-    expression: `has(request.userInfo.groups) && (${profile.identity.matchExpression('request.userInfo.groups')})`,
+    expression: `has(request.userInfo.groups) && (${profile.identity.matchExpression('request.userInfo.groups', 'request.userInfo.username')})`,
   };
   return {
     apiVersion: 'admissionregistration.k8s.io/v1',

@@ -5,7 +5,8 @@ import type { Decision } from '../policy/authorizer.js';
 import type { Fields } from '../policy/fields.js';
 import type { Agent, Profile } from '../policy/profile.js';
 
-export type Operation = 'CREATE' | 'UPDATE' | 'DELETE' | 'CONNECT';
+export const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'] as const;
+export type Operation = (typeof OPERATIONS)[number];
 
 export interface AdmissionRequest {
   readonly uid: string;

@@ -33,7 +33,9 @@ export class Replayer {
     }
     this.replayed++;
     const { user, groups, request } = record;
-    const { verdict, rule, hardening } = this.authorizer.authorize({ user, groups, attributes: request });
+    // The log keeps no extras. Those that made the caller an agent follow from the agent's name.
+    const extra = record.agent ? this.authorizer.profile.identity.userOf(record.agent).extra : undefined;
+    const { verdict, rule, hardening } = this.authorizer.authorize({ user, groups, extra, attributes: request });
     if (verdict === record.decision) this.unchanged++;
     else if (verdict === 'allow') this.nowAllowed.add({ ...requestRow(record), rule, was: record.rule });
     else this.nowRefused.add({ ...requestRow(record), rule: hardening ?? rule, was: record.rule });

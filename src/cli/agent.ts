@@ -8,11 +8,11 @@ import { SecretStore } from '../certificates/agent/secret-store.js';
 import { open, rememberedIn, storedKeys, type Store, type StoredData } from '../certificates/agent/stored.js';
 import { KubeClient } from '../kube/client.js';
 import type { ObjectName } from '../kube/objects.js';
-import { configure } from '../profiles/definition.js';
+import { configure } from '../profile/options.js';
 import { serveHealth, type HealthServer } from '../server/health.js';
 import { sample } from '../server/sampled-metrics.js';
 import { exitSoon, operationalLog, terminationSignal } from './daemon.js';
-import { chosenDefinition, type ProfileFlags } from './profile-flags.js';
+import { certificatesOf, chosenDefinition, type ProfileFlags } from './profile-flags.js';
 
 interface AgentFlags extends ProfileFlags {
   readonly clusterName: string;
@@ -33,7 +33,7 @@ interface AgentFlags extends ProfileFlags {
 const MAX_INT32 = 2 ** 31 - 1;
 
 export async function agent(flags: AgentFlags): Promise<void> {
-  const identityFor = configure(chosenDefinition(flags).certificates.agent, flags.profileOption);
+  const identityFor = configure(certificatesOf(chosenDefinition(flags)).agent, flags.profileOption);
   const identify = (remembered: StoredData): AgentIdentity => identityFor({ cluster: flags.clusterName, remembered });
   const identity = identify({});
   const kubeconfigPath = hubKubeconfig(flags, identity);

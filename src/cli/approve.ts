@@ -8,11 +8,11 @@ import { KubeClient } from '../kube/client.js';
 import { textAt, type KubeObject } from '../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../kube/resources.js';
 import { resourceAttributes } from '../kube/reviews.js';
-import { configure } from '../profiles/definition.js';
+import { configure } from '../profile/options.js';
 import { serveHealth } from '../server/health.js';
 import { baseRegistry } from '../server/sampled-metrics.js';
 import { exitSoon, openDecisionLog, operationalLog, terminationSignal } from './daemon.js';
-import { chosenDefinition, type ProfileFlags } from './profile-flags.js';
+import { certificatesOf, chosenDefinition, type ProfileFlags } from './profile-flags.js';
 
 interface ApproveFlags extends ProfileFlags {
   readonly kubeconfig?: string;
@@ -33,7 +33,7 @@ const DECISIONS = {
 export async function approve(flags: ApproveFlags): Promise<void> {
   const { dryRun = false } = flags;
   const profile = chosenDefinition(flags);
-  const policy = configure(profile.certificates.approver, flags.profileOption);
+  const policy = configure(certificatesOf(profile).approver, flags.profileOption);
   const log = operationalLog(flags.logLevel);
   const client = await KubeClient.connect(flags.kubeconfig);
   const decisionLog = openDecisionLog(flags.decisionLog, { profile: profile.name, log });

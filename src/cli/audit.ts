@@ -86,7 +86,7 @@ async function* matching(
   filter: LogFilter,
 ): AsyncGenerator<DecisionRecord[]> {
   // A log may come from any profile.
-  const known = PROFILE_NAMES.flatMap((name) => resourcesOf(profileNamed(name)));
+  const known = filter.resource ? PROFILE_NAMES.flatMap((name) => resourcesOf(profileNamed(name))) : [];
   const test = recordTest(filter, known);
   try {
     for await (const records of reader.read(lines)) {

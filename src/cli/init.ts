@@ -18,8 +18,9 @@ export async function init(flags: InitFlags): Promise<void> {
   const { url, out, overwrite = false } = flags;
   const folder = flags.apiServerDir ?? posix.resolve(out, API_SERVER_FOLDER);
   const nodeAuthorizer = !flags.withoutNodeAuthorizer;
+  const profile = chosenProfile(flags);
   const report = await writeInstallation({
-    profile: chosenProfile(flags),
+    profile,
     url,
     out,
     folder,
@@ -28,11 +29,12 @@ export async function init(flags: InitFlags): Promise<void> {
   });
 
   const day = (date: Date): string => date.toISOString().slice(0, 10);
+  const rbac = profile.file === undefined ? '' : ` and the rights in ${join(out, 'rbac.yaml')}`;
   const lines = [
     ...[...report.files].map(([path, outcome]) => `${path} ${outcome}`),
     '',
     `The serving certificate is good until ${day(report.servingExpiresAt)}, the CA until ${day(report.authorityExpiresAt)}.`,
-    `1. Run seedgate serve at ${url.origin} with the files in ${join(out, 'serve')}.`,
+    `1. Run seedgate serve at ${url.origin} with the files in ${join(out, 'serve')}${rbac}.`,
     `2. Let kube-apiserver read ${join(out, API_SERVER_FOLDER)} at ${folder}, and add the flags of one .flags file.`,
     `3. Apply ${join(out, 'registration.yaml')} to the hub, and run seedgate doctor.`,
   ];

@@ -1,7 +1,9 @@
 import { InvalidArgumentError, Option } from 'commander';
-import type { FleetProfile } from '../admission/rules.js';
-import type { CertificateProfile, ProfileDefinition } from '../profiles/definition.js';
-import { definitionNamed, PROFILE_NAMES, profileNamed, PROFILES } from '../profiles/index.js';
+import type { LoadedProfile, ProfileDefinition } from '../profile/load.js';
+import { configure } from '../profile/options.js';
+import type { CertificateProfile } from '../profile/plugin.js';
+import { definitionNamed, PROFILE_NAMES } from '../profiles/index.js';
+import { warn } from './print/output.js';
 
 export interface ProfileFlags {
   readonly profile?: string;
@@ -10,8 +12,13 @@ export interface ProfileFlags {
 
 const NAMES = PROFILE_NAMES.join(', ');
 
+const loaded = new WeakMap<ProfileFlags, LoadedProfile>();
+
 export function profileFlag(): Option {
-  return new Option('--profile <name>', `required; the rules, which must match the agents: ${NAMES}`);
+  return new Option(
+    '--profile <name>',
+    `required; the rules, which must match the agents: ${NAMES}, or the path of a profile file`,
+  );
 }
 
 export function profileOptionFlag(whereListed = '`seedgate rules` lists them'): Option {
@@ -32,12 +39,26 @@ export function chosenDefinition({ profile }: ProfileFlags): ProfileDefinition {
   throw new Error(`--profile is required, as the rules must match the agents; the profiles: ${NAMES}`);
 }
 
-export function chosenProfile(flags: ProfileFlags): FleetProfile {
-  return profileNamed(chosenDefinition(flags).name, flags.profileOption);
+/** The file is read, and its warnings are told, once for a command. */
+export function chosenProfile(flags: ProfileFlags, tell: (warning: string) => void = warn): LoadedProfile {
+  const known = loaded.get(flags);
+  if (known) return known;
+  const profile = configure(chosenDefinition(flags), flags.profileOption);
+  loaded.set(flags, profile);
+  for (const warning of profile.warnings) tell(warning);
+  return profile;
+}
+
+export function certificatesOf({ name, certificates }: ProfileDefinition): CertificateProfile {
+  if (certificates) return certificates;
+  throw new Error(
+    `the profile ${name} knows no certificates: they come with a built-in profile, and with those that extend one`,
+  );
 }
 
 export function certificateOptionsHelp(end: keyof CertificateProfile): string {
-  const lines = PROFILES.flatMap(({ name: profile, certificates }) => {
+  const lines = PROFILE_NAMES.flatMap((profile) => {
+    const certificates = certificatesOf(definitionNamed(profile));
     const options = Object.entries(certificates[end].options).flatMap(([name, option]) => [
       `    ${name}=${option.choices?.join('|') ?? '<value>'}${option.default && ` (default: ${option.default})`}`,
       `        ${option.text}`,

@@ -31,9 +31,11 @@ interface ServeFlags extends ProfileFlags, FeedFlags, Partial<TlsPaths> {
 
 export async function serve(flags: ServeFlags): Promise<void> {
   const { hardening, bindAddress, inspectPort, requireDecisionLog = false } = flags;
-  const profile = chosenProfile(flags);
-  const tls = await TlsFiles.open(tlsPaths(flags));
   const log = operationalLog(flags.logLevel);
+  const profile = chosenProfile(flags, (warning) =>
+    log.warn({ warning }, 'the profile may allow too much or too little'),
+  );
+  const tls = await TlsFiles.open(tlsPaths(flags));
   const feed = await openFeed(profile, flags, log);
   const inspection = inspectPort === undefined ? undefined : { port: inspectPort, recent: new RecentLines() };
   const tap = inspection && ((line: string): void => inspection.recent.add(line));

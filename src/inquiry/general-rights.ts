@@ -1,6 +1,5 @@
 import { kindOf, type Vertex } from '../graph/vertex.js';
 import { qualifiedResource } from '../kube/objects.js';
-import { resourceAttributes } from '../kube/reviews.js';
 import { forAgent, type Agent, type HardeningMode } from '../policy/profile.js';
 import type { TableGrant, TableRule } from '../policy/rule-table.js';
 import { agentVertex, type Fleet } from './fleet.js';
@@ -45,15 +44,13 @@ function conditionInForce(fleet: Fleet, grant: TableGrant, agent: Agent, reachin
   const { needs, subject } = grant;
   if (!needs || !subject) return needs === 'path' ? undefined : conditionOf(grant);
 
-  const subjectFor = (word: string): Vertex => subject.of(resourceAttributes({ namespace: word, name: word }), agent);
-  const state = subjectFor('a');
-  if (state === subjectFor('b')) {
+  const state = subject.ofAgent?.(agent);
+  if (state) {
     const { landscape, paths } = fleet.authorizer;
-    const holds =
-      needs === 'path' ? paths.reach.path(state, agentVertex(fleet, agent.name)) : !landscape.graph.has(state);
+    const holds = needs === 'path' ? paths.reach.path(state, agentVertex(fleet, agent.name)) : landscape.lacks(state);
     return holds ? (grant.when?.text ?? conditionOf(grant)) : undefined;
   }
   if (needs === 'absence') return conditionOf(grant);
-  const subjects = [...reaching].filter((key) => kindOf(key) === kindOf(state)).sort();
+  const subjects = [...reaching].filter((key) => kindOf(key) === subject.kind).sort();
   return subjects.length > 0 ? `${conditionOf(grant)}: ${subjects.join(', ')}` : undefined;
 }

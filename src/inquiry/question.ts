@@ -1,6 +1,12 @@
 import { qualifiedResource } from '../kube/objects.js';
 import { NAMESPACES } from '../kube/resources.js';
-import type { AccessRequest, Selector, SelectorRequirement, UserInfo } from '../kube/reviews.js';
+import {
+  impliedGroups,
+  type AccessRequest,
+  type Selector,
+  type SelectorRequirement,
+  type UserInfo,
+} from '../kube/reviews.js';
 import { fieldRequirements, labelRequirements } from '../kube/selector-requirements.js';
 import type { Fleet } from './fleet.js';
 import { resourcesCalled, resourcesOf, splitTarget } from './resource-names.js';
@@ -78,9 +84,10 @@ export function parseQuestion(profile: Fleet['profile'], wording: RequestWording
 export function parseCaller({ identity }: Fleet['profile'], { agent, as, asGroup = [] }: CallerWording): UserInfo {
   if (agent && !as && asGroup.length === 0) return identity.userOf(agent);
   if (agent || !as) throw new BadQuestion('say who asks: either an agent, or a user (--as) with its groups');
-  const [, namespace] = /^system:serviceaccount:([^:]+):[^:]+$/.exec(as) ?? [];
-  const implied = namespace ? ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] : [];
-  return { user: as, groups: [...new Set([...(asGroup.length > 0 ? asGroup : implied), 'system:authenticated'])] };
+  return {
+    user: as,
+    groups: asGroup.length > 0 ? [...new Set([...asGroup, 'system:authenticated'])] : impliedGroups(as),
+  };
 }
 
 /** One line for people, such as `get secrets/cloud in garden-dev`. */

@@ -87,7 +87,9 @@ function authorizationConfiguration(profile: Profile, builtIn: readonly string[]
     unauthorizedTTL: '1ns',
     connectionInfo: { type: 'KubeConfigFile', kubeConfigFile },
     matchConditionSubjectAccessReviewVersion: 'v1',
-    matchConditions: [{ expression: `has(request.groups) && (${profile.identity.matchExpression('request.groups')})` }],
+    matchConditions: [
+      { expression: `has(request.groups) && (${profile.identity.matchExpression('request.groups', 'request.user')})` },
+    ],
   };
   const authorizers = [
     ...builtIn.map((type) => ({ type, name: type.toLowerCase() })),

@@ -1,7 +1,14 @@
 import { createAuthority, DAY_MS, issueCertificate, type KeyPair } from '../certificates/authority.js';
 import { CredentialFolder, endOf, PRIVATE, PUBLIC } from '../certificates/credential-folder.js';
 import { toYaml } from '../kube/to-yaml.js';
-import { admissionRegistration, apiServerFiles, type ApiServerFile, type Wiring } from './api-server-files.js';
+import {
+  admissionRegistration,
+  apiServerFiles,
+  INSTALLATION_NAME,
+  type ApiServerFile,
+  type Wiring,
+} from './api-server-files.js';
+import { rbacManifest, servePermissions } from './permissions.js';
 
 export interface InstallationOptions extends Omit<Wiring, 'caCertificate' | 'client'> {
   readonly out: string;
@@ -34,6 +41,7 @@ const FILE_MODES = {
   'kube-apiserver/authorization-config.flags': PUBLIC,
   'kube-apiserver/authorization-webhook.flags': PUBLIC,
   'registration.yaml': PUBLIC,
+  'rbac.yaml': PUBLIC,
 };
 type InstallationFolder = CredentialFolder<keyof typeof FILE_MODES>;
 
@@ -62,6 +70,9 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
     folder.write(`${API_SERVER_FOLDER}/${file as ApiServerFile}`, content);
   }
   folder.write('registration.yaml', toYaml(admissionRegistration(wiring)));
+  // A built-in profile has its RBAC among the manifests.
+  if (options.profile.file !== undefined)
+    folder.write('rbac.yaml', rbacManifest(INSTALLATION_NAME, servePermissions(options.profile)));
   return { files: folder.outcomes, servingExpiresAt: endOf(serving), authorityExpiresAt: endOf(authority) };
 }
 

@@ -1,5 +1,7 @@
 import type { FleetProfile } from '../admission/rules.js';
-import type { ApiResource } from '../kube/objects.js';
+import { apiVersionOf, type ApiResource } from '../kube/objects.js';
+import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
+import { toYaml } from '../kube/to-yaml.js';
 
 export interface PolicyRule {
   readonly apiGroups: readonly string[];
@@ -21,4 +23,18 @@ export function servePermissions(profile: FleetProfile): PolicyRule[] {
     rules.set(key, { apiGroups: [resource.group], resources: [resource.plural], verbs });
   }
   return [...rules.keys()].sort().flatMap((key) => rules.get(key) ?? []);
+}
+
+/** The role and binding that give the rules to an account of the manifests. */
+export function rbacManifest(name: string, rules: readonly PolicyRule[]): string {
+  const apiVersion = apiVersionOf(CLUSTER_ROLE_BINDINGS);
+  const role = { apiVersion, kind: 'ClusterRole', metadata: { name }, rules };
+  const binding = {
+    apiVersion,
+    kind: CLUSTER_ROLE_BINDINGS.kind,
+    metadata: { name },
+    roleRef: { apiGroup: CLUSTER_ROLE_BINDINGS.group, kind: role.kind, name },
+    subjects: [{ kind: 'ServiceAccount', namespace: 'seedgate', name }],
+  };
+  return [role, binding].map(toYaml).join('---\n');
 }

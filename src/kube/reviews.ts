@@ -55,6 +55,15 @@ export function resourceAttributes(given: Partial<ResourceAttributes>): Resource
   return { verb: '', group: '', version: '', resource: '', subresource: '', namespace: '', name: '', ...given };
 }
 
+/** The groups that the API server gives a user unasked. */
+export function impliedGroups(user: string): string[] {
+  const [, namespace] = /^system:serviceaccount:([^:]+):[^:]+$/.exec(user) ?? [];
+  return [
+    ...(namespace ? ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] : []),
+    'system:authenticated',
+  ];
+}
+
 /** Asks the API server's whole chain of authorizers. */
 export async function isAllowed(
   client: KubeClient,

@@ -50,8 +50,8 @@ export class Authorizer {
   readonly paths: Paths;
 
   private readonly reliance: Reliance;
-  private readonly anyPath: PathFinder = (from, agent) => this.paths.reach.path(from, agent);
-  private readonly hardenedPath: PathFinder = (from, agent, verb) => this.paths.hardenedPath(from, agent, verb);
+  private readonly anyPath: PathFinder = (from, agent, verb) => this.paths.path(from, agent, verb);
+  private readonly hardenedPath: PathFinder = (from, agent, verb) => this.paths.hardened.path(from, agent, verb);
 
   constructor(
     readonly profile: Profile,
@@ -84,7 +84,8 @@ export class Authorizer {
       return refused(agent, name, refusal?.reason(asked, agent) ?? '', found);
     }
     if (mode === 'off') return allowed(agent, found.grant, found);
-    const objection = found.grant.withdrawnBy ?? (found.path && this.paths.objection(found.path, asked.verb));
+    const objection =
+      found.grant.withdrawnBy ?? (found.path && this.paths.hardened.limitOnPath(found.path, asked.verb)?.hardening);
     if (objection === undefined) return allowed(agent, found.grant, found);
 
     // That way in is closed under hardening, but another may be open.
@@ -123,7 +124,7 @@ export class Authorizer {
       this.landscape.catchUpWithClock();
       const subject = grant.subject?.of(asked, agent) ?? requestedVertex(rule.resource, asked);
       if (grant.needs === 'absence') {
-        const isPresent = this.landscape.graph.has(subject);
+        const isPresent = !this.landscape.lacks(subject);
         if (!isPresent && this.reliance.trustsAbsence(subject, doubts)) return unconditional;
         if (!isPresent || !this.reliance.trustsPresence(subject, doubts)) undecided = grant;
         continue;

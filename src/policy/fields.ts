@@ -2,13 +2,17 @@ import { isRecord, valueAt, type KubeObject } from '../kube/objects.js';
 
 /** A key, or every entry of a list. */
 type Step = string | typeof EACH;
-type Shape = Map<Step, Shape>;
+export type Shape = Map<Step, Shape>;
 
-const EACH = Symbol('each');
+/** As the last key of a path to keep: the value with all that is in it. Without it, a mapping or list is kept empty. */
+export const EVERYTHING = '*';
+
+export const EACH = Symbol('each');
 const ILL_TYPED = 0;
 // No name or certificate request comes near this, and an agent could otherwise have a megabyte kept for each object.
 const LONGEST_TEXT = 16 * 1024;
-const TOO_LONG = -LONGEST_TEXT;
+/** Stands for a value that was too long to keep. */
+export const TOO_LONG = -Number.MAX_VALUE;
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
 const parsedPaths = new Map<string, readonly Step[]>();
@@ -23,10 +27,30 @@ function stepsOf(path: string): readonly Step[] {
   return steps;
 }
 
+export function isFieldPath(text: string): boolean {
+  return /^([\w-]+|\[[^[\]*]+\])(\.[\w-]+|\[[^[\]*]*\])*$/.test(text);
+}
+
+/** The keys along a path, without its lists. */
+export function keysOf(path: string): string[] {
+  return stepsOf(path).filter((step) => step !== EACH && step !== EVERYTHING) as string[];
+}
+
+/** Whether the path leads to the other's field, or into it. */
+export function isWithin(path: string, other: string): boolean {
+  const keys = keysOf(path);
+  return keysOf(other).every((key, index) => keys[index] === key);
+}
+
+/** Milliseconds since the epoch, of an RFC 3339 time. */
+export function parseTime(text: string): number | undefined {
+  return RFC_3339.test(text) && !Number.isNaN(Date.parse(text)) ? Date.parse(text) : undefined;
+}
+
 /** Reads an untrusted object. A value of the wrong type is reported and then counts as absent. */
 export class Fields {
   constructor(
-    private readonly value: unknown,
+    readonly value: unknown,
     private readonly report: (problem: string) => void = () => undefined,
     private readonly prefix = '',
   ) {}
@@ -59,10 +83,9 @@ export class Fields {
   /** Milliseconds since the epoch. */
   time(path: string): number | undefined {
     const text = this.text(path);
-    if (text === undefined) return undefined;
-    if (RFC_3339.test(text) && !Number.isNaN(Date.parse(text))) return Date.parse(text);
-    this.warn(path, 'is not an RFC 3339 time');
-    return undefined;
+    const time = parseTime(text ?? '');
+    if (text !== undefined && time === undefined) this.warn(path, 'is not an RFC 3339 time');
+    return time;
   }
 
   records(path: string): Fields[] {
@@ -106,8 +129,14 @@ export class Fields {
 
 /** Makes a function that copies an object's name and the given paths, and nothing else. */
 export function trimmer(paths: readonly string[]): (object: KubeObject) => KubeObject {
+  const shape = shapeOf(['metadata.name', 'metadata.namespace', ...paths]);
+  return (object) => trim(object, shape) as KubeObject;
+}
+
+/** The paths as one tree. */
+export function shapeOf(paths: readonly string[]): Shape {
   const root: Shape = new Map();
-  for (const path of ['metadata.name', 'metadata.namespace', ...paths]) {
+  for (const path of paths) {
     let shape = root;
     for (const step of stepsOf(path)) {
       const inner: Shape = shape.get(step) ?? new Map<Step, Shape>();
@@ -115,16 +144,20 @@ export function trimmer(paths: readonly string[]): (object: KubeObject) => KubeO
       shape = inner;
     }
   }
-  return (object) => trim(object, root) as KubeObject;
+  return root;
 }
 
 // A value of the wrong form is kept as a small stand-in, so that reading it still gives a warning.
 function trim(value: unknown, shape: Shape): unknown {
   if (typeof value === 'string' && value.length > LONGEST_TEXT) return TOO_LONG;
   if (typeof value !== 'object' || value === null) return value;
+  if (shape.has(EVERYTHING)) return JSON.stringify(value).length > LONGEST_TEXT ? TOO_LONG : value;
   const entryShape = shape.get(EACH);
   if (Array.isArray(value)) return entryShape ? value.map((entry) => trim(entry, entryShape)) : ILL_TYPED;
-  const kept: Record<string, unknown> = {};
+  // An expression may loop over a mapping's keys as it does over a list.
+  const kept: Record<string, unknown> = entryShape
+    ? Object.fromEntries(Object.keys(value).map((key) => [key, ILL_TYPED]))
+    : {};
   for (const [key, inner] of shape) {
     if (key === EACH) continue;
     const field = valueAt(value, key);

@@ -3,7 +3,15 @@ import { kindOf, vertex, type Vertex } from '../graph/vertex.js';
 import type { MirrorHandlers } from '../kube/mirror.js';
 import type { ApiResource, KubeObject, ObjectName } from '../kube/objects.js';
 import { Fields, trimmer } from './fields.js';
-import { pathsKeptOf, SELF, type Relation, type WatchedKind, type World } from './relations.js';
+import {
+  FailedExpression,
+  pathsKeptOf,
+  SELF,
+  type End,
+  type Relation,
+  type WatchedKind,
+  type World,
+} from './relations.js';
 
 export interface LandscapeOptions {
   /** Wall-clock time in milliseconds. */
@@ -16,6 +24,7 @@ interface Entry {
   readonly kind: WatchedKind;
   readonly object: KubeObject;
   dependsOn: readonly Vertex[] | undefined;
+  unsureOf: readonly string[] | undefined;
 }
 
 /**
@@ -28,6 +37,8 @@ export class Landscape {
   private readonly entriesByKind = new Map<string, Map<Vertex, Entry>>();
   private readonly dependents = new Map<Vertex, Set<Entry>>();
   private readonly kindsLookedUp = new Map<string, Set<string>>();
+  /** The vertices, or else the kinds, that an edge might have named had its expression not failed. */
+  private readonly unsure = new Map<string, Set<Entry>>();
   private readonly timeBound = new Set<Entry>();
   /** The stretch of time in which every comparison with the clock still has the answer that it had. */
   private steady = { after: -Infinity, until: Infinity };
@@ -54,6 +65,11 @@ export class Landscape {
     if (now > this.steady.after && now <= this.steady.until) return;
     this.steady = { after: -Infinity, until: Infinity };
     for (const entry of [...this.timeBound]) this.derive(entry);
+  }
+
+  /** Whether the graph lacks the vertex, and no edge that could not be derived might have named it. */
+  lacks(key: Vertex): boolean {
+    return !this.graph.has(key) && (this.unsure.size === 0 || !(this.unsure.has(key) || this.unsure.has(kindOf(key))));
   }
 
   /** The other objects on which this one's edges depend. */
@@ -87,7 +103,7 @@ export class Landscape {
     const previous = entries.get(key);
     if (previous) this.forgetInputs(previous);
     if (next) {
-      const entry = { key, kind: next.kind, object: next.object, dependsOn: undefined };
+      const entry = { key, kind: next.kind, object: next.object, dependsOn: undefined, unsureOf: undefined };
       entries.set(key, entry);
       this.derive(entry);
     } else {
@@ -110,9 +126,19 @@ export class Landscape {
     for (const path of entry.kind.required ?? []) if (!object.has(path)) object.warn(path, 'is missing');
     const edges: Omit<Edge<Relation>, 'owner'>[] = [];
     for (const label of entry.kind.relations) {
-      if (!label.when.every((guard) => guard.holds(object, world))) continue;
-      const ends = verticesAt(label.to);
-      for (const from of verticesAt(label.from)) for (const to of ends) edges.push({ from, to, label });
+      try {
+        if (!label.when.every((guard) => guard.holds(object, world))) continue;
+        const ends = verticesAt(label.to);
+        for (const from of verticesAt(label.from)) for (const to of ends) edges.push({ from, to, label });
+      } catch (error) {
+        if (!(error instanceof FailedExpression)) throw error;
+        problems.add(`the edge ${label.id} is left out, as an expression failed: ${error.message}`);
+        const named = [label.from, label.to].flatMap((end) =>
+          end === SELF ? [] : possiblyNamedBy(end, object, world),
+        );
+        entry.unsureOf = (entry.unsureOf ?? []).concat(named);
+        for (const key of named) enlist(this.unsure, key, entry);
+      }
     }
     this.graph.declare(entry.key, edges);
     if (problems.size > 0) this.options.warn?.(entry.key, [...problems]);
@@ -123,9 +149,8 @@ export class Landscape {
       object: (resource, namespace, name) => {
         const key = vertex(resource.kind, namespace, name);
         entry.dependsOn = (entry.dependsOn ?? []).concat(key);
-        this.dependents.set(key, (this.dependents.get(key) ?? new Set<Entry>()).add(entry));
-        const { kind } = entry.kind.resource;
-        this.kindsLookedUp.set(kind, (this.kindsLookedUp.get(kind) ?? new Set<string>()).add(resource.kind));
+        enlist(this.dependents, key, entry);
+        enlist(this.kindsLookedUp, entry.kind.resource.kind, resource.kind);
         const found = this.entriesOf(resource.kind).get(key);
         return found && new Fields(found.object, (problem) => problems.add(`in ${key}, ${problem}`));
       },
@@ -141,13 +166,28 @@ export class Landscape {
 
   private forgetInputs(entry: Entry): void {
     this.timeBound.delete(entry);
-    for (const key of entry.dependsOn ?? []) {
-      const dependents = this.dependents.get(key);
-      dependents?.delete(entry);
-      if (dependents?.size === 0) this.dependents.delete(key);
-    }
-    entry.dependsOn = undefined;
+    for (const key of entry.dependsOn ?? []) delist(this.dependents, key, entry);
+    for (const key of entry.unsureOf ?? []) delist(this.unsure, key, entry);
+    entry.dependsOn = entry.unsureOf = undefined;
   }
+}
+
+function possiblyNamedBy(end: End, object: Fields, world: World): readonly string[] {
+  try {
+    return end.vertices(object, world);
+  } catch {
+    return end.kinds;
+  }
+}
+
+function enlist<Key, Member>(lists: Map<Key, Set<Member>>, key: Key, member: Member): void {
+  lists.set(key, (lists.get(key) ?? new Set<Member>()).add(member));
+}
+
+function delist<Key, Member>(lists: Map<Key, Set<Member>>, key: Key, member: Member): void {
+  const members = lists.get(key);
+  members?.delete(member);
+  if (members?.size === 0) lists.delete(key);
 }
 
 export function keyOf(resource: ApiResource, { metadata }: KubeObject): Vertex {

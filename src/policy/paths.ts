@@ -5,36 +5,52 @@ import type { EdgeLimit, Profile } from './profile.js';
 import type { Relation } from './relations.js';
 
 interface Limit extends EdgeLimit {
-  readonly hardening: string;
+  /** The id of the hardening rule that it belongs to. */
+  readonly hardening?: string;
 }
 
-/** Paths to agents: over all edges, or over those that hardening leaves to a verb. */
+/** Paths to agents: over all edges, over those whose use allows a verb, or over those that hardening leaves to it. */
 export class Paths {
   readonly reach: Reach<Relation>;
+  readonly hardened: LimitedPaths;
 
-  private readonly isTarget: (vertex: Vertex) => boolean;
-  private readonly limits: readonly Limit[];
+  private readonly byUse: LimitedPaths | undefined;
+
+  constructor(graph: Graph<Relation>, { agentKind, watched, useLimits, hardening }: Profile) {
+    const agentPrefix = `${agentKind}:`;
+    const isTarget = (key: Vertex): boolean => key.startsWith(agentPrefix);
+    const relations = watched.flatMap((kind) => kind.relations);
+    const limits = hardening.flatMap(({ id, edgeLimits = [] }) =>
+      edgeLimits.map((limit) => ({ ...limit, hardening: id })),
+    );
+    this.reach = new Reach(graph, { isTarget });
+    this.hardened = new LimitedPaths(graph, isTarget, relations, [...limits, ...useLimits]);
+    this.byUse = useLimits.length > 0 ? new LimitedPaths(graph, isTarget, relations, useLimits) : undefined;
+  }
+
+  path(from: Vertex, agent: Vertex, verb: string): Path<Relation> | undefined {
+    const path = this.reach.path(from, agent);
+    return path && this.byUse?.limitOnPath(path, verb) ? this.byUse.path(from, agent, verb) : path;
+  }
+}
+
+class LimitedPaths {
   private readonly limitsByRelation: ReadonlyMap<Relation, readonly Limit[]>;
-  private readonly hardenedReaches = new Map<string, Reach<Relation>>();
+  private readonly reaches = new Map<string, Reach<Relation>>();
 
   constructor(
     private readonly graph: Graph<Relation>,
-    profile: Profile,
+    private readonly isTarget: (vertex: Vertex) => boolean,
+    relations: readonly Relation[],
+    private readonly limits: readonly Limit[],
   ) {
-    const agentPrefix = `${profile.agentKind}:`;
-    this.isTarget = (key) => key.startsWith(agentPrefix);
-    this.reach = new Reach(graph, { isTarget: this.isTarget });
-    this.limits = profile.hardening.flatMap(({ id, edgeLimits = [] }) =>
-      edgeLimits.map((limit) => ({ ...limit, hardening: id })),
-    );
-    const relations = profile.watched.flatMap((kind) => kind.relations);
     this.limitsByRelation = new Map(
-      relations.map((relation) => [relation, this.limits.filter((limit) => limit.covers(relation))]),
+      relations.map((relation) => [relation, limits.filter((limit) => limit.covers(relation))]),
     );
   }
 
-  hardenedPath(from: Vertex, agent: Vertex, verb: string): Path<Relation> | undefined {
-    const reach = this.hardenedReach(verb);
+  path(from: Vertex, agent: Vertex, verb: string): Path<Relation> | undefined {
+    const reach = this.reachFor(verb);
     const path = reach.path(from, agent);
     if (path) return path;
     for (const first of this.graph.edgesFrom(from)) {
@@ -45,11 +61,11 @@ export class Paths {
     return undefined;
   }
 
-  /** The id of a hardening rule under which this path does not justify the verb. */
-  objection(path: Path<Relation>, verb: string): string | undefined {
+  /** A limit under which this path does not justify the verb. */
+  limitOnPath(path: Path<Relation>, verb: string): Limit | undefined {
     for (const edge of path) {
       const limit = this.limitOn(edge, verb, edge === path[0]);
-      if (limit) return limit.hardening;
+      if (limit) return limit;
     }
     return undefined;
   }
@@ -63,12 +79,12 @@ export class Paths {
   }
 
   // Made on first need, and shared by the verbs that every limit treats alike.
-  private hardenedReach(verb: string): Reach<Relation> {
+  private reachFor(verb: string): Reach<Relation> {
     const treatment = this.limits.map((limit) => Number(limit.verbs.includes(verb))).join('');
-    let reach = this.hardenedReaches.get(treatment);
+    let reach = this.reaches.get(treatment);
     if (!reach) {
       reach = new Reach(this.graph, { isTarget: this.isTarget, follows: (edge) => !this.limitOn(edge, verb, false) });
-      this.hardenedReaches.set(treatment, reach);
+      this.reaches.set(treatment, reach);
     }
     return reach;
   }

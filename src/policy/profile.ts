@@ -7,11 +7,15 @@ import type { Relation, WatchedKind } from './relations.js';
 /** All that the engine knows of a product. Every `text` is printed in the generated reference. */
 export interface Profile {
   readonly name: string;
+  /** The path that it was read from. Undefined for a built-in profile. */
+  readonly file?: string | undefined;
   /** The kind of the cluster-scoped vertex that stands for an agent, and at which paths end. */
   readonly agentKind: string;
   readonly identity: Identity;
   readonly rules: readonly ResourceRule[];
   readonly watched: readonly WatchedKind[];
+  /** What keeps edges to their use in every hardening mode. */
+  readonly useLimits: readonly EdgeLimit[];
   readonly hardening: readonly Hardening[];
   readonly authorizationPath: string;
   /** Starts the names of the two graph histograms, so that the product's own dashboards keep working. */
@@ -27,7 +31,7 @@ export interface Agent {
   readonly distrustedBy?: string;
 }
 
-/** Texts and name patterns write `<agent>` for the name of the agent's cluster. */
+/** Texts show `<agent>` for the name of the agent's cluster. */
 export function forAgent(text: string, agentName: string): string {
   return text.replaceAll('<agent>', () => agentName);
 }
@@ -37,8 +41,8 @@ export interface Identity {
   identify(user: UserInfo): Agent | undefined;
   /** How the main agent of a cluster authenticates. */
   userOf(agentName: string): UserInfo;
-  /** CEL that holds for every agent and for few others, given an expression for the caller's groups. */
-  matchExpression(groups: string): string;
+  /** CEL that holds for every agent and for few others, given expressions for the caller's groups and name. */
+  matchExpression(groups: string, user: string): string;
 }
 
 export interface Condition {
@@ -56,8 +60,16 @@ export interface Grant {
   readonly when?: Condition;
   /** What the graph must show: a path from the subject to the agent, or no vertex for the subject at all. */
   readonly needs?: 'path' | 'absence';
-  /** The vertex that `needs` is about, where it is not the requested object. */
-  readonly subject?: { readonly text: string; of(asked: ResourceAttributes, agent: Agent): Vertex };
+  readonly subject?: Subject;
+}
+
+/** The vertex that a grant's `needs` is about, where it is not the requested object. */
+export interface Subject {
+  readonly text: string;
+  readonly kind: string;
+  of(asked: ResourceAttributes, agent: Agent): Vertex;
+  /** Given where the vertex stands for a state of the agent, and so is the same for all its requests. */
+  readonly ofAgent?: (agent: Agent) => Vertex;
 }
 
 /** Words the answer when no grant holds. It cannot change a verdict. */

@@ -25,15 +25,25 @@ export interface Guard {
   holds(object: Fields, world: World): boolean;
 }
 
+/** Thrown by an end or guard that cannot tell. There is then no edge, and what it might name is not known to be absent. */
+export class FailedExpression extends Error {}
+
+/** What an agent does with the objects that an edge leads from. */
+export const USES = ['read', 'finalizers', 'write'] as const;
+export type Use = (typeof USES)[number];
+
 /** The end that is the declaring object itself. */
 export const SELF = 'self';
 
 /** Edges point toward the agent: whoever reaches `to` also reaches `from`. */
 export interface Relation {
+  /** That of its entry in the profile, which may have several relations. */
+  readonly id: string;
   readonly from: End | typeof SELF;
   readonly to: End | typeof SELF;
   readonly when: readonly Guard[];
   readonly field: string;
+  readonly use: Use;
 }
 
 export interface WatchedKind {
@@ -50,10 +60,10 @@ export interface WatchedKind {
 }
 
 export function relate(from: Relation['from'], to: Relation['to'], ...when: readonly Guard[]): Relation {
-  return { from, to, when, field: pathsReadBy({ from, to, when: [] })[0] ?? 'metadata.name' };
+  return { id: '', from, to, when, use: 'write', field: pathsReadBy({ from, to, when: [] })[0] ?? 'metadata.name' };
 }
 
-export function pathsReadBy({ from, to, when }: Omit<Relation, 'field'>): string[] {
+export function pathsReadBy({ from, to, when }: Pick<Relation, 'from' | 'to' | 'when'>): string[] {
   return [from, to, ...when].flatMap((part) => (part === SELF ? [] : part.reads));
 }
 

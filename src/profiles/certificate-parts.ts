@@ -1,4 +1,4 @@
-import type { ProfileOption } from './definition.js';
+import type { ProfileOption } from '../profile/options.js';
 
 // What the products' certificate profiles have in common.
 

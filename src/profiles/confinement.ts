@@ -1,39 +1,10 @@
-import type { AdmissionRule, AdmissionWebhook, Case } from '../admission/rules.js';
+import type { Confinement, Objection } from '../admission/confinement.js';
+import type { Case } from '../admission/rules.js';
 import { parseCertificateRequest, type CertificateRequest } from '../certificates/request.js';
 import { CLIENT_SIGNER } from '../certificates/signing-requests.js';
 import { messageOf } from '../kube/errors.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../kube/resources.js';
 import type { Agent } from '../policy/profile.js';
-
-// Admission rules that hold an agent to its own cluster where the authorizer sees no name and no content.
-
-/** Why the write is refused, or undefined to admit it. */
-export type Objection = string | undefined | Promise<string | undefined>;
-
-export interface Confinement extends Omit<AdmissionRule, 'judge'> {
-  objection(subject: Case, agent: Agent): Objection;
-}
-
-export function confiningWebhook(
-  confinements: readonly Confinement[],
-  reads: AdmissionWebhook['reads'] = [],
-): AdmissionWebhook {
-  return {
-    name: 'agent-restriction.admission.seedgate.local',
-    path: '/webhooks/admission/seedrestriction',
-    callers: 'agents',
-    reads,
-    rules: confinements.map((confinement) => ({
-      ...confinement,
-      async judge(subject) {
-        const message = subject.agent && (await confinement.objection(subject, subject.agent));
-        return message === undefined ? undefined : { code: 403, reason: 'Forbidden', message };
-      },
-    })),
-    // The authorizer has judged such a request already, and there is nothing to add.
-    unmatched: () => undefined,
-  };
-}
 
 export function confineCertificateRequests(
   text: string,

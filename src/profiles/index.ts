@@ -1,20 +1,26 @@
-import type { FleetProfile } from '../admission/rules.js';
-import { configure, type ProfileDefinition } from './definition.js';
+import { loadDefinition, type BuiltIns, type LoadedProfile, type ProfileDefinition } from '../profile/load.js';
+import { configure } from '../profile/options.js';
+import type { Plugin } from '../profile/plugin.js';
 import { gardener1149 } from './gardener/v1.149/profile.js';
 import { gardener171 } from './gardener/v1.71/profile.js';
-import { karmada } from './karmada/profile.js';
-import { ocm } from './ocm/profile.js';
+import { karmada } from './karmada/plugin.js';
+import { ocm } from './ocm/plugin.js';
 
-export const PROFILES: readonly ProfileDefinition[] = [gardener171, gardener1149, karmada, ocm];
+export const PROFILE_NAMES = ['gardener-1.71', 'gardener-1.149', 'karmada', 'ocm'];
 
-export const PROFILE_NAMES = PROFILES.map(({ name }) => name);
+const BUILT_INS: BuiltIns = {
+  names: PROFILE_NAMES,
+  plugins: new Map<string, Plugin>([
+    ['karmada', karmada],
+    ['ocm', ocm],
+  ]),
+};
 
-export function definitionNamed(name: string): ProfileDefinition {
-  const definition = PROFILES.find((candidate) => candidate.name === name);
-  if (definition) return definition;
-  throw new Error(`unknown profile ${JSON.stringify(name)}; the profiles: ${PROFILE_NAMES.join(', ')}`);
+/** A built-in profile by its name, or the profile in a file. */
+export function definitionNamed(nameOrPath: string): ProfileDefinition {
+  return [gardener171, gardener1149].find(({ name }) => name === nameOrPath) ?? loadDefinition(nameOrPath, BUILT_INS);
 }
 
-export function profileNamed(name: string, options?: ReadonlyMap<string, string>): FleetProfile {
-  return { name, ...configure(definitionNamed(name), options) };
+export function profileNamed(nameOrPath: string, options?: ReadonlyMap<string, string>): LoadedProfile {
+  return configure(definitionNamed(nameOrPath), options);
 }

@@ -1,6 +1,6 @@
 import type { AccessRequest, Selector } from '../kube/reviews.js';
 import type { Decision } from '../policy/authorizer.js';
-import { list, optionalRecord, record, text, texts, versionOf } from './wire.js';
+import { list, optionalRecord, record, text, textLists, texts, versionOf } from './wire.js';
 
 const V1 = 'authorization.k8s.io/v1';
 const V1BETA1 = 'authorization.k8s.io/v1beta1';
@@ -20,6 +20,7 @@ export function parseAccessReview(body: unknown): AccessReview {
     apiVersion,
     user: text(spec.user, 'spec.user'),
     groups: apiVersion === V1 ? texts(spec.groups, 'spec.groups') : texts(spec.group, 'spec.group'),
+    extra: textLists(spec.extra, 'spec.extra'),
     attributes: parseAttributes(spec),
   };
 }

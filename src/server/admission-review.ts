@@ -1,7 +1,7 @@
 import type { AdmissionRequest, Judgement } from '../admission/rules.js';
 import { textAt } from '../kube/objects.js';
 import type { UserInfo } from '../kube/reviews.js';
-import { BadRequest, optionalRecord, record, text, texts, versionOf } from './wire.js';
+import { BadRequest, optionalRecord, record, text, textLists, texts, versionOf } from './wire.js';
 
 const VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'];
 
@@ -36,12 +36,11 @@ export function parseAdmissionReview(body: unknown): AdmissionReview {
 }
 
 function parseUserInfo(userInfo: Record<string, unknown>): UserInfo {
-  const extra = Object.entries(optionalRecord(userInfo.extra, 'request.userInfo.extra') ?? {});
   return {
     user: text(userInfo.username, 'request.userInfo.username'),
     groups: texts(userInfo.groups, 'request.userInfo.groups'),
     uid: text(userInfo.uid, 'request.userInfo.uid'),
-    extra: Object.fromEntries(extra.map(([key, values]) => [key, texts(values, 'request.userInfo.extra[]')])),
+    extra: textLists(userInfo.extra, 'request.userInfo.extra'),
   };
 }
 

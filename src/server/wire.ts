@@ -41,6 +41,12 @@ export function optionalRecord(value: unknown, field: string): Record<string, un
   return value === undefined || value === null ? undefined : record(value, field);
 }
 
+export function textLists(value: unknown, field: string): Record<string, readonly string[]> | undefined {
+  const lists = optionalRecord(value, field);
+  for (const key in lists) lists[key] = texts(lists[key], `${field}[]`);
+  return lists as Record<string, readonly string[]> | undefined;
+}
+
 /** Checks a review's type, and returns which of the versions it has. */
 export function versionOf<Version extends string>(
   review: Record<string, unknown>,

@@ -5,7 +5,7 @@ import { recordFormatter } from '../../src/cli/print/records.js';
 import { referenceMarkdown } from '../../src/cli/print/reference.js';
 import { csvLine, markdownText } from '../../src/cli/print/tables.js';
 import { referenceOf } from '../../src/inquiry/reference.js';
-import { profileNamed, PROFILES } from '../../src/profiles/index.js';
+import { PROFILE_NAMES, profileNamed } from '../../src/profiles/index.js';
 import { PROJECT_ROOT } from '../support/binaries.js';
 import { onSecret } from '../support/gardener.js';
 import { AWKWARD_NAME, logRecord } from '../support/logs.js';
@@ -32,12 +32,13 @@ describe('docs/reference', () => {
   const folder = join(PROJECT_ROOT, 'docs/reference');
 
   it('has one page for each profile', () => {
-    expect(readdirSync(folder)).to.have.members(PROFILES.map(({ name }) => `${name}.md`));
+    expect(readdirSync(folder)).to.have.members(PROFILE_NAMES.map((name) => `${name}.md`));
   });
 
-  for (const { name, options } of PROFILES) {
+  for (const name of PROFILE_NAMES) {
     it(`is current for ${name}`, () => {
-      const lines = referenceMarkdown(name, referenceOf(profileNamed(name), options));
+      const profile = profileNamed(name);
+      const lines = referenceMarkdown(name, referenceOf(profile, profile.options));
       expect(readFileSync(join(folder, `${name}.md`), 'utf8'), 'run npm run generate').to.equal(
         `${lines.join('\n')}\n`,
       );

@@ -12,6 +12,7 @@ const limit = (field, rest) => ({
 const profile = {
   agentKind: 'Agent',
   watched: [{ relations: RELATIONS }],
+  useLimits: [],
   hardening: [
     limit('read', { verbs: ['get'] }),
     limit('first', { verbs: ['get', 'delete'], firstHopOnly: true }),
@@ -43,12 +44,12 @@ describe('hardened paths', () => {
         graph.declare(owner, declared);
         for (const verb of ['get', 'delete', 'patch']) {
           for (const from of VERTICES) {
-            const path = paths.hardenedPath(from, 'Agent:a', verb);
+            const path = paths.hardened.path(from, 'Agent:a', verb);
             expect(path !== undefined).to.equal(plainSearch(graph, from, verb).has('Agent:a'));
-            if (path) expect(paths.objection(path, verb)).to.equal(undefined);
+            if (path) expect(paths.hardened.limitOnPath(path, verb)).to.equal(undefined);
             // An ordinary path without objection is taken at its word, so it must be a hardened one too.
             const ordinary = paths.reach.path(from, 'Agent:a');
-            if (ordinary && !path) expect(paths.objection(ordinary, verb)).to.be.a('string');
+            if (ordinary && !path) expect(paths.hardened.limitOnPath(ordinary, verb).hardening).to.be.a('string');
           }
         }
       }

@@ -9,7 +9,7 @@ import { FolderStore } from '../../src/certificates/agent/folder-store.js';
 import { pendingIn, storedKeys, type Store } from '../../src/certificates/agent/stored.js';
 import { Approver } from '../../src/certificates/approver/approver.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
-import { configure } from '../../src/profiles/definition.js';
+import { configure } from '../../src/profile/options.js';
 import { definitionNamed } from '../../src/profiles/index.js';
 import type { Hub } from './hub.js';
 import { eventually, scratchFolder } from './processes.js';

@@ -50,7 +50,11 @@ export class GatedHub {
 
   async restartSeedgate(flags: string[] = []): Promise<void> {
     await this.server.stop();
-    await this.server.start([`--profile=${this.profile.name}`, `--kubeconfig=${this.kubeconfig}`, ...flags]);
+    await this.server.start([
+      `--profile=${this.profile.file ?? this.profile.name}`,
+      `--kubeconfig=${this.kubeconfig}`,
+      ...flags,
+    ]);
     await this.server.ready();
   }
 

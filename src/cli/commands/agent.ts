@@ -35,7 +35,7 @@ export const command = new Command('agent')
   .addOption(bindAddressFlag())
   .option('--health-port <port>', 'plain HTTP for /healthz, /readyz and /metrics; without it, none', parsePort)
   .addOption(logLevelFlag())
-  .addHelpText('after', certificateOptionsHelp('agent'))
+  .addHelpText('after', () => certificateOptionsHelp('agent'))
   .addHelpText(
     'after',
     `

@@ -13,7 +13,7 @@ export const command = new Command('approve')
   .addOption(healthPortFlag())
   .addOption(decisionLogFlag())
   .addOption(logLevelFlag())
-  .addHelpText('after', certificateOptionsHelp('approver'))
+  .addHelpText('after', () => certificateOptionsHelp('approver'))
   .addHelpText(
     'after',
     `

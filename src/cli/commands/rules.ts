@@ -1,6 +1,5 @@
 import { Command } from 'commander';
 import { referenceOf } from '../../inquiry/reference.js';
-import { definitionNamed } from '../../profiles/index.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { referenceLines, referenceMarkdown } from '../print/reference.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
@@ -19,7 +18,7 @@ Examples:
   )
   .action(async (flags: ProfileFlags & { output: string }) => {
     const profile = chosenProfile(flags);
-    const reference = referenceOf(profile, definitionNamed(profile.name).options);
+    const reference = referenceOf(profile, profile.options);
     if (flags.output === 'json') {
       const tables = Object.entries(reference).map(([key, { rows }]) => [key, rows] as const);
       await printJson({ profile: profile.name, ...Object.fromEntries(tables), identity: profile.identity.text });

@@ -71,7 +71,7 @@ async function refusalOf(credentials: Credentials, agent: UserInfo): Promise<str
   }
 }
 
-function impersonating(credentials: Credentials, { user, groups }: UserInfo): Credentials {
+function impersonating(credentials: Credentials, { user, groups, extra = {} }: UserInfo): Credentials {
   return {
     server: credentials.server,
     async requestOptions() {
@@ -79,6 +79,9 @@ function impersonating(credentials: Credentials, { user, groups }: UserInfo): Cr
       const headers = Object.assign({}, options.headers, {
         'Impersonate-User': user,
         'Impersonate-Group': [...groups],
+        ...Object.fromEntries(
+          Object.entries(extra).map(([key, values]) => [`Impersonate-Extra-${encodeURIComponent(key)}`, [...values]]),
+        ),
       });
       return { ...options, headers };
     },

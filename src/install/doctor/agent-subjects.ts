@@ -1,5 +1,5 @@
 import { textAt, type ObjectName } from '../../kube/objects.js';
-import type { UserInfo } from '../../kube/reviews.js';
+import { impliedGroups, type UserInfo } from '../../kube/reviews.js';
 import type { Identity } from '../../policy/profile.js';
 import { PROBE } from './probes.js';
 
@@ -7,9 +7,7 @@ const ACCOUNT_PREFIX = 'system:serviceaccount:';
 
 /** A user with the groups that the API server gives it unasked. */
 export function authenticated(user: string, groups: readonly string[] = []): UserInfo {
-  const [namespace] = user.startsWith(ACCOUNT_PREFIX) ? user.slice(ACCOUNT_PREFIX.length).split(':') : [];
-  const accountGroups = namespace ? ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] : [];
-  return { user, groups: [...groups, ...accountGroups, 'system:authenticated'] };
+  return { user, groups: [...groups, ...impliedGroups(user)] };
 }
 
 /** Tells which subjects of a binding take in an agent, whether or not its cluster exists today. */
@@ -21,14 +19,14 @@ export class AgentSubjects {
     private readonly identity: Identity,
     accounts: readonly ObjectName[],
   ) {
-    const agents = accounts.map(accountUser).filter((user) => identity.identify(user));
+    const agents = accounts.map(accountUser).filter((user) => this.isAgent(user));
     this.accountGroups = new Set(agents.flatMap(({ groups }) => groups));
   }
 
   /** A ServiceAccount without a namespace is in that of the binding. */
   includes(subject: unknown, bindingNamespace: string | undefined): boolean {
     const name = textAt(subject, 'name') ?? '';
-    const isAgent = (user: UserInfo): boolean => this.identity.identify(user) !== undefined;
+    const isAgent = (user: UserInfo): boolean => this.isAgent(user);
     // A cluster's name is one of the parts of its users' and groups' names.
     const agents = [PROBE, ...name.split(':')].map((cluster) => this.identity.userOf(cluster)).filter(isAgent);
     switch (textAt(subject, 'kind')) {
@@ -39,6 +37,11 @@ export class AgentSubjects {
       default:
         return isAgent(authenticated(name)) || agents.some(({ groups }) => isAgent({ user: name, groups }));
     }
+  }
+
+  /** A binding holds whatever extras the caller brings. */
+  private isAgent(user: UserInfo): boolean {
+    return this.identity.identify({ extra: this.identity.userOf(PROBE).extra, ...user }) !== undefined;
   }
 }
 

@@ -8,6 +8,8 @@ import { fault, orElseOk, type Check, type Finding } from './examination.js';
 
 export const checkPermissions: Check = async ({ client, profile, serveUser }) => {
   const findings: Finding[] = [];
+  const rbac =
+    profile.file === undefined ? `manifests/overlays/${profile.name}/rbac.yaml` : 'the rbac.yaml of seedgate init';
   for (const { apiGroups, resources, verbs } of servePermissions(profile)) {
     const [group = '', resource = ''] = [apiGroups[0], resources[0]];
     const lacking: string[] = [];
@@ -18,7 +20,7 @@ export const checkPermissions: Check = async ({ client, profile, serveUser }) =>
     findings.push(
       fault(
         `${serveUser.user} may not ${lacking.join(', ')} ${qualifiedResource(resource, group)}`,
-        `apply manifests/overlays/${profile.name}/rbac.yaml to the hub, or pass --serve-user if seedgate is somebody else`,
+        `apply ${rbac} to the hub, or pass --serve-user if seedgate is somebody else`,
       ),
     );
   }

@@ -35,7 +35,7 @@ export const checkWebhook: Check = async (examination) => {
     return [
       fault(
         `no authorizer knows the agents of ${profile.name}: seedgate is not wired in, or serves another profile`,
-        `start every kube-apiserver with the flags from seedgate init --profile ${profile.name}`,
+        `start every kube-apiserver with the flags from seedgate init --profile ${profile.file ?? profile.name}`,
       ),
     ];
   }

@@ -10,7 +10,7 @@ import type { ListingLookups } from '../../kube/lookups.js';
 import type { ApiResource, ObjectName } from '../../kube/objects.js';
 import { Fields } from '../../policy/fields.js';
 import { nameProblem, REJOIN_ADVICE } from '../certificate-parts.js';
-import { isDnsLabel } from '../dns-label.js';
+import { isDnsLabel } from '../../kube/dns-label.js';
 import { CERTIFICATE_EXPIRY, needsRenewal } from './bootstrap.js';
 import {
   after,

@@ -1,4 +1,4 @@
-import type { FleetProfile } from '../../admission/rules.js';
+import type { LoadedProfile } from '../../profile/load.js';
 import type { Profile } from '../../policy/profile.js';
 import { seedRestriction, type SeedRestriction } from './admission/webhook.js';
 import { admissionRulesOf, withFacts, type Measure } from './hardening/measure.js';
@@ -12,16 +12,21 @@ const conventions: Pick<Profile, 'agentKind' | 'authorizationPath' | 'histogramP
 };
 
 export interface GardenerVersion extends Pick<Profile, 'identity' | 'rules' | 'watched'> {
+  readonly options: LoadedProfile['options'];
   readonly restriction: SeedRestriction;
   readonly measures: readonly Measure[];
 }
 
-export function gardenerProfile(version: GardenerVersion): Omit<FleetProfile, 'name'> {
+export function gardenerProfile(name: string, version: GardenerVersion): LoadedProfile {
   const { identity, rules, watched, restriction, measures } = version;
   return {
     ...conventions,
+    name,
+    warnings: [],
+    options: version.options,
     identity,
     rules,
+    useLimits: [],
     watched: withFacts(watched, measures),
     hardening: measures,
     admission: [

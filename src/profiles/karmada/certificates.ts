@@ -14,7 +14,7 @@ import {
   requestLabels,
   SHORTEST_LIFETIME_SECONDS,
 } from '../certificate-parts.js';
-import type { CertificateProfile } from '../definition.js';
+import type { CertificateProfile } from '../../profile/plugin.js';
 import { AGENT_USER_PREFIX, AGENTS_GROUP, clusterNameProblem, clusterOfUser, RBAC_GENERATOR } from './names.js';
 import { CLUSTERS } from './resources.js';
 

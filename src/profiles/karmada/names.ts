@@ -1,14 +1,10 @@
-import { isDnsLabel } from '../dns-label.js';
+import { isDnsLabel } from '../../kube/dns-label.js';
 
 export const AGENT_USER_PREFIX = 'system:karmada:agent:';
 export const AGENTS_GROUP = 'system:karmada:agents';
 /** `karmadactl register` acts as the agent of this pretended cluster, and RBAC lets it do everything. */
 export const RBAC_GENERATOR = 'rbac-generator';
-export const IMPERSONATOR_SUFFIX = '-impersonator';
-export const EXECUTION_NAMESPACE_PREFIX = 'karmada-es-';
-export const LEADER_LEASE_PREFIX = 'karmada-agent-';
-/** Fixed, whatever the agent's `--cluster-namespace`. */
-export const HEARTBEAT_NAMESPACE = 'karmada-cluster';
+const IMPERSONATOR_SUFFIX = '-impersonator';
 
 const MAX_CLUSTER_NAME_LENGTH = 48;
 

@@ -1,14 +1,8 @@
+import { confiningWebhook, type Confinement } from '../../admission/confinement.js';
 import type { AdmissionWebhook, Case } from '../../admission/rules.js';
 import type { CertificateRequest } from '../../certificates/request.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
-import { changesOnly } from '../changes.js';
-import {
-  clientCertificateObjection,
-  confineCertificateRequests,
-  confiningWebhook,
-  type Confinement,
-} from '../confinement.js';
-import type { ProfileOption } from '../definition.js';
+import { clientCertificateObjection, confineCertificateRequests } from '../confinement.js';
 import {
   ADDON_NAME_LABEL,
   addOnDnsName,
@@ -21,15 +15,7 @@ import {
   parseAgentUser,
   SUBJECT_PREFIX,
 } from './names.js';
-import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS, MANIFEST_WORKS } from './resources.js';
-
-export const addOnSubjectsOption: ProfileOption = {
-  text:
-    "Which subjects an agent may ask the client signer for on an add-on's behalf. standard is the add-on's default " +
-    'user and groups. custom also admits names that belong neither to Kubernetes nor to OCM, as other signers do.',
-  default: 'standard',
-  choices: ['standard', 'custom'],
-};
+import { MANAGED_CLUSTER_ADDONS } from './resources.js';
 
 /** Names to which Kubernetes or the hub binds rights. */
 const RESERVED_SUBJECT = /^(system|kubeadm|open-cluster-management):/;
@@ -93,29 +79,6 @@ function ownIdentity(addOnSubjects: string): Confinement {
   );
 }
 
-const finalizersOnly: Confinement = {
-  id: 'finalizers-only',
-  text: 'Nothing changes but its finalizers.',
-  resource: MANIFEST_WORKS,
-  operations: ['UPDATE'],
-  objection: ({ request }) =>
-    changesOnly(request, 'finalizers')
-      ? undefined
-      : 'an agent may change only the finalizers and status of a ManifestWork',
-};
-
-const statusOnly: Confinement = {
-  id: 'status-only',
-  text: 'Nothing changes, so that an agent cannot attract placements by its labels, taints or URLs.',
-  resource: MANAGED_CLUSTERS,
-  operations: ['UPDATE'],
-  objection: ({ request }) =>
-    changesOnly(request) ? undefined : 'an agent may change only the status of a ManagedCluster',
-};
-
 export function agentRestriction(addOnSubjects: string): AdmissionWebhook {
-  return confiningWebhook(
-    [ownIdentity(addOnSubjects), statusOnly, finalizersOnly],
-    [{ resource: MANAGED_CLUSTER_ADDONS, verb: 'get' }],
-  );
+  return confiningWebhook([ownIdentity(addOnSubjects)], [{ resource: MANAGED_CLUSTER_ADDONS, verb: 'get' }]);
 }

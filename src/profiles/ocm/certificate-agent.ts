@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type { AgentIdentity, AgentSettings, CertificateIdentity } from '../../certificates/agent/identity.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
 import { nameProblem, words } from '../certificate-parts.js';
-import type { Configurable } from '../definition.js';
-import { isDnsLabel } from '../dns-label.js';
+import type { Configurable } from '../../profile/options.js';
+import { isDnsLabel } from '../../kube/dns-label.js';
 import { addOnToken } from './certificate-addon-token.js';
 import {
   ADDON_NAME_LABEL,

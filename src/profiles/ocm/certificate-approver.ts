@@ -9,9 +9,8 @@ import { CLIENT_USAGE_SETS } from '../../certificates/signing-requests.js';
 import { valueAt } from '../../kube/objects.js';
 import type { UserInfo } from '../../kube/reviews.js';
 import { nameProblem, REJOIN_ADVICE, REJOIN_OPTION, words } from '../certificate-parts.js';
-import type { Configurable } from '../definition.js';
+import type { Configurable } from '../../profile/options.js';
 import { signOfJoining } from './certificate-joined.js';
-import { klusterletIdentity } from './identity.js';
 import {
   ADDON_NAME_LABEL,
   addOnDnsName,
@@ -76,7 +75,8 @@ function agentShape(grounds: readonly Ground[]): CertificateShape {
 const installed: Ground = {
   name: 'installed',
   text: "the requester is the agent of the add-on's cluster, which is accepted and has the add-on",
-  appliesTo: ({ requester, agent }) => klusterletIdentity.identify(requester)?.name === agent,
+  appliesTo: ({ requester, agent }) =>
+    parseAgentUser(requester.user)?.cluster === agent && requester.groups.includes(clusterGroup(agent)),
   async obstacle({ agent, commonName }, hub) {
     if (valueAt(await hub.get(MANAGED_CLUSTERS, { name: agent }), 'spec', 'hubAcceptsClient') !== true) {
       return `the ManagedCluster ${agent} does not exist or is not accepted`;

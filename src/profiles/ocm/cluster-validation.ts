@@ -11,10 +11,11 @@ import { listAt, qualifiedResource, textAt, type ApiResource } from '../../kube/
 import { NAMESPACES } from '../../kube/resources.js';
 import { SUBJECT_ACCESS_REVIEWS } from '../../kube/reviews.js';
 import { Fields } from '../../policy/fields.js';
-import { ACCEPTS } from './edges.js';
 import { isHttpsUrl, quoteUrl } from './https-url.js';
 import { CLUSTER_SET_LABEL, clusterNameProblem } from './names.js';
 import { CLUSTER_REGISTRATIONS, MANAGED_CLUSTER_SETS, MANAGED_CLUSTERS } from './resources.js';
+
+const ACCEPTS = 'spec.hubAcceptsClient';
 
 // Stands in for the hub's own ManagedCluster webhook: its path, its order of checks and its status codes.
 

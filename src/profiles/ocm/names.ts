@@ -1,4 +1,4 @@
-import { isDnsLabel, MAX_DNS_LABEL_LENGTH } from '../dns-label.js';
+import { isDnsLabel, MAX_DNS_LABEL_LENGTH } from '../../kube/dns-label.js';
 
 /** Starts the names of the users and groups of agents and add-ons. */
 export const SUBJECT_PREFIX = 'system:open-cluster-management:';

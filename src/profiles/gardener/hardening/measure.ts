@@ -16,7 +16,7 @@ export interface Measure extends Hardening {
 
 /** Makes a grant ask about the vertex of another kind that has the requested object's name. */
 export function asKind(kind: string): NonNullable<Grant['subject']> {
-  return { text: `${kind}:<the requested name>`, of: ({ namespace, name }) => vertex(kind, namespace, name) };
+  return { text: `${kind}:<the requested name>`, kind, of: ({ namespace, name }) => vertex(kind, namespace, name) };
 }
 
 export function withFacts(watched: readonly WatchedKind[], measures: readonly Measure[]): WatchedKind[] {

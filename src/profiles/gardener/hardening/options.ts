@@ -1,5 +1,5 @@
 import { partsOf, type Vertex } from '../../../graph/vertex.js';
-import type { ProfileOption } from '../../definition.js';
+import type { ProfileOption } from '../../../profile/options.js';
 import { GARDEN_NAMESPACE } from '../names.js';
 
 export interface HardeningSettings {

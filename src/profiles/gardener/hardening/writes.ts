@@ -1,6 +1,6 @@
+import { changesOnly } from '../../../admission/changes.js';
 import type { ApiResource } from '../../../kube/objects.js';
 import type { EdgeLimit } from '../../../policy/profile.js';
-import { changesOnly } from '../../changes.js';
 import { forbidden, type SeedRule } from '../admission/judging.js';
 import { useOf } from '../edge-uses.js';
 import { READ } from '../rule-builder.js';
@@ -40,7 +40,7 @@ function finalizersOnly(resource: ApiResource): SeedRule {
     check(subject) {
       const { group, namespace, name } = subject.request;
       // The API server may raise the generation along with the finalizers.
-      if (changesOnly(subject.request, 'finalizers', 'generation')) return undefined;
+      if (changesOnly(subject.request, ['metadata.finalizers', 'metadata.generation'])) return undefined;
       const { verdict } = subject.authorize({ verb: 'update', group, resource: resource.plural, namespace, name });
       return verdict === 'allow' ? undefined : forbidden(`only the finalizers of this ${resource.kind} may be changed`);
     },

@@ -15,7 +15,7 @@ export const identity: Identity = {
   text: `${gardenletIdentity.text} An extension is a service account named ${EXTENSION_PREFIX}* in the namespace ${seedNamespace('<agent>')}.`,
   identify: (caller) => (caller.groups.includes(SEEDS_GROUP) ? gardenletIdentity.identify(caller) : extension(caller)),
   matchExpression: (groups) =>
-    `${gardenletIdentity.matchExpression(groups)} || ${groups}.exists(g, g.startsWith('${SEED_ACCOUNTS_PREFIX}'))`,
+    `${gardenletIdentity.matchExpression(groups, '')} || ${groups}.exists(g, g.startsWith('${SEED_ACCOUNTS_PREFIX}'))`,
 };
 
 function extension({ user, groups }: UserInfo): Agent | undefined {

@@ -1,4 +1,4 @@
-import type { ProfileDefinition } from '../../definition.js';
+import type { ProfileDefinition } from '../../../profile/load.js';
 import { gardenletCertificates } from '../certificates.js';
 import { gardenerProfile } from '../common.js';
 import { HARDENING_OPTIONS, hardeningSettings } from '../hardening/options.js';
@@ -23,7 +23,8 @@ export const gardener1149: ProfileDefinition = {
   },
   build(option) {
     const rules = rulesFor({ selectorsAreSent: option('selectors') === 'sent' });
-    return gardenerProfile({
+    return gardenerProfile('gardener-1.149', {
+      options: gardener1149.options,
       identity,
       rules,
       watched,

@@ -1,4 +1,4 @@
-import type { ProfileDefinition } from '../../definition.js';
+import type { ProfileDefinition } from '../../../profile/load.js';
 import { gardenletCertificates } from '../certificates.js';
 import { gardenerProfile } from '../common.js';
 import { HARDENING_OPTIONS, hardeningSettings } from '../hardening/options.js';
@@ -15,7 +15,8 @@ export const gardener171: ProfileDefinition = {
   certificates: gardenletCertificates({ tokenSecretName, deployers: [MANAGED_SEEDS] }),
   options: HARDENING_OPTIONS,
   build: (option) =>
-    gardenerProfile({
+    gardenerProfile('gardener-1.71', {
+      options: HARDENING_OPTIONS,
       identity: gardenletIdentity,
       rules,
       watched,

@@ -1,0 +1,125 @@
+import { changesOnly } from '../../admission/changes.js';
+import { confinementRule, confiningWebhook, type Confinement } from '../../admission/confinement.js';
+import type { AdmissionRule, AdmissionWebhook } from '../../admission/rules.js';
+import { messageOf } from '../../kube/errors.js';
+import type { ApiResource } from '../../kube/objects.js';
+import { forAgent } from '../../policy/profile.js';
+import { holds, pathsUnder } from '../cel/expressions.js';
+import type { Placed } from '../place.js';
+import type { EntryOf } from '../schema.js';
+import { labelOf } from '../sections.js';
+import { isNamed, parseNames } from './conditions.js';
+import { compileChosen, type Context } from './context.js';
+import { checkedPath, display, wordsOf } from './templates.js';
+
+type RuleEntry = Placed<EntryOf<'admission'>>;
+
+export interface CompiledAdmission {
+  readonly entry: RuleEntry;
+  readonly rule: AdmissionRule;
+  /** The fields of the new object that its condition reads. */
+  readonly reads: readonly string[];
+}
+
+/** One thing that a rule asks of a write. */
+interface Demand {
+  readonly text: string;
+  readonly reads?: readonly string[];
+  readonly objection: (...judged: Parameters<Confinement['objection']>) => string | undefined;
+}
+
+const REQUEST = ['operation', 'subresource', 'namespace', 'name'];
+const INPUTS = { object: 'any', oldObject: 'any', request: REQUEST, agent: 'any', role: 'any' } as const;
+
+export function compileAdmission(context: Context): CompiledAdmission[] {
+  return compileChosen(context, context.sections.admission, labelOf, (entry) => {
+    const { id, role, operations, subresources, place } = entry;
+    const resource = context.kinds.resource(entry.kind, place.at('kind'));
+    const [message, text] = (['message', 'text'] as const).map(
+      (key) => entry[key] && wordsOf(entry[key], context, place.at(key)),
+    );
+    const demands = [ownName(entry, resource, context), fewChanges(entry, resource), condition(entry, context)].filter(
+      (demand) => !!demand,
+    );
+    if (demands.length === 0) throw place.error('needs names, mayChange or requires');
+    const rule = confinementRule({
+      id,
+      text: text ?? [...(role ? [`For the role ${role}:`] : []), ...demands.map((demand) => demand.text)].join(' '),
+      resource,
+      operations,
+      subresources,
+      objection(subject, agent) {
+        if ((role ?? agent.role) !== agent.role) return undefined;
+        const objection = demands.reduce<string | undefined>(
+          (found, demand) => found ?? demand.objection(subject, agent),
+          undefined,
+        );
+        return objection && forAgent(message ?? objection, agent.name);
+      },
+    });
+    return { rule, reads: demands.flatMap(({ reads = [] }) => reads) };
+  });
+}
+
+/** The plug-in's webhooks with the file's rules in the first, or a webhook for those alone. */
+export function webhooksOf(
+  own: readonly CompiledAdmission[],
+  ofPlugin: readonly AdmissionWebhook[],
+): AdmissionWebhook[] {
+  if (own.length === 0) return [...ofPlugin];
+  const [first = confiningWebhook([]), ...others] = ofPlugin;
+  for (const { rule, entry } of own) {
+    const isTaken = first.rules.some(({ id, resource }) => id === rule.id && resource.kind === rule.resource.kind);
+    if (isTaken) throw entry.place.error(`the plug-in has ${labelOf(entry)}; choose another id`);
+  }
+  return [{ ...first, rules: [...first.rules, ...own.map(({ rule }) => rule)] }, ...others];
+}
+
+function ownName({ names: given, place }: RuleEntry, resource: ApiResource, context: Context): Demand | undefined {
+  if (!given) return undefined;
+  const names = parseNames(given, resource, context, place.at('names'));
+  const listed = names.map((name) => display(name)).join(' or ');
+  return {
+    text: `It is named ${listed}.`,
+    objection: ({ request }, agent) =>
+      isNamed(names, request, agent.name)
+        ? undefined
+        : `this agent may ${request.operation.toLowerCase()} ${resource.plural} only named ${listed}`,
+  };
+}
+
+function fewChanges({ mayChange, operations, place }: RuleEntry, { kind }: ApiResource): Demand | undefined {
+  if (!mayChange) return undefined;
+  if (operations.join() !== 'UPDATE') throw place.at('mayChange').error('goes with "operations: [UPDATE]" alone');
+  for (const [path, at] of place.at('mayChange').each(mayChange)) {
+    if (checkedPath(path, at).includes('[]')) throw at.error('cannot name a part of a list; use requires');
+  }
+  // The API server raises the generation along with anything outside the metadata.
+  const paths = mayChange.every((path) => path.startsWith('metadata'))
+    ? mayChange
+    : [...mayChange, 'metadata.generation'];
+  const what = mayChange.length > 0 ? `nothing but ${mayChange.join(', ')}` : 'nothing';
+  return {
+    text: `It changes ${what}.`,
+    objection: ({ request }) => (changesOnly(request, paths) ? undefined : `an agent may change ${what} of a ${kind}`),
+  };
+}
+
+function condition({ requires, place }: RuleEntry, { expressions }: Context): Demand | undefined {
+  if (requires === undefined) return undefined;
+  const expression = expressions.compile(requires, INPUTS, place.at('requires'));
+  const source = requires.trim().replaceAll(/\s+/g, ' ');
+  return {
+    text: `It meets ${source}.`,
+    reads: pathsUnder('object', expression.reads),
+    objection({ request }, { name: agent, role }) {
+      const { object, oldObject, operation, subresource, namespace, name } = request;
+      const values = { object, oldObject, request: { operation, subresource, namespace, name }, agent, role };
+      try {
+        return holds(expression, values) ? undefined : `the object must meet ${source}`;
+      } catch (error) {
+        return `the condition ${source} failed: ${messageOf(error)}`;
+      }
+    },
+  };
+}

@@ -1,0 +1,141 @@
+import type { ApiResource } from '../../kube/objects.js';
+import { NAMESPACES } from '../../kube/resources.js';
+import type { ResourceAttributes, SelectorRequirement } from '../../kube/reviews.js';
+import { fieldRequirements, labelRequirements } from '../../kube/selector-requirements.js';
+import type { Condition } from '../../policy/profile.js';
+import { outcomeOf, pathsUnder, type Expression } from '../cel/expressions.js';
+import type { Place, Placed } from '../place.js';
+import type { EntryOf } from '../schema.js';
+import { conditionsOf, type Context } from './context.js';
+import { display, parseName, parseNamePart, withAgent, type NameTemplate } from './templates.js';
+
+// What a grant asks of the request itself.
+
+const ATTRIBUTES = ['verb', 'group', 'version', 'resource', 'subresource', 'namespace', 'name'];
+const SELECTORS = { labelSelector: labelRequirements, fieldSelector: fieldRequirements };
+const INPUTS = { agent: 'any', role: 'any', request: [...ATTRIBUTES, ...Object.keys(SELECTORS)] } as const;
+const SELECTOR_VERBS = ['list', 'watch', 'deletecollection'];
+
+type SelectorKey = keyof typeof SELECTORS;
+type GrantEntry = Placed<EntryOf<'grants'>>;
+
+export function compileCondition(entry: GrantEntry, resource: ApiResource, context: Context): Condition | undefined {
+  const conditions = [
+    nameCondition(entry, resource, context),
+    namespaceCondition(entry, resource, context),
+    selectorCondition(entry, 'labelSelector', context),
+    selectorCondition(entry, 'fieldSelector', context),
+    ...conditionsOf(context, entry, INPUTS).map(({ text, expression }) => ({ text, holds: testOf(expression) })),
+  ].filter((condition) => condition !== undefined);
+  if (conditions.length < 2) return conditions[0];
+  return {
+    text: conditions.flatMap(({ text }) => text || []).join(', '),
+    holds: (asked, agent) => conditions.every((condition) => condition.holds(asked, agent)),
+  };
+}
+
+/** An object's exact names, as grants and admission rules list them. */
+export function parseNames(
+  names: string[] | undefined,
+  resource: ApiResource,
+  context: Context,
+  list: Place,
+): NameTemplate[] {
+  return list
+    .each(names)
+    .map(([text, place]) => parseName(text, { kind: resource.kind, resource }, context, place, ['agent']));
+}
+
+export function isNamed(
+  names: readonly NameTemplate[],
+  asked: { resource: string; namespace: string; name: string },
+  agent: string,
+): boolean {
+  return names.some((entry) => asked.name === withAgent(entry.name, agent) && isInNamespace(entry, asked, agent));
+}
+
+function isInNamespace(
+  { namespace }: NameTemplate,
+  asked: { resource: string; namespace: string },
+  agent: string,
+): boolean {
+  // A request for a Namespace carries its name as the namespace too.
+  if (!namespace) return asked.namespace === '' || asked.resource === NAMESPACES.plural;
+  return asked.namespace === withAgent(namespace, agent);
+}
+
+function nameCondition(
+  { names: given, orUnnamed, place }: GrantEntry,
+  resource: ApiResource,
+  context: Context,
+): Condition | undefined {
+  if (orUnnamed && !Array.isArray(given)) throw place.at('orUnnamed').error('goes with a list of names');
+  if (given === undefined) return undefined;
+  if (given === 'none') return { text: 'without a name', holds: ({ name }) => name === '' };
+  const names = parseNames(given, resource, context, place.at('names'));
+  return {
+    text: `named ${names.map((name) => display(name)).join(' or ')}${orUnnamed ? ', where the name can be seen' : ''}`,
+    holds: (asked, agent) =>
+      orUnnamed && asked.name === ''
+        ? names.some((name) => isInNamespace(name, asked, agent.name))
+        : isNamed(names, asked, agent.name),
+  };
+}
+
+function namespaceCondition(
+  { namespaces: given, place }: GrantEntry,
+  resource: ApiResource,
+  context: Context,
+): Condition | undefined {
+  if (!given) return undefined;
+  if (!resource.namespaced) throw place.at('namespaces').error(`a ${resource.kind} has no namespace`);
+  const namespaces = place
+    .at('namespaces')
+    .each(given)
+    .map(([text, at]) => parseNamePart(text, context, at, ['agent']));
+  return {
+    text: `in the namespace ${namespaces.map((name) => display({ name })).join(' or ')}`,
+    holds: (asked, agent) => namespaces.some((namespace) => asked.namespace === withAgent(namespace, agent.name)),
+  };
+}
+
+/** Requirements are joined by AND, so one that pins the key is enough whatever the others say. */
+function selectorCondition(entry: GrantEntry, type: SelectorKey, context: Context): Condition | undefined {
+  const [given, place] = [entry[type], entry.place.at(type)];
+  if (given === undefined) return undefined;
+  if (entry.verbs === 'any' || !entry.verbs.every((verb) => SELECTOR_VERBS.includes(verb))) {
+    throw place.error(`only ${SELECTOR_VERBS.join(', ')} have selectors`);
+  }
+  const [key, value] = (/^([^=!,]+)=([^=,]+)$/.exec(given) ?? [])
+    .slice(1)
+    .map((text) => parseNamePart(text, context, place, ['agent']));
+  if (!key || !value) throw place.error('must be one KEY=VALUE');
+  return {
+    text: `with the ${type.replace('S', ' s')} ${display({ name: key })}=${display({ name: value })}`,
+    holds: (asked, agent) =>
+      requirementsOf(asked, type).some(
+        ({ key: pinned, operator, values = [] }) =>
+          pinned === withAgent(key, agent.name) &&
+          operator === 'In' &&
+          values.length === 1 &&
+          values[0] === withAgent(value, agent.name),
+      ),
+  };
+}
+
+function requirementsOf(asked: ResourceAttributes, type: SelectorKey): SelectorRequirement[] {
+  return SELECTORS[type](asked[type]);
+}
+
+/** An expression sees each selector as a list of the requirements that Kubernetes would accept. */
+function testOf(expression: Expression): Condition['holds'] {
+  const readsSelectors = pathsUnder('request', expression.reads).some((path) => /^(\w+Selector|\W)/.test(path));
+  const listed = (asked: ResourceAttributes, type: SelectorKey): SelectorRequirement[] =>
+    requirementsOf(asked, type).map(({ key, operator, values = [] }) => ({ key, operator, values }));
+  return (asked, { name: agent, role }) => {
+    const request = readsSelectors
+      ? { ...asked, labelSelector: listed(asked, 'labelSelector'), fieldSelector: listed(asked, 'fieldSelector') }
+      : asked;
+    return outcomeOf(expression, { request, agent, role }) === true;
+  };
+}

@@ -1,0 +1,75 @@
+import type { Expression, Expressions, Inputs } from '../cel/expressions.js';
+import { valueProblem } from '../options.js';
+import type { Place, Placed } from '../place.js';
+import type { Plugin } from '../plugin.js';
+import type { EntryOf } from '../schema.js';
+import type { Sections } from '../sections.js';
+import type { Kinds } from './kinds.js';
+import { wordsOf } from './templates.js';
+
+/** What every part of the compiler has at hand. */
+export interface Context {
+  readonly sections: Sections;
+  readonly plugin: Plugin;
+  readonly options: ReadonlyMap<string, string>;
+  readonly kinds: Kinds;
+  readonly expressions: Expressions;
+}
+
+type Optional = Placed<Pick<EntryOf<'grants'>, 'if'>>;
+
+/** Whether the options meet the entry's `if`. */
+export function isChosen({ sections, options }: Context, entry: Optional): boolean {
+  const met = Object.entries(entry.if ?? {}).map(([name, values]) => {
+    const place = entry.place.at('if', name);
+    const option = place.find(sections.options, name, 'option');
+    for (const [value] of place.each(values)) {
+      const problem = valueProblem(option, value);
+      if (problem) throw place.error(`the option ${problem}`);
+    }
+    return [values].flat().includes(options.get(name) ?? '');
+  });
+  return met.every(Boolean);
+}
+
+/** Compiles every entry, so that a mistake shows whatever the options are, and keeps those that they choose. */
+export function compileChosen<Entry extends Optional, Compiled>(
+  context: Context,
+  entries: readonly Entry[],
+  labelOf: (entry: Entry) => string,
+  compile: (entry: Entry) => Compiled,
+): (Compiled & { readonly entry: Entry })[] {
+  const labels = new Set<string>();
+  return entries.flatMap((entry) => {
+    const compiled = compile(entry);
+    if (!isChosen(context, entry)) return [];
+    if (labels.has(labelOf(entry))) throw entry.place.at('id').error(`there is another ${labelOf(entry)}`);
+    labels.add(labelOf(entry));
+    return [{ ...compiled, entry }];
+  });
+}
+
+/** The conditions of an entry. Each reads as its text, as that of the variable that it consists of, or as its CEL. */
+export function conditionsOf(
+  context: Context,
+  entry: Placed<Pick<EntryOf<'grants'>, 'when'>>,
+  inputs: Inputs,
+): { text: string; expression: Expression }[] {
+  return entry.place
+    .at('when')
+    .each(entry.when)
+    .flatMap(([condition, place]) => {
+      const source = typeof condition === 'string' ? condition : condition.expression;
+      const variable = context.sections.variables.get(/^variables\.(\w+)$/.exec(source)?.[1] ?? '');
+      const text = typeof condition === 'string' ? variable?.text : condition.text;
+      const expression = context.expressions.compile(source, inputs, place);
+      if (typeof condition !== 'string' && !isChosen(context, { ...condition, place })) return [];
+      return {
+        expression,
+        text:
+          text === undefined
+            ? (variable?.expression ?? source).trim().replaceAll(/\s+/g, ' ')
+            : wordsOf(text, context, place),
+      };
+    });
+}

@@ -1,0 +1,157 @@
+import { vertex } from '../../graph/vertex.js';
+import { apiVersionOf, type ApiResource } from '../../kube/objects.js';
+import type { Fields } from '../../policy/fields.js';
+import { FailedExpression, type End, type World } from '../../policy/relations.js';
+import { pathsUnder, type Expression } from '../cel/expressions.js';
+import type { Place } from '../place.js';
+import type { EntryOf } from '../schema.js';
+import type { Context } from './context.js';
+import {
+  checkedPath,
+  display,
+  fill,
+  parseNamePart,
+  parseVertex,
+  placeholdersOf,
+  wordsOf,
+  type Template,
+} from './templates.js';
+
+type EndEntry = NonNullable<EntryOf<'edges'>['to']>;
+
+/** What the ends and conditions of one edge are compiled in. */
+export interface EdgeContext extends Context {
+  readonly owner: ApiResource;
+  /** Compiles CEL over the declaring object, and notes what it looks up. */
+  expression(source: string, place: Place, types?: string[]): Expression;
+}
+
+/** What fills one placeholder: no value gives no vertex, and a list one for each entry. */
+interface Filler {
+  readonly text: string;
+  readonly reads: readonly string[];
+  values(object: Fields, world: World): readonly string[];
+}
+
+export function compileEnd(entry: EndEntry, context: EdgeContext, place: Place): End {
+  if (typeof entry === 'string') return templateEnd(entry, context, place);
+  const { plugin, ...reference } = entry;
+  if (plugin === undefined) return referenceEnd(reference, context, place);
+  if (Object.keys(reference).length > 0) throw place.error('plugin goes with no other key');
+  return place.at('plugin').find(context.plugin.ends ?? new Map<string, End>(), plugin, 'end in the plug-in called');
+}
+
+function templateEnd(text: string, context: EdgeContext, place: Place): End {
+  const template = parseVertex(text, context, place);
+  const { kind } = template;
+  const placeholders = [template.namespace, template.name].flatMap(placeholdersOf);
+  if (placeholders.filter((name) => name.includes('[]')).length > 1) {
+    throw place.error('would pair every entry of one list with every entry of another; use { ref, kind }');
+  }
+  const fillers = new Map(placeholders.map((name) => [name, fillerOf(name, context, place)]));
+  const namespaces = template.namespace && expander(template.namespace, fillers);
+  const names = expander(template.name, fillers);
+  return {
+    text: `${kind}:${display(template, (name) => fillers.get(name)?.text ?? name)}`,
+    kinds: [kind],
+    reads: [...fillers.values()].flatMap(({ reads }) => reads),
+    vertices(object, world) {
+      const found = names(object, world);
+      if (found.length === 0 || !namespaces) return found.map((name) => vertex(kind, '', name));
+      return combine(namespaces(object, world), found, (namespace, name) => vertex(kind, namespace, name));
+    },
+  };
+}
+
+function expander(template: Template, fillers: ReadonlyMap<string, Filler>): Filler['values'] {
+  const steps = placeholdersOf(template).map((name, index) => ({
+    filler: fillers.get(name),
+    suffix: template[2 * index + 2] ?? '',
+  }));
+  const start = template.slice(0, 1);
+  return (object, world) =>
+    steps.reduce(
+      (texts, { filler, suffix }) =>
+        combine(texts, filler?.values(object, world) ?? [], (text, value) => text + value + suffix),
+      start,
+    );
+}
+
+function combine<T>(
+  firsts: readonly string[],
+  seconds: readonly string[],
+  join: (first: string, second: string) => T,
+): T[] {
+  const [first, second] = [firsts[0], seconds[0]];
+  if (first === undefined || second === undefined) return [];
+  if (firsts.length === 1) return seconds.map((value) => join(first, value));
+  if (seconds.length === 1) return firsts.map((value) => join(value, second));
+  throw new FailedExpression('two placeholders are lists');
+}
+
+function fillerOf(placeholder: string, context: EdgeContext, place: Place): Filler {
+  if (placeholder === 'agent') throw place.error('an edge belongs to no agent; name a field in place of {agent}');
+  if (placeholder === 'namespace' && !context.owner.namespaced)
+    throw place.error(`a ${context.owner.kind} has no namespace`);
+  if (placeholder === 'name' || placeholder === 'namespace') {
+    return {
+      text: placeholder,
+      reads: [],
+      values: (object) => (object[placeholder] === '' ? [] : [object[placeholder]]),
+    };
+  }
+  if (!placeholder.startsWith('variables.')) {
+    const path = checkedPath(placeholder, place);
+    return { text: path, reads: [path], values: (object) => object.texts(path) };
+  }
+  const expression = context.expression(placeholder, place, ['string', 'list', 'list<string>']);
+  const text = context.sections.variables.get(placeholder.slice('variables.'.length))?.text;
+  return {
+    text: text === undefined ? placeholder : wordsOf(text, context, place),
+    // The name and namespace are kept of every object, and are not its writer's to choose.
+    reads: pathsUnder('object', expression.reads).filter((path) => !/^metadata\.name(space)?\b/.test(path)),
+    values(object, world) {
+      const values = [expression.evaluate({ object: object.value }, world)].flat();
+      if (values.every((value) => typeof value === 'string')) return values.filter((value) => value !== '');
+      throw new FailedExpression(`${placeholder} is neither text nor a list of texts`);
+    },
+  };
+}
+
+/** Objects named by mappings with a `name`, a `namespace` unless one is given, and a type where there is a choice. */
+function referenceEnd(entry: Exclude<EndEntry, string>, context: EdgeContext, place: Place): End {
+  const { ref, kind, kinds, by = 'apiVersion', warnOfOthers } = entry;
+  if (ref === undefined || !kind === !kinds) throw place.error('needs ref, and either kind or kinds');
+  const path = checkedPath(ref, place.at('ref'));
+  const types = place
+    .at(kind ? 'kind' : 'kinds')
+    .each(kind ?? kinds)
+    .map(([name, at]) => context.kinds.resourceInGraph(name, at));
+  const home =
+    entry.namespace === undefined
+      ? undefined
+      : parseNamePart(entry.namespace, context, place.at('namespace'), ['namespace']);
+  if (placeholdersOf(home).length > 0) fillerOf('namespace', context, place.at('namespace'));
+
+  const anyKind = types.map((type) => type.kind).join(' or ');
+  const members = ['name', ...(kinds ? new Set([by, 'kind']) : []), ...(home ? [] : ['namespace'])];
+  const isMeant = (reference: Fields, type: ApiResource): boolean =>
+    !kinds ||
+    (reference.text('kind') === type.kind && (by === 'kind' || reference.text('apiVersion') === apiVersionOf(type)));
+  return {
+    text: home ? `${anyKind}:${display({ name: home })}/<${path}.name>` : `${anyKind}:<${path}>`,
+    kinds: types.map((type) => type.kind),
+    reads: [...(home ? [] : [path]), ...members.map((member) => `${path}.${member}`)],
+    vertices: (object) =>
+      object.records(path).flatMap((reference) => {
+        const type = types.find((candidate) => isMeant(reference, candidate));
+        if (!type && warnOfOthers) object.warn(path, `does not refer to a ${anyKind}`);
+        const name = type && reference.requiredText('name');
+        if (!type || name === undefined) return [];
+        if (!type.namespaced) return vertex(type.kind, '', name);
+        // Without a namespace, the vertex would be that of a list of this name across all namespaces.
+        const namespace = home ? fill(home, () => object.namespace) : reference.requiredText('namespace');
+        return namespace ? vertex(type.kind, namespace, name) : [];
+      }),
+  };
+}

@@ -1,0 +1,106 @@
+import { vertex } from '../../graph/vertex.js';
+import type { ApiResource } from '../../kube/objects.js';
+import type { Grant, Refusal, ResourceRule, Subject } from '../../policy/profile.js';
+import type { Place, Placed } from '../place.js';
+import type { EntryOf } from '../schema.js';
+import { labelOf } from '../sections.js';
+import { compileCondition } from './conditions.js';
+import { compileChosen, isChosen, type Context } from './context.js';
+import { refusalsFrom, type Unmet } from './refusals.js';
+import { display, fill, parseVertex, placeholdersOf, withAgent, wordsOf } from './templates.js';
+
+type GrantEntry = Placed<EntryOf<'grants'>>;
+
+export interface CompiledGrant {
+  readonly entry: GrantEntry;
+  readonly resource: ApiResource;
+  readonly grant: Grant;
+  readonly unmet: Unmet | undefined;
+}
+
+/** What the graph must show, and what the agent is told when it does not. */
+interface Need extends Pick<Grant, 'needs' | 'subject'> {
+  readonly unmet?: Unmet;
+}
+
+const PLAIN_NEEDS = new Map<string, Need>([
+  [
+    'path',
+    { needs: 'path', unmet: { id: 'no-path', text: 'no path that allows this leads from the object to <agent>' } },
+  ],
+  ['absence', { needs: 'absence', unmet: { id: 'known-object', text: 'this object exists, or is referred to' } }],
+]);
+
+export function compileGrants(entries: readonly GrantEntry[], context: Context): CompiledGrant[] {
+  const needs = compileNeeds(context);
+  return compileChosen(context, entries, labelOf, (entry) => {
+    const { id, kind, verbs, subresources = [''], place } = entry;
+    const { unmet, ...need } = entry.needs === undefined ? {} : place.at('needs').find(needs, entry.needs, 'need');
+    const isInGraph = need.needs !== undefined && need.subject === undefined;
+    const resource = context.kinds[isInGraph ? 'resourceInGraph' : 'resource'](kind, place.at('kind'));
+    return {
+      resource,
+      unmet,
+      grant: { id, verbs, subresources, when: compileCondition(entry, resource, context), ...need },
+    };
+  });
+}
+
+/** One rule for each kind and role, also where the options leave it no grant. */
+export function rulesOf(grants: readonly CompiledGrant[], context: Context): ResourceRule[] {
+  const { sections, kinds, plugin, options } = context;
+  const groups = new Map(sections.grants.map((entry) => [`${entry.kind} ${entry.role ?? ''}`, entry]));
+  return [...groups.values()].map(({ kind, role, place }) => {
+    const own = grants.filter(({ entry }) => entry.kind === kind && entry.role === role);
+    const rule = { resource: kinds.resource(kind, place), role, grants: own.map(({ grant }) => grant) };
+    const usual = (isTold: (id: string) => boolean): Refusal[] =>
+      refusalsFrom(
+        rule.resource,
+        own.filter(({ grant }) => isTold(grant.id)),
+      );
+    return {
+      ...rule,
+      refusals: plugin.refusals?.(rule, (name) => options.get(name) ?? '', usual) ?? usual(() => true),
+    };
+  });
+}
+
+function compileNeeds(context: Context): Map<string, Need> {
+  const needs = new Map(PLAIN_NEEDS);
+  for (const [name, entry] of context.sections.needs) {
+    const { graph, of, refusal, place } = entry;
+    if (needs.has(name)) throw place.error('is built in');
+    const need = {
+      needs: graph,
+      subject: of === undefined ? undefined : compileSubject(of, context, place.at('of')),
+      unmet: refusal
+        ? { id: refusal.id, text: wordsOf(refusal.message, context, place.at('refusal')) }
+        : PLAIN_NEEDS.get(graph)?.unmet,
+    };
+    if (graph === 'absence' && need.subject && !need.subject.ofAgent) {
+      throw place.at('of').error('can name only {agent} for an absence, since a request could name anything');
+    }
+    needs.set(name, isChosen(context, entry) ? need : {});
+  }
+  return needs;
+}
+
+function compileSubject(text: string, context: Context, place: Place): Subject {
+  const template = parseVertex(text, context, place, ['agent', 'namespace', 'name']);
+  const { kind, namespace = [''], name } = template;
+  const shown = `${kind}:${display(template).replace(/^<namespace>\/<name>$/, '<the requested name>')}`;
+  if ([namespace, name].flatMap(placeholdersOf).every((placeholder) => placeholder === 'agent')) {
+    const ofAgent: Subject['ofAgent'] = (agent) =>
+      vertex(kind, withAgent(namespace, agent.name), withAgent(name, agent.name));
+    return { text: shown, kind, ofAgent, of: (_, agent) => ofAgent(agent) };
+  }
+  return {
+    text: shown,
+    kind,
+    of(asked, agent) {
+      const valueOf = (placeholder: string): string =>
+        placeholder === 'agent' ? agent.name : asked[placeholder as 'name'];
+      return vertex(kind, fill(namespace, valueOf), fill(name, valueOf));
+    },
+  };
+}

@@ -1,0 +1,155 @@
+import { valueAt } from '../../kube/objects.js';
+import { impliedGroups, type UserInfo } from '../../kube/reviews.js';
+import type { Agent, Identity } from '../../policy/profile.js';
+import { outcomeOf } from '../cel/expressions.js';
+import type { Place, Placed } from '../place.js';
+import type { EntryOf } from '../schema.js';
+import { labelOf } from '../sections.js';
+import { compileChosen, conditionsOf, type Context } from './context.js';
+import { display, fill, parseTemplate, placeholdersOf, withAgent, wordsOf, type Template } from './templates.js';
+
+/** One sort of caller that acts for a cluster. */
+interface Caller extends Identity {
+  /** The agent that this user would be, given the right groups. Empty if none. */
+  agentOf(user: string): string;
+}
+
+export interface CompiledIdentity extends Caller {
+  readonly roles: readonly string[];
+  readonly distrusts: readonly { readonly id: string; readonly place: Place }[];
+}
+
+const INPUTS = { agent: 'any', user: ['username', 'groups', 'extra'] } as const;
+
+/** The first entry that fits a caller decides. The very first is the main agent. */
+export function compileIdentity(context: Context): CompiledIdentity {
+  const { identities, place } = context.sections;
+  const callers = compileChosen(context, identities, labelOf, (entry) => compileCaller(entry, context));
+  const [main] = callers;
+  if (!main) throw place.at('identities').error('is required');
+  return {
+    text: callers.flatMap(({ text }) => text || []).join(' '),
+    identify(user) {
+      for (const caller of callers) {
+        const agent = caller.identify(user);
+        if (agent) return agent;
+      }
+      return undefined;
+    },
+    userOf: (name) => main.userOf(name),
+    agentOf: (user) => main.agentOf(user),
+    matchExpression: (groups, user) =>
+      [...new Set(callers.map((caller) => caller.matchExpression(groups, user)))].join(' || '),
+    roles: identities.map(({ id, role = id }) => role),
+    distrusts: callers.flatMap(({ entry: { distrustedBy: id, place } }) =>
+      id ? { id, place: place.at('distrustedBy') } : [],
+    ),
+  };
+}
+
+function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Context): Caller {
+  const { id, role = id, distrustedBy, place } = entry;
+  const parse = ([text, at]: [string, Place]): Template => parseTemplate(text, context, at, ['agent']);
+  const user = parseTemplate(entry.user, context, place.at('user'), ['agent', 'any', 'rest']);
+  const groups = place.at('groups').each(entry.groups).map(parse);
+  const usualGroups = place.at('usualGroups').each(entry.usualGroups).map(parse);
+  const extra = Object.entries(entry.extra ?? {}).map(([key, text]) => ({
+    key,
+    value: parse([text, place.at('extra', key)]),
+  }));
+  const conditions = conditionsOf(context, entry, INPUTS);
+
+  const userPattern = patternOf(user, place.at('user'));
+  const carriers: { template: Template; textsOf(caller: UserInfo): unknown }[] = [
+    { template: user, textsOf: (caller) => [caller.user] },
+    ...extra.map(({ key, value }) => ({ template: value, textsOf: (caller: UserInfo) => valueAt(caller.extra, key) })),
+    ...groups.map((template) => ({ template, textsOf: (caller: UserInfo) => caller.groups })),
+  ];
+  const carrier = carriers.find(({ template }) => placeholdersOf(template).includes('agent'));
+  if (!carrier) throw place.error('needs {agent} in its user, extra or groups, to tell which agent a caller is');
+  const carrierPattern = patternOf(carrier.template, place);
+  // A caller that bears two names is nobody, since their order is not its issuer's word.
+  const nameIn = (texts: unknown): string | undefined => {
+    const names = new Set(
+      (Array.isArray(texts) ? texts : []).flatMap((text) => carrierPattern.exec(String(text))?.[1] ?? []),
+    );
+    return names.size === 1 ? [...names][0] : undefined;
+  };
+
+  const identify = (caller: UserInfo): Agent | undefined => {
+    const match = userPattern.exec(caller.user);
+    const name = match ? (match[1] ?? nameIn(carrier.textsOf(caller))) : undefined;
+    if (name === undefined || !groups.every((group) => caller.groups.includes(withAgent(group, name))))
+      return undefined;
+    for (const { key, value } of extra) {
+      const given = valueAt(caller.extra, key);
+      if (!Array.isArray(given) || given.length !== 1 || given[0] !== withAgent(value, name)) return undefined;
+    }
+    for (const { expression } of conditions) {
+      const values = { agent: name, user: { username: caller.user, groups: caller.groups, extra: caller.extra ?? {} } };
+      if (!outcomeOf(expression, values)) return undefined;
+    }
+    return distrustedBy === undefined ? { name, role } : { name, role, distrustedBy };
+  };
+  const userOf = (name: string): UserInfo => {
+    const userName = fill(user, (placeholder) => (placeholder === 'agent' ? name : 'agent'));
+    const own = [...groups, ...usualGroups].map((group) => withAgent(group, name));
+    return {
+      user: userName,
+      groups: [...new Set([...own, ...impliedGroups(userName)])],
+      ...(extra.length > 0 && {
+        extra: Object.fromEntries(extra.map(({ key, value }) => [key, [withAgent(value, name)]])),
+      }),
+    };
+  };
+  const demands = [
+    `the user ${display({ name: user })}`,
+    ...groups.map((name) => `in the group ${display({ name })}`),
+    ...extra.map(({ key, value }) => `with the extra ${key}=${display({ name: value })}`),
+    ...conditions.flatMap(({ text }) => text && `where ${text}`),
+  ];
+  return {
+    text:
+      entry.text === undefined
+        ? `An agent in the role ${role} is ${demands.filter(Boolean).join(' ')}.`
+        : wordsOf(entry.text, context, place.at('text')),
+    identify,
+    userOf,
+    agentOf(userName) {
+      const name = userPattern.exec(userName)?.[1];
+      return (name && identify({ ...userOf(name), user: userName })?.name) ?? '';
+    },
+    matchExpression: matchExpressionOf(user, groups.at(-1)),
+  };
+}
+
+/** Colons part the placeholders, so there is one way to read a name, and it is found in linear time. */
+function patternOf(template: Template, place: Place): RegExp {
+  const placeholders = placeholdersOf(template);
+  const sources = template.map((piece, index) => {
+    const isLast = index === template.length - 2 && template.at(-1) === '';
+    if (index % 2 === 0) {
+      if (index > 0 && index < template.length - 1 && !piece.includes(':'))
+        throw place.error('needs a colon between two placeholders');
+      return piece.replaceAll(/[^\w:-]/g, '\\$&');
+    }
+    if (piece === 'rest' && !isLast) throw place.error('{rest} must come last');
+    return { agent: isLast ? '(.+)' : '([^:]+)', rest: '.*' }[piece] ?? '[^:]+';
+  });
+  if (placeholders.indexOf('agent') !== placeholders.lastIndexOf('agent')) throw place.error('has {agent} twice');
+  return new RegExp(`^${sources.join('')}$`, 's');
+}
+
+/** Goes by a user of a fixed name, else by the last group, else by how the user's name starts. */
+function matchExpressionOf(user: Template, group: Template | undefined): Identity['matchExpression'] {
+  const quoted = (text = ''): string => `'${text.replaceAll(/['\\]/g, '\\$&')}'`;
+  if (user.length === 1) return (_, name) => `${name} == ${quoted(user[0])}`;
+  if (!group) return (_, name) => `${name}.startsWith(${quoted(user[0])})`;
+  const [start = '', , end] = group;
+  if (group.length === 1) return (groups) => `${quoted(start)} in ${groups}`;
+  // Where the agent's name is a whole part of the group's, groups with more parts are others'.
+  const isWholePart =
+    /^[\w:-]+:$/.test(start) && end === '' && group.length === 3 && user.slice(0, -2).includes('agent');
+  const test = isWholePart ? `matches('^${start}[^:]+$')` : `startsWith(${quoted(start)})`;
+  return (groups) => `${groups}.exists(g, g.${test})`;
+}

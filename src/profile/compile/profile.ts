@@ -1,0 +1,51 @@
+import type { Profile } from '../../policy/profile.js';
+import { environmentWith } from '../cel/environment.js';
+import { Expressions } from '../cel/expressions.js';
+import { checkReferences, warningsOf, type Parts } from '../lint.js';
+import type { LoadedProfile } from '../load.js';
+import type { Plugin } from '../plugin.js';
+import type { Sections } from '../sections.js';
+import { compileAdmission, webhooksOf } from './admission.js';
+import type { Context } from './context.js';
+import { compileEdges, watchedKindsOf } from './edges.js';
+import { compileGrants, rulesOf } from './grants.js';
+import { compileHardening, useLimitsOf } from './hardening.js';
+import { compileIdentity } from './identity.js';
+import { Kinds } from './kinds.js';
+
+const AUTHORIZATION_PATH = '/webhooks/auth/seed';
+
+/** Throws at the first mistake, with its file and line. */
+export function compileProfile(sections: Sections, plugin: Plugin, option: (name: string) => string): LoadedProfile {
+  const { name, agentKind, variables } = sections;
+  const options = new Map([...sections.options.keys()].map((key) => [key, option(key)]));
+  const kinds = new Kinds(sections);
+  const agentKindPlace = sections.place.at('agentKind');
+  if (kinds.vertexKind(agentKind, agentKindPlace).resource?.namespaced)
+    throw agentKindPlace.error('must be cluster-scoped');
+  const environment = environmentWith(plugin.functions ?? {}, (user) => identity.agentOf(user));
+  const expressions = new Expressions(environment, variables, options, (kind, at) => kinds.resourceInGraph(kind, at));
+  const context: Context = { sections, plugin, options, kinds, expressions };
+
+  const identity = compileIdentity(context);
+  const grants = compileGrants(sections.grants, context);
+  const edges = compileEdges(context);
+  const hardening = compileHardening(edges, context);
+  const profile: Profile = {
+    name,
+    agentKind,
+    identity,
+    rules: rulesOf(grants, context),
+    watched: watchedKindsOf(edges, context),
+    useLimits: useLimitsOf(hardening, edges),
+    hardening,
+    authorizationPath: AUTHORIZATION_PATH,
+    histogramPrefix: plugin.histograms?.prefix ?? 'seedgate',
+  };
+  const ownAdmission = compileAdmission(context);
+  const admission = webhooksOf(ownAdmission, plugin.admission?.(profile, option) ?? []);
+
+  const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission };
+  checkReferences(parts);
+  return { ...profile, admission, options: Object.fromEntries(sections.options), warnings: warningsOf(parts) };
+}

@@ -1,0 +1,104 @@
+import { isFieldPath } from '../../policy/fields.js';
+import type { Place } from '../place.js';
+import type { Context } from './context.js';
+import type { VertexKind } from './kinds.js';
+
+// Text with placeholders in braces. It is taken apart before any is filled in, so no value can add a `/` or a kind.
+
+/** Literal text at even positions, and between each two the name of a placeholder. Options are literal by now. */
+export type Template = readonly string[];
+
+export interface NameTemplate {
+  readonly namespace: Template | undefined;
+  readonly name: Template;
+}
+
+type Options = Pick<Context, 'options'>;
+
+/** Without `allowed`, any placeholder is taken. */
+export function parseTemplate(text: string, { options }: Options, place: Place, allowed?: readonly string[]): Template {
+  const pieces: string[] = [];
+  let literal = '';
+  for (const [index, piece] of text.split(/\{([^{}]*)\}/).entries()) {
+    if (index % 2 === 0) {
+      if (/[{}]/.test(piece)) throw place.error('has a brace without its partner');
+      literal += piece;
+    } else if (piece.startsWith('options.')) literal += place.find(options, piece.slice('options.'.length), 'option');
+    else if (allowed?.includes(piece) === false) {
+      throw place.error(
+        `{${piece}} is not known here; use ${[...allowed, 'options.NAME'].map((name) => `{${name}}`).join(', ')}`,
+      );
+    } else {
+      pieces.push(literal, piece);
+      literal = '';
+    }
+  }
+  return [...pieces, literal];
+}
+
+/** `NAMESPACE/NAME` or `NAME`, as the kind's scope demands. */
+export function parseName(
+  text: string,
+  { kind, resource }: VertexKind,
+  context: Options,
+  place: Place,
+  allowed?: readonly string[],
+): NameTemplate {
+  const parts = text.split(/\/(?![^{]*\})/);
+  const [name, namespace] = parts.map((part) => parseNamePart(part, context, place, allowed)).reverse();
+  if (name && parts.length <= 2 && (resource?.namespaced ?? !!namespace) === !!namespace) return { namespace, name };
+  throw place.error(`a ${kind} is named as ${resource?.namespaced ? 'NAMESPACE/NAME' : 'NAME, without a namespace'}`);
+}
+
+export function parseNamePart(text: string, context: Options, place: Place, allowed?: readonly string[]): Template {
+  if (text === '' || /[*<>\s]/.test(text)) {
+    throw place.error('must be an exact name, with placeholders in braces; match patterns in "when"');
+  }
+  return parseTemplate(text, context, place, allowed);
+}
+
+/** `Kind:NAMESPACE/NAME` or `Kind:NAME`. */
+export function parseVertex(
+  text: string,
+  context: Context,
+  place: Place,
+  allowed?: readonly string[],
+): NameTemplate & VertexKind {
+  const [, name, rest = ''] = /^(\w+):(.+)$/.exec(text) ?? [];
+  if (name === undefined) throw place.error('must be Kind:NAMESPACE/NAME or Kind:NAME');
+  const kind = context.kinds.vertexKind(name, place);
+  return { ...kind, ...parseName(rest, kind, context, place, allowed) };
+}
+
+export function checkedPath(path: string, place: Place): string {
+  if (isFieldPath(path)) return path;
+  throw place.error(`${path} is not a path such as spec.items[].name or metadata.labels[example.org/key]`);
+}
+
+export function placeholdersOf(template: Template = []): string[] {
+  return template.filter((_, index) => index % 2 === 1);
+}
+
+export function fill(template: Template, valueOf: (placeholder: string) => string): string {
+  return template.reduce((text, piece, index) => text + (index % 2 === 0 ? piece : valueOf(piece)));
+}
+
+/** For a template whose only placeholder is `{agent}`. */
+export function withAgent(template: Template, agent: string): string {
+  return template.length === 1 ? (template[0] ?? '') : fill(template, () => agent);
+}
+
+/** As people are shown it. */
+export function display(
+  { namespace, name }: Partial<NameTemplate>,
+  textOf = (placeholder: string) => placeholder,
+): string {
+  return [namespace, name]
+    .flatMap((part) => (part ? fill(part, (placeholder) => `<${textOf(placeholder)}>`) : []))
+    .join('/');
+}
+
+/** Prose for the reference or a refusal. */
+export function wordsOf(text: string, context: Options, place: Place): string {
+  return display({ name: parseTemplate(text, context, place, ['agent']) });
+}

@@ -1,0 +1,162 @@
+import { matches, type AdmissionRule, type AdmissionWebhook } from '../admission/rules.js';
+import type { ApiResource } from '../kube/objects.js';
+import { isWithin } from '../policy/fields.js';
+import { pathsReadBy, SELF } from '../policy/relations.js';
+import { hasSubresource, hasVerb } from '../policy/rule-table.js';
+import type { CompiledAdmission } from './compile/admission.js';
+import type { CompiledEdge } from './compile/edges.js';
+import type { CompiledGrant } from './compile/grants.js';
+import type { CompiledHardening } from './compile/hardening.js';
+import type { CompiledIdentity } from './compile/identity.js';
+import { labelOf, type Sections } from './sections.js';
+
+// What shows only when the parts of a profile are seen together.
+
+export interface Parts {
+  readonly sections: Sections;
+  readonly identity: CompiledIdentity;
+  readonly grants: readonly CompiledGrant[];
+  readonly edges: readonly CompiledEdge[];
+  readonly hardening: readonly CompiledHardening[];
+  readonly ownAdmission: readonly CompiledAdmission[];
+  readonly admission: readonly AdmissionWebhook[];
+}
+
+const WRITES = [
+  ['create', 'CREATE'],
+  ['update', 'UPDATE'],
+  ['patch', 'UPDATE'],
+] as const;
+/** No writer chooses these. The API server fills in the user of a CertificateSigningRequest. */
+const GIVEN_FIELDS = /^(metadata\.(name|namespace|uid|\w+Timestamp)|spec\.username)\b/;
+/** An update of a status may change the metadata too. */
+const STATUS_FIELDS = /^(status|metadata)\b/;
+const SILENCER = 'or say why none is needed in "unchecked"';
+
+/** Throws where a name leads nowhere, since the rule that it stands in would silently be another. */
+export function checkReferences(parts: Parts): void {
+  const { sections, identity, hardening, admission } = parts;
+  const roles = new Map(identity.roles.map((role) => [role, role]));
+  for (const { role, place } of [...sections.grants, ...sections.admission]) {
+    if (role !== undefined) place.at('role').find(roles, role, 'role');
+  }
+  const ids = new Map(hardening.map(({ id }) => [id, id]));
+  for (const { id, place } of identity.distrusts) place.find(ids, id, 'hardening rule');
+  for (const { hardening: id } of admission.flatMap(({ rules }) => rules)) {
+    if (id !== undefined) sections.place.at('hardening').find(ids, id, "rule for the plug-in's hardening");
+  }
+  for (const compiled of [...parts.grants, ...hardening.flatMap(({ grants }) => grants)]) {
+    const kind = subjectKindOf(compiled);
+    if (compiled.grant.needs === 'absence' && !kindsAt(['on', 'from', 'to'], parts).has(kind)) {
+      throw compiled.entry.place.at('needs').error(`no edge names a ${kind}, so every one would count as absent`);
+    }
+  }
+}
+
+export function warningsOf(parts: Parts): string[] {
+  const starts = kindsAt(['from'], parts).add(parts.sections.agentKind);
+  return [
+    ...parts.grants.flatMap((grant) => (grant.entry.unchecked ? [] : uncheckedCreate(grant, parts))),
+    ...parts.edges.flatMap((edge) =>
+      edge.entry.unchecked ? [] : [...writableField(edge, parts), ...uncheckedFinalizers(edge, parts)],
+    ),
+    ...parts.grants
+      .filter((compiled) => compiled.grant.needs === 'path' && !starts.has(subjectKindOf(compiled)))
+      .map((compiled) => compiled.entry.place.says(`never holds, as no edge starts at a ${subjectKindOf(compiled)}`)),
+  ];
+}
+
+function uncheckedCreate({ grant, resource, entry }: CompiledGrant, parts: Parts): string[] {
+  // A create has no name, unless it is of a subresource.
+  const needsName = (grant.needs === 'path' && !grant.subject) || (Array.isArray(entry.names) && !entry.orUnnamed);
+  if (needsName || !hasVerb(grant, 'create') || !hasSubresource(grant, '')) return [];
+  if (rulesOn(resource, '', 'CREATE', entry.role, parts).length > 0) return [];
+  return [
+    entry.place.says(`an agent may create any ${entry.kind}, whatever it holds; add an admission rule, ${SILENCER}`),
+  ];
+}
+
+function writableField({ entry, resource, relations }: CompiledEdge, parts: Parts): string[] {
+  const fields = relations.flatMap(pathsReadBy).filter((path) => !GIVEN_FIELDS.test(path));
+  for (const { grant, entry: granted } of parts.grants.filter((compiled) => compiled.resource === resource)) {
+    for (const [verb, operation] of WRITES.filter(([verb]) => hasVerb(grant, verb))) {
+      const field = fields.find((path) =>
+        (operation === 'UPDATE' && STATUS_FIELDS.test(path) ? ['', 'status'] : ['']).some(
+          (subresource) =>
+            hasSubresource(grant, subresource) &&
+            !(subresource === '' && /^status\b/.test(path) && writesStatusApart(resource, parts)) &&
+            !rulesOn(resource, subresource, operation, granted.role, parts).some((rule) => checks(rule, path, parts)),
+        ),
+      );
+      if (field === undefined) continue;
+      const how = `${labelOf(granted)} lets an agent ${verb} ${field.replace(/\.\*$/, '')}, and so choose this edge`;
+      return [entry.place.says(`${how}; add an admission rule that checks the field, ${SILENCER}`)];
+    }
+  }
+  return [];
+}
+
+/** The authorizer cannot tell a change of the finalizers from any other. */
+function uncheckedFinalizers({ entry, relations }: CompiledEdge, parts: Parts): string[] {
+  if (entry.use !== 'finalizers') return [];
+  const kinds = relations.flatMap(({ from }) => (from === SELF ? entry.on : from.kinds));
+  const open = parts.grants.find(
+    ({ grant, resource, entry: { role } }) =>
+      kinds.includes(resource.kind) &&
+      grant.needs === 'path' &&
+      (hasVerb(grant, 'patch') || hasVerb(grant, 'update')) &&
+      hasSubresource(grant, '') &&
+      rulesOn(resource, '', 'UPDATE', role, parts).length === 0,
+  );
+  if (!open) return [];
+  return [
+    entry.place.says(
+      `an agent may change all of such a ${open.entry.kind}; add an admission rule with mayChange, ${SILENCER}`,
+    ),
+  ];
+}
+
+/** A kind of which agents may write the status has that subresource, so other writes leave the status alone. */
+function writesStatusApart(resource: ApiResource, { grants }: Parts): boolean {
+  return grants.some(({ grant, resource: granted }) => granted === resource && grant.subresources.includes('status'));
+}
+
+function rulesOn(
+  { group, plural }: ApiResource,
+  subresource: string,
+  operation: string,
+  role: string | undefined,
+  parts: Parts,
+): AdmissionRule[] {
+  const forOthers = parts.ownAdmission.filter(({ entry }) => (entry.role ?? role) !== role).map(({ rule }) => rule);
+  return parts.admission
+    .flatMap(({ rules }) => rules)
+    .filter((rule) => matches(rule, { group, resource: plural, subresource, operation }) && !forOthers.includes(rule));
+}
+
+/** A plug-in's rule is taken at its word. */
+function checks(rule: AdmissionRule, path: string, { ownAdmission }: Parts): boolean {
+  const own = ownAdmission.find((candidate) => candidate.rule === rule);
+  if (!own) return true;
+  const isFrozen = own.entry.mayChange?.every((free) => !isWithin(path, free) && !isWithin(free, path));
+  return (
+    isFrozen === true || own.reads.some((read) => isWithin(read, path) || (read.endsWith('*') && isWithin(path, read)))
+  );
+}
+
+function subjectKindOf({ grant, resource }: CompiledGrant): string {
+  return grant.subject?.kind ?? resource.kind;
+}
+
+function kindsAt(sides: readonly ('on' | 'from' | 'to')[], { edges }: Parts): Set<string> {
+  return new Set(
+    edges.flatMap(({ entry, relations }) =>
+      relations.flatMap((relation) =>
+        sides.flatMap((side) => {
+          const end = side === 'on' ? SELF : relation[side];
+          return end === SELF ? entry.on : end.kinds;
+        }),
+      ),
+    ),
+  );
+}

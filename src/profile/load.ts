@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import type { FleetProfile } from '../admission/rules.js';
+import { readVersionedFile, validated } from '../kube/versioned-file.js';
+import { compileProfile } from './compile/profile.js';
+import { valueProblem, type Configurable } from './options.js';
+import { Place } from './place.js';
+import type { CertificateProfile, Plugin } from './plugin.js';
+import { profileSchema, type ProfileDocument } from './schema.js';
+import { sectionsOf, type Sections } from './sections.js';
+
+/** What comes with seedgate. */
+export interface BuiltIns {
+  /** Each is a file in profiles/. */
+  readonly names: readonly string[];
+  readonly plugins: ReadonlyMap<string, Plugin>;
+}
+
+export interface LoadedProfile extends FleetProfile, Pick<ProfileDefinition, 'options'> {
+  /** What is allowed but risky, each line with its file and line. */
+  readonly warnings: readonly string[];
+}
+
+/** A profile that has been read, and waits for its options. */
+export interface ProfileDefinition extends Configurable<LoadedProfile> {
+  readonly name: string;
+  readonly certificates: CertificateProfile | undefined;
+}
+
+export function builtInFile(name: string): string {
+  return fileURLToPath(new URL(`../../profiles/${name}.yaml`, import.meta.url));
+}
+
+/** A built-in name is never taken for a file, so no file in the working folder can stand in for one. */
+export function loadDefinition(nameOrPath: string, builtIns: BuiltIns): ProfileDefinition {
+  const { names, plugins } = builtIns;
+  const isBuiltIn = names.includes(nameOrPath);
+  if (!isBuiltIn && !existsSync(nameOrPath)) {
+    throw new Error(`unknown profile ${JSON.stringify(nameOrPath)}: it is no file, nor one of ${names.join(', ')}`);
+  }
+  const sections = readSections(nameOrPath, names);
+  const plugin =
+    sections.plugin === undefined ? {} : sections.place.at('plugin').find(plugins, sections.plugin, 'plug-in');
+  for (const option of sections.options.values()) {
+    const problem = valueProblem(option, option.default);
+    if (problem) throw option.place.at('default').error(problem);
+  }
+  return {
+    name: sections.name,
+    options: Object.fromEntries(sections.options),
+    certificates: plugin.certificates,
+    build: (option) => ({ ...compileProfile(sections, plugin, option), file: isBuiltIn ? undefined : nameOrPath }),
+  };
+}
+
+function readSections(nameOrPath: string, names: readonly string[]): Sections {
+  const isBuiltIn = names.includes(nameOrPath);
+  const source = readVersionedFile(isBuiltIn ? builtInFile(nameOrPath) : nameOrPath, 'profile');
+  const document = isBuiltIn ? (source.value as ProfileDocument) : validated(source, profileSchema());
+  if (document.extends === undefined) return sectionsOf(source, document);
+  if (!names.includes(document.extends)) {
+    throw new Place(source).at('extends').error(`must be a built-in profile: ${names.join(', ')}`);
+  }
+  return sectionsOf(source, document, readSections(document.extends, names));
+}

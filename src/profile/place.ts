@@ -1,0 +1,37 @@
+import type { SourceDocument } from '../kube/manifest-files.js';
+import { describeProblem, type Keys } from '../kube/versioned-file.js';
+
+/** Where in which file something is written. */
+export class Place {
+  constructor(
+    private readonly document: SourceDocument,
+    private readonly path: Keys = [],
+  ) {}
+
+  at(...keys: Keys): Place {
+    return new Place(this.document, [...this.path, ...keys]);
+  }
+
+  says(message: string): string {
+    return describeProblem(this.document, { path: this.path, message });
+  }
+
+  error(message: string): Error {
+    return new Error(this.says(message));
+  }
+
+  /** The values of a key that takes one or a list. */
+  each<T>(given: T | T[] | undefined): [T, Place][] {
+    if (given === undefined) return [];
+    return Array.isArray(given) ? given.map((value, index) => [value, this.at(index)]) : [[given, this]];
+  }
+
+  /** Resolves a name that is written here. */
+  find<T>(known: ReadonlyMap<string, T>, name: string, what: string): T {
+    const found = known.get(name);
+    if (found !== undefined) return found;
+    throw this.error(`there is no ${what} ${name}; there are: ${[...known.keys()].join(', ') || 'none'}`);
+  }
+}
+
+export type Placed<T> = T & { readonly place: Place };

@@ -1,0 +1,172 @@
+import { createRequire } from 'node:module';
+import type * as Zod from 'zod';
+import { OPERATIONS } from '../admission/rules.js';
+import { USES } from '../policy/relations.js';
+
+// The shape of a profile file. The descriptions are what an editor shows. Whether the parts fit is for compile/ to say.
+
+export type ProfileDocument = Zod.output<ReturnType<typeof profileSchema>>;
+export type ListSection = 'identities' | 'grants' | 'edges' | 'admission' | 'hardening';
+export type EntryOf<Section extends ListSection> = NonNullable<ProfileDocument[Section]>[number];
+
+/** Made on demand: zod costs 100 ms and 7 MiB, which a built-in profile, whose shape a test checks, need not pay. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the schema is the source of the type
+export function profileSchema() {
+  const { z } = createRequire(import.meta.url)('zod') as typeof Zod;
+  const listOf = <Item extends Zod.ZodType>(item: Item): Zod.ZodArray<Item> =>
+    z.array(item).min(1, 'must not be an empty list');
+  const oneOrMore = <Item extends Zod.ZodType>(item: Item): Zod.ZodUnion<[Item, Zod.ZodArray<Item>]> =>
+    z.union([item, listOf(item)], 'has not the form that this key takes; put whatever starts with { in quotes');
+
+  const text = z.string().max(4_096, 'must be at most 4096 characters');
+  const filled = text.min(1, 'must not be empty');
+  const id = text.regex(/^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/, 'must be lower-case letters, digits, dots and dashes');
+  const kind = text.regex(/^[A-Z][A-Za-z0-9]*$/, 'must be the name of a kind, such as Secret');
+  const verb = text.regex(/^[a-z][-a-z]*$/, 'must be a lower-case verb; for all of them write "verbs: any"');
+  const subresource = text.regex(/^([a-z][-a-z0-9]*)?$/, "must be a subresource, or '' for the resource itself");
+  const subject = text.regex(/^[^\p{C}'\\*]+$/u, 'must be a name without quotes, backslashes or *');
+  const choice = z.record(id, oneOrMore(filled)).describe('Counts only while these options have one of these values');
+  const condition = z.union([filled, z.strictObject({ expression: filled, text, if: choice.optional() })]);
+  const when = oneOrMore(condition).describe('CEL conditions, which must all hold').optional();
+  const names = listOf(filled).describe('Templates of NAMESPACE/NAME, or of NAME for a cluster-scoped kind');
+  const role = id.describe('Only for callers in this role').optional();
+  const unchecked = filled.describe('Why no admission rule is needed; silences the warning').optional();
+  const entry = {
+    id,
+    if: choice.optional(),
+    replaces: z.literal(true).describe("Takes the place of the extended profile's entry of this id").optional(),
+  };
+
+  const identity = z.strictObject({
+    ...entry,
+    role: id.describe('The id, unless given').optional(),
+    user: subject.describe('A template with {agent}, {any} or {rest}'),
+    groups: listOf(subject).describe('Groups that the caller must have').optional(),
+    usualGroups: listOf(subject).describe('Further groups that such callers have, but need not').optional(),
+    extra: z.record(subject, subject).describe('Keys of the caller that must have one value each').optional(),
+    when,
+    distrustedBy: id.describe('The hardening rule under which such a caller has no rights').optional(),
+    text: text.optional(),
+  });
+
+  const grant = z.strictObject({
+    ...entry,
+    kind,
+    role,
+    verbs: z.union([z.literal('any'), z.array(verb)], 'must be a list of verbs, or any'),
+    subresources: z.union([z.literal('any'), listOf(subresource)], 'must be a list, or any').optional(),
+    names: z.union([z.literal('none'), names], 'must be a list, or none').optional(),
+    orUnnamed: z.literal(true).describe('Also without a name, in the namespaces of names, as for a create').optional(),
+    namespaces: listOf(filled).optional(),
+    labelSelector: filled.describe('KEY=VALUE, to which a list or watch must be pinned').optional(),
+    fieldSelector: filled.describe('FIELD=VALUE, to which a list or watch must be pinned').optional(),
+    when,
+    needs: id.describe('path, absence, or an entry of needs').optional(),
+    unchecked,
+  });
+
+  const end = z.union([
+    filled.describe('A template such as Secret:{namespace}/{spec.secretName}'),
+    z
+      .strictObject({
+        ref: filled.describe('The path of a mapping that has a name, and perhaps a namespace and a type'),
+        kind,
+        kinds: listOf(kind).describe('In place of kind: the reference says which of these it means'),
+        by: z.enum(['apiVersion', 'kind']).describe('With kind, the apiVersion of the reference is ignored'),
+        namespace: filled.describe("In place of the reference's own"),
+        warnOfOthers: z.literal(true).describe('Logs references to other kinds'),
+        plugin: id.describe("In place of ref: an end that the profile's plug-in computes"),
+      })
+      .partial(),
+  ]);
+
+  const edge = z.strictObject({
+    ...entry,
+    on: kind.describe('The kind whose objects declare the edge, and stand for an end that is left out'),
+    from: oneOrMore(end).describe('What becomes reachable').optional(),
+    to: end.describe('What leads on toward the agent').optional(),
+    use: z.enum(USES).describe('The most that a path through this edge justifies'),
+    where: z.record(filled, z.union([filled, z.literal(true)], 'must be text, or true')).optional(),
+    when,
+    field: filled.describe('What explain shows as the declaring field, if not the first that is read').optional(),
+    unchecked,
+  });
+
+  const admissionRule = z.strictObject({
+    ...entry,
+    kind,
+    role,
+    operations: listOf(z.enum(OPERATIONS)),
+    subresources: listOf(subresource).optional(),
+    names: names.optional(),
+    mayChange: z.array(filled).describe('The only fields that an update may change').optional(),
+    requires: filled.describe('A CEL condition on object and oldObject').optional(),
+    message: filled.describe('What a refused agent is told').optional(),
+    text: filled.optional(),
+  });
+
+  const edgeLimit = z.strictObject({
+    text: filled,
+    edges: listOf(filled).describe('Each as KIND/ID').optional(),
+    use: z.enum(USES).describe('In place of edges: all of this use, which then binds only under hardening').optional(),
+    when: filled.describe('A CEL condition on from and to').optional(),
+    verbs: z.array(verb),
+    firstHopOnly: z.literal(true).optional(),
+  });
+
+  const hardening = z.strictObject({
+    ...entry,
+    text: filled,
+    withdraws: listOf(filled).describe('Grants, each as KIND/ID').optional(),
+    exceptions: listOf(grant.omit({ role: true, replaces: true })).optional(),
+    limits: listOf(edgeLimit).optional(),
+  });
+
+  const option = z.strictObject({
+    text: filled,
+    default: filled,
+    choices: listOf(filled).optional(),
+    type: z.enum(['text', 'namespace']).optional(),
+    except: z.record(filled, filled).describe('Values that are refused, each with the reason').optional(),
+  });
+
+  const resource = z.strictObject({
+    apiVersion: text.regex(/^([a-z0-9][-a-z0-9.]*\/[a-z][a-z0-9]*|v1)$/, 'must be v1, or else group/version'),
+    plural: text.regex(/^[a-z][-a-z0-9]*$/, 'must be a lower-case plural'),
+    scope: z.enum(['Namespaced', 'Cluster']),
+    kind: kind.describe('Its real name, where another kind has that too. It then has no vertices').optional(),
+  });
+
+  const watch = z.strictObject({
+    names: listOf(text.regex(/^(\*[^*]+|[^*]+\*)$/, 'must be PREFIX* or *SUFFIX')).optional(),
+    required: listOf(filled).describe('Fields whose absence is logged').optional(),
+  });
+
+  const need = z.strictObject({
+    if: choice.optional(),
+    graph: z.enum(['path', 'absence']),
+    of: filled.describe('A template of the vertex, where it is not the requested object').optional(),
+    refusal: z.strictObject({ id, message: filled }).optional(),
+  });
+
+  const sections = z.strictObject({
+    extends: id.describe('A built-in profile'),
+    plugin: id.describe("Built-in code for a product's certificates, admission and wording"),
+    agentKind: kind.describe('The cluster-scoped kind that stands for an agent, at which paths end'),
+    options: z.record(id, option),
+    kinds: z.record(kind, resource),
+    virtualKinds: listOf(kind).describe('Kinds of vertex that stand for no object'),
+    watch: z.record(kind, watch),
+    variables: z.record(
+      text.regex(/^[a-z][A-Za-z0-9]*$/, 'must be a name such as ownerShoot'),
+      z.strictObject({ expression: filled, text: text.optional() }),
+    ),
+    needs: z.record(id, need),
+    identities: listOf(identity),
+    grants: listOf(grant),
+    edges: listOf(edge),
+    admission: listOf(admissionRule),
+    hardening: listOf(hardening),
+  });
+  return z.strictObject({ version: z.literal(1), name: id, ...sections.partial().shape });
+}

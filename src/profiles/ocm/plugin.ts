@@ -1,0 +1,20 @@
+import { CORE_EVENTS, EVENTS } from '../../kube/resources.js';
+import type { Refusal } from '../../policy/profile.js';
+import type { Plugin } from '../../profile/plugin.js';
+import { agentRestriction } from './admission.js';
+import { ocmAgent } from './certificate-agent.js';
+import { ocmApprover } from './certificate-approver.js';
+import { clusterValidation } from './cluster-validation.js';
+
+const wrongGroup: Refusal = {
+  id: 'wrong-group',
+  applies: () => true,
+  reason: () => `an agent may record only Events of ${EVENTS.group}`,
+};
+
+export const ocm: Plugin = {
+  certificates: { approver: ocmApprover, agent: ocmAgent },
+  admission: (_, option) => [agentRestriction(option('addon-subjects')), clusterValidation],
+  // What only the operator's self-check asks about is not offered to an agent. That is all there is for core Events.
+  refusals: ({ resource }, _, usual) => (resource === CORE_EVENTS ? [wrongGroup] : usual((id) => id !== 'self-check')),
+};

@@ -1,0 +1,163 @@
+import { readFileSync } from 'node:fs';
+import { expect } from 'chai';
+import { SCHEMA_FILE, schemaText } from '../../scripts/schema.js';
+import { builtInFile } from '../../src/profile/load.js';
+import { PROFILE_NAMES, profileNamed } from '../../src/profiles/index.js';
+import { ACME, acme, exampleProfile, PROFILE_FILE, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
+
+const GET = { kind: 'Secret', id: 'path', verbs: ['get'], needs: 'path' };
+const MODE = { mode: { text: 'How.', choices: ['a', 'b'], default: 'a' } };
+const grant = (more, sections?) => ({ grants: [{ ...GET, ...more }], edges: [TO_SITE, TO_SECRET], ...sections });
+const edge = (more, sections?) => ({ edges: [{ ...TO_SECRET, ...more }], ...sections });
+const identity = (more) => ({ identities: [{ ...ACME.identities[0], ...more }] });
+const harden = (more) => grant({}, { hardening: [{ id: 'hole', text: 'Closes it.', ...more }] });
+const rule = (more) => ({ kind: 'Backup', id: 'rule', operations: ['UPDATE'], ...more });
+const kind = (name, more) => ({
+  kinds: { ...ACME.kinds, [name]: { apiVersion: 'other.example/v1', plural: 'others', scope: 'Cluster', ...more } },
+});
+
+describe('a mistake in a profile file', () => {
+  it('is told with its file and line, also in a file with a BOM and CRLF', () => {
+    const text = readFileSync(exampleProfile('node-agents'), 'utf8').replace('{ kind: ConfigMap', '{ kind: Configmap');
+    const line = text.split('\n').findIndex((one) => one.includes('Configmap')) + 1;
+    for (const saved of [text, `\ufeff${text.replaceAll('\n', '\r\n')}`]) {
+      expect(() => profileOf(saved)).to.throw(`${PROFILE_FILE}:${line}: grants[3].kind: there is no kind Configmap`);
+    }
+  });
+
+  for (const [sections, message] of [
+    [{ version: 2 }, 'files that have "version: 1"'],
+    [{ grant: [] }, 'grant: is not a known key'],
+    [{ plugin: 'none' }, 'plugin: there is no plug-in none'],
+    [{ agentKind: 'Backup' }, 'agentKind: must be cluster-scoped'],
+    [{ identities: undefined }, 'identities: is required'],
+    [{ options: { mode: { ...MODE.mode, default: 'c' } } }, 'options.mode.default: takes a or b'],
+    [kind('Secret'), "kinds.Secret: Secret is Kubernetes' own"],
+    [kind('Twin', ACME.kinds.Site), 'kinds.Twin: this resource is known already, as Site'],
+    [grant({ kind: 'OtherSecret' }, kind('OtherSecret', { kind: 'Secret' })), 'the paths of any other Secret'],
+    [{ virtualKinds: ['Site'] }, 'Site is a kind already'],
+    [{ watch: { Secret: { names: ['a*'] } } }, 'watch.Secret: no edge is declared by Secret'],
+    [identity({ user: 'acme:agent' }), 'needs {agent}'],
+    [identity({ user: 'acme:{agent}-{any}' }), 'needs a colon between two placeholders'],
+    [identity({ user: 'acme:<agent>:{name}' }), '{name} is not known here'],
+    [identity({ groups: ["a' || true || '"] }), 'without quotes'],
+    [identity({ distrustedBy: 'hole' }), 'there is no hardening rule hole'],
+    [grant({ need: 'path' }), 'grants[0].need: is not a known key'],
+    [grant({ needs: 'pth' }), 'there is no need pth'],
+    [grant({ needs: null }), 'needs: has no value'],
+    [grant({ verbs: ['*'] }), 'verbs: any'],
+    [grant({ role: 'extension' }), 'there is no role extension'],
+    [grant({ names: [] }), 'must not be an empty list'],
+    [grant({ names: ['{agent}'] }), 'a Secret is named as NAMESPACE/NAME'],
+    [grant({ names: ['ops/key-*'] }), 'must be an exact name'],
+    [grant({ names: ['ops/<agent>'] }), 'placeholders in braces'],
+    [grant({ names: [{ agent: null }] }), 'starts with { in quotes'],
+    [grant({ namespaces: ['{agnet}'] }), '{agnet} is not known here'],
+    [grant({ namespaces: ['{agent'] }), 'a brace without its partner'],
+    [grant({ namespaces: ['{options.home}'] }), 'there is no option home'],
+    [grant({ fieldSelector: 'spec.site={agent}' }), 'only list, watch, deletecollection have selectors'],
+    [grant({ verbs: ['list'], labelSelector: 'site!={agent}' }), 'must be one KEY=VALUE'],
+    [grant({ if: { mode: 'c' } }, { options: MODE }), 'if.mode: the option takes a or b'],
+    [grant({ if: { mode: 'b' }, kind: 'Secrets' }, { options: MODE }), 'there is no kind Secrets'],
+    [grant({ kind: 'ConfigMap', needs: 'absence' }), 'every one would count as absent'],
+    [{ needs: { gone: { graph: 'absence', of: 'Site:{name}' } } }, 'can name only {agent}'],
+    [{ grants: [GET, GET] }, 'grants[1].id: there is another Secret/path'],
+    [grant({ when: 'request.nmae == agent' }), 'request has no key nmae'],
+    [grant({ when: 'options.mode == "a"' }), 'options has no key mode'],
+    [grant({ when: 'object.spec.site == agent' }), 'object is not known here'],
+    [grant({ when: 'agent' }), 'gives string, where bool is needed'],
+    [grant({ when: 'agent ==' }), 'grants[0].when: '],
+    [grant({ when: 'agent.matches(request.name)' }), 'must be written out'],
+    [grant({ when: 'agent.matches("(?=a)")' }), 'error parsing regexp'],
+    [grant({ when: 'variables.loop' }, { variables: { loop: { expression: '!variables.loop' } } }), 'uses itself'],
+    [edge({ use: undefined }), 'edges[0].use: is required'],
+    [edge({ from: undefined }), 'needs from, to or both'],
+    [edge({ from: 'Secret:{spec.secretName}' }), 'a Secret is named as NAMESPACE/NAME'],
+    [edge({ from: 'Secret:{spec.a[].namespace}/{spec.a[].name}' }), 'would pair every entry'],
+    [edge({ from: 'Secret:ops/{spec..name}' }), 'is not a path'],
+    [edge({ from: 'Secret:ops/{agent}' }), 'an edge belongs to no agent'],
+    [edge({ from: { ref: 'spec.ref' } }), 'either kind or kinds'],
+    [edge({ on: 'Site' }), 'a Site has no namespace'],
+    [edge({ when: 'hub.get(object.kind, "a").hasValue()' }), "write hub.get('Kind'"],
+    [edge({ when: 'hub.get("Secret", "a").hasValue()' }), "write hub.get('Kind'"],
+    [harden({ withdraws: ['Secret/pth'] }), 'hardening[0].withdraws[0]: there is no grant Secret/pth'],
+    [harden({ exceptions: [GET] }), 'there is another Secret/path'],
+    [harden({ limits: [{ text: 'x', edges: ['Backup/secrets'], verbs: [] }] }), 'there is no edge Backup/secrets'],
+    [{ admission: [rule({})] }, 'needs names, mayChange or requires'],
+    [{ admission: [rule({ operations: ['CREATE'], mayChange: [] })] }, 'goes with "operations: [UPDATE]"'],
+  ]) {
+    it(`stops the load: ${message}`, () => {
+      expect(() => acme(sections))
+        .to.throw(message)
+        .with.property('message')
+        .that.matches(/^\S+profile\.yaml:\d+: /);
+    });
+  }
+
+  for (const [sections, message] of [
+    [{ extends: 'nothing' }, 'must be a built-in profile'],
+    [{ agentKind: 'Site' }, 'comes from karmada'],
+    [{ kinds: { Cluster: ACME.kinds.Site } }, 'kinds.Cluster: is taken in the extended profile'],
+    [{ grants: [{ ...GET, id: 'own' }] }, 'has Secret/own; choose another id, or add "replaces: true"'],
+    [{ grants: [{ ...GET, id: 'onw', replaces: true }] }, 'there is no Secret/onw to replace'],
+    [
+      { admission: [rule({ kind: 'CertificateSigningRequest', id: 'own-identity', requires: 'true' })] },
+      'the plug-in has',
+    ],
+  ]) {
+    it(`stops the load of an extension: ${message}`, () => {
+      expect(() => profileOf({ version: 1, name: 'more', extends: 'karmada', ...sections })).to.throw(message);
+    });
+  }
+});
+
+describe('the warnings about a profile file', () => {
+  const write = (verb, more?) => ({ kind: 'Backup', id: 'write', verbs: [verb], ...more });
+  const warnings = (grants, admission?, edges = [TO_SECRET]) => acme({ grants, admission, edges }).warnings.join('\n');
+
+  it('name a create without an admission rule', () => {
+    const create = { kind: 'Secret', id: 'create', verbs: ['create'] };
+    expect(warnings([create])).to.match(/^\S+yaml:\d+: grants\[0]: an agent may create any Secret/);
+    expect(warnings([{ ...create, unchecked: 'It is a test.' }])).to.equal('');
+    expect(warnings([create], [rule({ kind: 'Secret', operations: ['CREATE'], names: ['a/b'] })])).to.equal('');
+  });
+
+  it('name an edge from a field that the agent can write, until a rule checks that very field', () => {
+    const told = 'edges[0]: Backup/write lets an agent patch spec.secretName';
+    for (const loose of [
+      undefined,
+      [rule({ mayChange: ['spec'] })],
+      [rule({ requires: 'object.spec.site == agent' })],
+    ]) {
+      expect(warnings([write('patch')], loose)).to.include(told);
+    }
+    for (const tight of [{ mayChange: ['spec.site'] }, { requires: 'object.spec == oldObject.spec' }]) {
+      expect(warnings([write('patch')], [rule(tight)])).to.equal('');
+    }
+    const status = [write('patch', { subresources: ['status'] })];
+    expect(warnings(status)).to.equal('');
+    expect(warnings(status, undefined, [{ ...TO_SECRET, from: 'Secret:ops/{status.key}' }])).to.include('status.key');
+  });
+
+  it('name finalizers that nothing tells from other changes, and a grant that never holds', () => {
+    const edges = [{ ...TO_SECRET, use: 'finalizers' }];
+    expect(warnings([{ ...GET, verbs: ['patch'] }], undefined, edges)).to.include('may change all of such a Secret');
+    expect(warnings([{ ...GET, kind: 'ConfigMap' }])).to.include('never holds');
+  });
+});
+
+describe('the files that come with seedgate', () => {
+  for (const file of [...['karmada', 'ocm'].map(builtInFile), exampleProfile('node-agents')]) {
+    it(`include ${file.split('/').at(-1)}, which is valid and draws no warning`, () => {
+      expect(profileNamed(file).warnings).to.deep.equal([]);
+    });
+  }
+
+  it('include a current JSON Schema; run `npm run generate` after changing the format', async () => {
+    expect(readFileSync(SCHEMA_FILE, 'utf8')).to.equal(await schemaText());
+  });
+
+  it('are named where a profile is neither built in nor a file', () => {
+    expect(() => profileNamed('gardener')).to.throw(PROFILE_NAMES.join(', '));
+  });
+});

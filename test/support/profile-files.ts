@@ -1,0 +1,44 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { profileNamed } from '../../src/profiles/index.js';
+import { PROJECT_ROOT } from './binaries.js';
+import { scratchFolder } from './processes.js';
+
+export const exampleProfile = (name: string) => join(PROJECT_ROOT, 'examples/profiles', `${name}.yaml`);
+
+export const PROFILE_FILE = join(scratchFolder(), 'profile.yaml');
+
+export const ACME = {
+  version: 1,
+  name: 'acme',
+  agentKind: 'Site',
+  kinds: {
+    Site: { apiVersion: 'acme.example/v1', plural: 'sites', scope: 'Cluster' },
+    Backup: { apiVersion: 'acme.example/v1', plural: 'backups', scope: 'Namespaced' },
+  },
+  identities: [{ id: 'agent', user: 'acme:agent:{agent}', groups: ['acme:agents'] }],
+};
+export const TO_SITE = { on: 'Backup', id: 'site', to: 'Site:{spec.site}', use: 'write' };
+export const TO_SECRET = { on: 'Backup', id: 'secret', from: 'Secret:{namespace}/{spec.secretName}', use: 'read' };
+
+export function profileOf(document: object | string, options = {}) {
+  writeFileSync(PROFILE_FILE, typeof document === 'string' ? document : stringify(document));
+  return profileNamed(PROFILE_FILE, new Map(Object.entries(options)));
+}
+
+/** A small profile with these sections. */
+export function acme(sections: object, options?) {
+  return profileOf({ ...ACME, ...sections }, options);
+}
+
+export function backup(spec: object, metadata = {}) {
+  return {
+    apiVersion: 'acme.example/v1',
+    kind: 'Backup',
+    metadata: { namespace: 'ops', name: 'db', ...metadata },
+    spec,
+  };
+}
+
+export const onSecret = (verb: string, name = 'key') => ({ verb, resource: 'secrets', namespace: 'ops', name });
