@@ -10,7 +10,7 @@ const mayImport = {
   certificates: ['kube'],
   admission: ['graph', 'kube', 'policy'],
   profile: ['graph', 'kube', 'policy', 'certificates', 'admission'],
-  profiles: ['graph', 'kube', 'policy', 'certificates', 'admission', 'profile'],
+  products: ['graph', 'kube', 'policy', 'certificates', 'admission', 'profile'],
   audit: ['graph', 'kube', 'policy'],
   guard: ['kube', 'certificates'],
   server: ['graph', 'kube', 'policy', 'admission', 'audit'],

@@ -1,6 +1,6 @@
 import { Agent, request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SHOOTS } from '../src/profiles/gardener/resources.js';
+import { SHOOTS } from '../src/products/gardener/resources.js';
 import type { Hub } from '../test/support/hub.js';
 import { addressOf, seedOf, shootAt } from './landscape.js';
 

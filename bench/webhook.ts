@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { SECRETS } from '../src/kube/resources.js';
-import { SHOOTS } from '../src/profiles/gardener/resources.js';
+import { SHOOTS } from '../src/products/gardener/resources.js';
 import { findBinary, installClusterBinaries, PROJECT_ROOT } from '../test/support/binaries.js';
 import { secret } from '../test/support/gardener.js';
 import { GatedHub } from '../test/support/gated-hub.js';

@@ -1,6 +1,6 @@
 // A real etcd, kube-apiserver and seedgate on loopback, and two gardenlets that join and are then played by kubectl.
 import { join } from 'node:path';
-import { SHOOTS } from '../src/profiles/gardener/resources.js';
+import { SHOOTS } from '../src/products/gardener/resources.js';
 import { binary, installClusterBinaries } from '../test/support/binaries.js';
 import { approverKubeconfig } from '../test/support/certificate-ends.js';
 import { secret, secretBinding, seed, shoot } from '../test/support/gardener.js';

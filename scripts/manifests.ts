@@ -7,7 +7,7 @@ import { approverPermissions } from '../src/install/approver-permissions.js';
 import { rbacManifest, servePermissions, type PolicyRule } from '../src/install/permissions.js';
 import { toYaml } from '../src/kube/to-yaml.js';
 import { configure } from '../src/profile/options.js';
-import { definitionNamed, PROFILE_NAMES, profileNamed } from '../src/profiles/index.js';
+import { definitionNamed, PROFILE_NAMES, profileNamed } from '../src/products/index.js';
 
 export const OVERLAYS = fileURLToPath(new URL('../manifests/overlays', import.meta.url));
 

@@ -1,7 +1,7 @@
 // Writes docs/reference/<profile>.md for every profile.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PROFILE_NAMES } from '../src/profiles/index.js';
+import { PROFILE_NAMES } from '../src/products/index.js';
 import { PROJECT_ROOT } from '../test/support/binaries.js';
 import { runSeedgate } from '../test/support/seedgate.js';
 

@@ -14,7 +14,7 @@ import { ensureIdentity } from '../src/guard/identity.js';
 import { renderGuard } from '../src/guard/render.js';
 import { writeInstallation } from '../src/install/installation.js';
 import { configure } from '../src/profile/options.js';
-import { definitionNamed, profileNamed } from '../src/profiles/index.js';
+import { definitionNamed, profileNamed } from '../src/products/index.js';
 import { PROJECT_ROOT } from './support/binaries.js';
 import { readLog } from './support/logs.js';
 import { scratchFolder } from './support/processes.js';

@@ -5,7 +5,7 @@ import { Summarizer } from '../audit/summary.js';
 import type { Ranking } from '../audit/tally.js';
 import { recordTest, type LogFilter } from '../inquiry/log-filter.js';
 import { resourcesOf } from '../inquiry/resource-names.js';
-import { PROFILE_NAMES, profileNamed } from '../profiles/index.js';
+import { PROFILE_NAMES, profileNamed } from '../products/index.js';
 import { cutLines, rankingsCsv, replayLines, summaryLines } from './print/log-reports.js';
 import { printJson, printLines, warn } from './print/output.js';
 import { clearProgress, showProgress } from './print/progress.js';

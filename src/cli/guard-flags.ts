@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseGuard, readGuard } from '../guard/file.js';
 import type { GuardSpec } from '../guard/guard.js';
-import { hypershiftGuard } from '../profiles/hypershift/guard.js';
+import { hypershiftGuard } from '../products/hypershift/guard.js';
 
 export interface GuardFlags {
   readonly filename?: string;

@@ -5,7 +5,7 @@ import { recordFormatter } from '../../src/cli/print/records.js';
 import { referenceMarkdown } from '../../src/cli/print/reference.js';
 import { csvLine, markdownText } from '../../src/cli/print/tables.js';
 import { referenceOf } from '../../src/inquiry/reference.js';
-import { PROFILE_NAMES, profileNamed } from '../../src/profiles/index.js';
+import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
 import { PROJECT_ROOT } from '../support/binaries.js';
 import { onSecret } from '../support/gardener.js';
 import { AWKWARD_NAME, logRecord } from '../support/logs.js';

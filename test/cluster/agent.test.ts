@@ -7,7 +7,7 @@ import { SecretStore } from '../../src/certificates/agent/secret-store.js';
 import { createAuthority, DAY_MS, P256 } from '../../src/certificates/authority.js';
 import { x509 } from '../../src/certificates/x509.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
-import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/profiles/ocm/resources.js';
+import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { Spoke, whoIs } from '../support/certificate-ends.js';
 import { base64 } from '../support/certificate-requests.js';

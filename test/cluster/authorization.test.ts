@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { SECRETS } from '../../src/kube/resources.js';
-import { SHOOTS } from '../../src/profiles/gardener/resources.js';
+import { SHOOTS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { secret, secretBinding, seed, shoot } from '../support/gardener.js';
 import { GatedHub } from '../support/gated-hub.js';

@@ -7,7 +7,7 @@ import { examine } from '../../src/install/doctor/doctor.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { loadCredentials } from '../../src/kube/credentials.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../src/kube/resources.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { needsCluster } from '../support/binaries.js';
 import { GatedHub } from '../support/gated-hub.js';
 import { acceptedCluster } from '../support/ocm.js';

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { pathOf } from '../../src/kube/client.js';
 import { SECRETS } from '../../src/kube/resources.js';
-import { BACKUP_BUCKETS, SEEDS, SHOOTS } from '../../src/profiles/gardener/resources.js';
+import { BACKUP_BUCKETS, SEEDS, SHOOTS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import {
   callerOf,

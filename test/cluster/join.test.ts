@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, SECRETS } from '../../src/kube/resources.js';
-import { SEEDS } from '../../src/profiles/gardener/resources.js';
+import { SEEDS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { approverKubeconfig, Spoke } from '../support/certificate-ends.js';
 import { seedSubject, signingRequest } from '../support/certificate-requests.js';

@@ -7,7 +7,7 @@ import {
   INTERPRETER_WEBHOOKS,
   SERVICES,
   WORKS,
-} from '../../src/profiles/karmada/resources.js';
+} from '../../src/products/karmada/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { GatedHub } from '../support/gated-hub.js';
 import { cluster, rotationRequest, work } from '../support/karmada.js';

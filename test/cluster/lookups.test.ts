@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { servePermissions } from '../../src/install/permissions.js';
 import { SECRETS } from '../../src/kube/resources.js';
-import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../../src/profiles/gardener/resources.js';
+import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../../src/products/gardener/resources.js';
 import { needsCluster, PROJECT_ROOT } from '../support/binaries.js';
 import { fleetOf } from '../support/gardener-fleet.js';
 import { gardenlet, managedSeed, secret, shoot } from '../support/gardener.js';

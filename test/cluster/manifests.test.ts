@@ -5,7 +5,7 @@ import { parseAllDocuments } from 'yaml';
 import { writeInstallation } from '../../src/install/installation.js';
 import { CONFIG_MAPS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { isAllowed } from '../../src/kube/reviews.js';
-import { PROFILE_NAMES, profileNamed } from '../../src/profiles/index.js';
+import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
 import { needsCluster, PROJECT_ROOT } from '../support/binaries.js';
 import { kindsOf } from '../support/gated-hub.js';
 import { Hub } from '../support/hub.js';

@@ -7,7 +7,7 @@ import { examine } from '../../src/install/doctor/doctor.js';
 import { loadCredentials } from '../../src/kube/credentials.js';
 import { SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { isAllowed } from '../../src/kube/reviews.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { needsCluster } from '../support/binaries.js';
 import { Hub, statusOf } from '../support/hub.js';
 import { eventually, scratchFolder } from '../support/processes.js';

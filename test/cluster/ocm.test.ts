@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import * as kube from '../../src/kube/resources.js';
 import { isAllowed, SUBJECT_ACCESS_REVIEWS } from '../../src/kube/reviews.js';
-import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS, MANIFEST_WORKS } from '../../src/profiles/ocm/resources.js';
+import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS, MANIFEST_WORKS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { GatedHub } from '../support/gated-hub.js';
 import { statusOf } from '../support/hub.js';

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { SHOOTS } from '../../src/profiles/gardener/resources.js';
+import { SHOOTS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { FaultRig } from '../support/fault-rig.js';
 import { firstTries } from '../support/first-tries.js';

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { parseMoment, recordTest } from '../../src/inquiry/log-filter.js';
 import { resourcesOf } from '../../src/inquiry/resource-names.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { FORMAT_1_LOG, readLog } from '../support/logs.js';
 
 describe('a filter of decisions', () => {

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { parseCaller, parseQuestion } from '../../src/inquiry/question.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 
 const profile = profileNamed('gardener-1.149');
 const parse = (verb, target, rest = {}) => parseQuestion(profile, { verb, target, ...rest });

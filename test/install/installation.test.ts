@@ -5,7 +5,7 @@ import { expect } from 'chai';
 import { parse } from 'yaml';
 import { parseAbsolutePath, parseWebhookUrl } from '../../src/cli/init.js';
 import { writeInstallation } from '../../src/install/installation.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { scratchFolder } from '../support/processes.js';
 
 describe('the folder of seedgate init', () => {

@@ -4,7 +4,7 @@ import { expect } from 'chai';
 import { stringify } from 'yaml';
 import { readManifests } from '../../src/kube/manifest-files.js';
 import { ManifestSet } from '../../src/kube/manifest-set.js';
-import { SEEDS, SHOOTS } from '../../src/profiles/gardener/resources.js';
+import { SEEDS, SHOOTS } from '../../src/products/gardener/resources.js';
 import { secret, seed, shoot } from '../support/gardener.js';
 import { scratchFolder } from '../support/processes.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { SCHEMA_FILE, schemaText } from '../../scripts/schema.js';
 import { builtInFile } from '../../src/profile/load.js';
-import { PROFILE_NAMES, profileNamed } from '../../src/profiles/index.js';
+import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
 import { ACME, acme, exampleProfile, PROFILE_FILE, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
 
 const GET = { kind: 'Secret', id: 'path', verbs: ['get'], needs: 'path' };

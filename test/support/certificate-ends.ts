@@ -10,7 +10,7 @@ import { pendingIn, storedKeys, type Store } from '../../src/certificates/agent/
 import { Approver } from '../../src/certificates/approver/approver.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
 import { configure } from '../../src/profile/options.js';
-import { definitionNamed } from '../../src/profiles/index.js';
+import { definitionNamed } from '../../src/products/index.js';
 import type { Hub } from './hub.js';
 import { eventually, scratchFolder } from './processes.js';
 

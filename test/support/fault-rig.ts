@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { servePermissions } from '../../src/install/permissions.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { gardenlet, onSecret, secretBinding, shoot } from './gardener.js';
 import { Hub, type HubOptions } from './hub.js';
 import { eventually } from './processes.js';

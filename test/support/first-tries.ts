@@ -1,4 +1,4 @@
-import { SHOOTS } from '../../src/profiles/gardener/resources.js';
+import { SHOOTS } from '../../src/products/gardener/resources.js';
 import type { FaultRig } from './fault-rig.js';
 import { gardenlet, onSecret, shoot } from './gardener.js';
 import type { Saboteur } from './proxies.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import * as kube from '../../src/kube/resources.js';
-import * as gardener from '../../src/profiles/gardener/resources.js';
+import * as gardener from '../../src/products/gardener/resources.js';
 import {
   addressOf,
   backupEntry,

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { hasStatus } from '../../src/kube/errors.js';
 import * as kube from '../../src/kube/resources.js';
-import * as gardener from '../../src/profiles/gardener/resources.js';
+import * as gardener from '../../src/products/gardener/resources.js';
 import {
   addressOf,
   backupEntry,

@@ -1,5 +1,5 @@
 import { CONFIG_MAPS, LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
-import * as gardener from '../../src/profiles/gardener/resources.js';
+import * as gardener from '../../src/products/gardener/resources.js';
 import { backupEntry, changed, extension, fleetOf, ISSUER, make, seedRequest, typed, uidOf } from './gardener-fleet.js';
 import { flatten } from './gardener-writes.js';
 import { managedSeed, secretBinding, shoot } from './gardener.js';

@@ -1,5 +1,5 @@
 import { CONFIG_MAPS, LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
-import * as gardener from '../../src/profiles/gardener/resources.js';
+import * as gardener from '../../src/products/gardener/resources.js';
 import {
   backupEntry,
   bootstrapAccount,

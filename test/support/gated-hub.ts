@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { FleetProfile } from '../../src/admission/rules.js';
 import { admissionRegistration, apiServerFiles } from '../../src/install/api-server-files.js';
 import { servePermissions } from '../../src/install/permissions.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { Hub, type HubOptions } from './hub.js';
 import { scratchFolder } from './processes.js';
 import { Server } from './server.js';

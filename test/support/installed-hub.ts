@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { servePermissions } from '../../src/install/permissions.js';
 import type { KubeClient } from '../../src/kube/client.js';
 import { SECRETS } from '../../src/kube/resources.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { Balancer } from './balancer.js';
 import { gardenlet, secret, secretBinding, seed, shoot } from './gardener.js';
 import { kindsOf } from './gated-hub.js';

@@ -7,7 +7,7 @@ import { Authorizer } from '../../src/policy/authorizer.js';
 import { Landscape } from '../../src/policy/landscape.js';
 import type { HardeningMode } from '../../src/policy/profile.js';
 import { doubting } from '../../src/policy/reliance.js';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 
 /** An authorizer in this process, fed through the same mirrors as informers use, with a clock that the test sets. */
 export class Offline {

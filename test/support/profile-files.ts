@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { PROJECT_ROOT } from './binaries.js';
 import { scratchFolder } from './processes.js';
 

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { distinguishedName, generateKeys, P256 } from '../../../src/certificates/authority.js';
 import { x509 } from '../../../src/certificates/x509.js';
-import { tokenSecretName } from '../../../src/profiles/gardener/v1.71/names.js';
+import { tokenSecretName } from '../../../src/products/gardener/v1.71/names.js';
 import { gardenlet, managedSeed, onSecret, secretBinding, seed, shoot } from '../../support/gardener.js';
 import { Offline } from '../../support/offline.js';
 

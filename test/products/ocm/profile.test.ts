@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import * as kube from '../../../src/kube/resources.js';
-import { profileNamed } from '../../../src/profiles/index.js';
-import { MANAGED_CLUSTERS, MANIFEST_WORKS } from '../../../src/profiles/ocm/resources.js';
+import { profileNamed } from '../../../src/products/index.js';
+import { MANAGED_CLUSTERS, MANIFEST_WORKS } from '../../../src/products/ocm/resources.js';
 import * as ocm from '../../support/ocm.js';
 import { Offline } from '../../support/offline.js';
 import { admit, asking, requestBy } from '../../support/scripted-agent.js';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SECRETS } from '../../../src/kube/resources.js';
 import { HARDENING_MODES } from '../../../src/policy/profile.js';
-import { profileNamed } from '../../../src/profiles/index.js';
+import { profileNamed } from '../../../src/products/index.js';
 import { PROJECT_ROOT } from '../../support/binaries.js';
 import { recording } from '../../support/conformance.js';
 import {

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
-import * as gardener from '../../../src/profiles/gardener/resources.js';
-import { tokenSecretName } from '../../../src/profiles/gardener/v1.149/names.js';
+import * as gardener from '../../../src/products/gardener/resources.js';
+import { tokenSecretName } from '../../../src/products/gardener/v1.149/names.js';
 import {
   changed,
   extension,

@@ -3,7 +3,7 @@ import { expect } from 'chai';
 import { servePermissions } from '../../../src/install/permissions.js';
 import { CONFIG_MAPS, LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
 import { Grace } from '../../../src/policy/grace.js';
-import * as gardener from '../../../src/profiles/gardener/resources.js';
+import * as gardener from '../../../src/products/gardener/resources.js';
 import {
   backupEntry,
   bootstrapAccount,

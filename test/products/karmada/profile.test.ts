@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { x509 } from '../../../src/certificates/x509.js';
 import * as kube from '../../../src/kube/resources.js';
-import { profileNamed } from '../../../src/profiles/index.js';
-import { CLUSTERS, SERVICES, WORKS } from '../../../src/profiles/karmada/resources.js';
+import { profileNamed } from '../../../src/products/index.js';
+import { CLUSTERS, SERVICES, WORKS } from '../../../src/products/karmada/resources.js';
 import { cluster, rotationRequest, work } from '../../support/karmada.js';
 import { Offline } from '../../support/offline.js';
 import { admit, asking, requestBy } from '../../support/scripted-agent.js';

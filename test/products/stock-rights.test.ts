@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { profileNamed } from '../../src/profiles/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { cluster, work } from '../support/karmada.js';
 import * as ocm from '../support/ocm.js';
 import { Offline } from '../support/offline.js';

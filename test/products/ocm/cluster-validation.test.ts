@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { clusterValidation } from '../../../src/profiles/ocm/cluster-validation.js';
-import { isHttpsUrl, quoteUrl } from '../../../src/profiles/ocm/https-url.js';
-import { MANAGED_CLUSTERS, MANIFEST_WORKS } from '../../../src/profiles/ocm/resources.js';
+import { clusterValidation } from '../../../src/products/ocm/cluster-validation.js';
+import { isHttpsUrl, quoteUrl } from '../../../src/products/ocm/https-url.js';
+import { MANAGED_CLUSTERS, MANIFEST_WORKS } from '../../../src/products/ocm/resources.js';
 import { acceptedCluster, managedCluster, manifestWork, SET_LABEL, withUrls } from '../../support/ocm.js';
 import { Offline } from '../../support/offline.js';
 import { admit } from '../../support/scripted-agent.js';
