@@ -16,13 +16,13 @@ export async function doctor(flags: DoctorFlags): Promise<void> {
   const serveUser = authenticated(flags.serveUser, flags.serveGroup);
   const findings = await examine({ profile, serveUser, credentials: await loadCredentials(flags.kubeconfig) });
   const count = (status: Diagnosis['status']): number => findings.filter((one) => one.status === status).length;
-  const totals = { faults: count('fault'), unchecked: count('unchecked') };
+  const totals = { faults: count('fault'), unchecked: count('unchecked'), limits: count('limit') };
 
   if (totals.faults > 0) process.exitCode = 1;
   if (flags.output === 'json') {
     await printJson({ profile: profile.name, ...totals, findings });
   } else {
-    const summary = `faults: ${totals.faults}, unchecked: ${totals.unchecked}`;
+    const summary = `faults: ${totals.faults}, unchecked: ${totals.unchecked}, limits: ${totals.limits}`;
     await printLines([...findings.flatMap(linesOf), '', summary]);
   }
 }

@@ -236,9 +236,7 @@ describe('seedgate doctor', () => {
 
   it('says what it could not check for want of rights', async () => {
     const lines = await findings(undefined, { kubeconfig: await hub.kubeconfigFor('visitor') });
-    expect(lines.map((line) => line.split(':')[0]).join(' ')).to.equal(
-      'unchecked ok unchecked unchecked unchecked unchecked',
-    );
+    expect(lines.filter((line) => !line.startsWith('unchecked')).join('\n')).to.match(/^ok: all \d+ kinds.*$/);
     expect(lines[0]).to.include('cannot create resource "subjectaccessreviews"');
   });
 

@@ -12,16 +12,21 @@ export interface Examination {
 }
 
 export type Finding =
-  | { readonly status: 'ok' | 'unchecked'; readonly message: string }
+  | { readonly status: 'ok' | 'limit' | 'unchecked'; readonly message: string }
   | { readonly status: 'fault'; readonly message: string; readonly cure: string };
 
-/** Changes nothing on the hub. One that throws is reported as unchecked. */
+/** Changes nothing on the hub. One that throws is reported as unchecked; one that does not apply finds nothing. */
 export type Check = (examination: Examination) => Promise<Finding[]>;
 
 const ENTRIES_SHOWN = 4;
 
 export function fault(message: string, cure: string): Finding {
   return { status: 'fault', message, cure };
+}
+
+/** Something that stays open on this hub, and that nothing can cure or the operator has accepted. It is no fault. */
+export function limit(message: string): Finding {
+  return { status: 'limit', message };
 }
 
 export function unchecked(message: string): Finding {
