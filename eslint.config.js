@@ -15,6 +15,8 @@ const mayImport = {
   guard: ['kube', 'certificates'],
   server: ['graph', 'kube', 'policy', 'admission', 'audit'],
   inquiry: ['graph', 'kube', 'policy', 'admission', 'audit'],
+  fleet: ['kube', 'policy', 'admission'],
+  check: ['graph', 'kube', 'policy', 'inquiry', 'fleet'],
   ui: ['graph', 'kube', 'policy', 'audit', 'inquiry', 'server'],
   install: ['kube', 'policy', 'certificates', 'admission'],
 };

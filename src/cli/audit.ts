@@ -6,11 +6,13 @@ import type { Ranking } from '../audit/tally.js';
 import { recordTest, type LogFilter } from '../inquiry/log-filter.js';
 import { resourcesOf } from '../inquiry/resource-names.js';
 import { PROFILE_NAMES, profileNamed } from '../products/index.js';
+import type { InquiryFlags } from './inquiry-flags.js';
 import { cutLines, rankingsCsv, replayLines, summaryLines } from './print/log-reports.js';
 import { printJson, printLines, warn } from './print/output.js';
 import { clearProgress, showProgress } from './print/progress.js';
 import { recordFormatter } from './print/records.js';
-import { loadFleet, type SnapshotFlags } from './snapshot.js';
+import { chosenProfile } from './profile-flags.js';
+import { readFleet } from './read-fleet.js';
 
 interface AuditFlags extends LogFilter {
   readonly output: string;
@@ -53,10 +55,10 @@ export async function summarize(files: readonly string[], flags: AuditFlags): Pr
   if (flags.output !== 'table') flawsOf(reader.health).forEach(warn);
 }
 
-export async function replay(files: readonly string[], flags: AuditFlags & SnapshotFlags): Promise<void> {
+export async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags): Promise<void> {
   const lines = linesOf(files);
   const reader = new LogReader();
-  const replayer = new Replayer((await loadFleet(flags)).authorizer);
+  const replayer = new Replayer((await readFleet(chosenProfile(flags), flags)).authorizer);
   for await (const records of matching(reader, lines, flags)) for (const record of records) replayer.add(record);
   const result = replayer.result(reader.health, flags.top);
   if (flags.output === 'table') await printLines(replayLines(result));

@@ -4,6 +4,8 @@ import { collect, parseDuration, parsePort } from './values.js';
 
 // Flags that several commands share, so that they are spelled and explained alike.
 
+export const DEFAULT_HARDENING = 'audit';
+
 const SHORTEST_STALENESS_MS = 2_000;
 
 export function kubeconfigFlag(): Option {
@@ -20,7 +22,7 @@ export function fromFilesFlag(paths: 'one' | 'many'): Option {
 
 export function hardeningFlag(): Option {
   const help = "off: answer as the product's own authorizer does; audit: also mark what enforce would refuse";
-  return new Option('--hardening <mode>', help).choices(HARDENING_MODES).default('audit');
+  return new Option('--hardening <mode>', help).choices(HARDENING_MODES).default(DEFAULT_HARDENING);
 }
 
 export function maxStalenessFlag(): Option {

@@ -1,13 +1,13 @@
 import { Option, type Command } from 'commander';
+import type { FeedSettings } from '../fleet/feed.js';
 import type { RequestWording } from '../inquiry/question.js';
 import { fromFilesFlag, hardeningFlag, kubeconfigFlag } from './flags.js';
-import { profileFlag, profileOptionFlag } from './profile-flags.js';
-import type { SnapshotFlags } from './snapshot.js';
+import { profileFlag, profileOptionFlag, type ProfileFlags } from './profile-flags.js';
 import { collect } from './values.js';
 
 // What the commands that question a fleet have in common.
 
-export interface InquiryFlags extends SnapshotFlags {
+export interface InquiryFlags extends ProfileFlags, FeedSettings {
   readonly output: string;
 }
 

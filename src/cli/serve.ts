@@ -1,10 +1,9 @@
 import { once, setMaxListeners } from 'node:events';
 import { Admitter } from '../admission/admitter.js';
 import { RecentLines } from '../audit/recent-lines.js';
-import { Authorizer } from '../policy/authorizer.js';
+import { Feed, type FeedSettings } from '../fleet/feed.js';
+import type { Source } from '../fleet/sources.js';
 import { Grace } from '../policy/grace.js';
-import type { HardeningMode } from '../policy/profile.js';
-import type { Source } from '../policy/sources.js';
 import { serveHealth } from '../server/health.js';
 import { Metrics } from '../server/metrics.js';
 import { baseRegistry, sample } from '../server/sampled-metrics.js';
@@ -13,11 +12,10 @@ import { TlsFiles, type TlsPaths } from '../server/tls-files.js';
 import { webhookRouter } from '../server/webhooks.js';
 import type { PageParts, PageServer } from '../ui/server.js';
 import { exitSoon, openDecisionLog, operationalLog, terminationSignal } from './daemon.js';
-import { loggingLandscape, openFeed, type FeedFlags } from './feed.js';
 import { chosenProfile, type ProfileFlags } from './profile-flags.js';
 
-interface ServeFlags extends ProfileFlags, FeedFlags, Partial<TlsPaths> {
-  readonly hardening: HardeningMode;
+interface ServeFlags extends ProfileFlags, FeedSettings, Partial<TlsPaths> {
+  readonly maxStaleness: number;
   readonly refusalGrace: number;
   readonly bindAddress: string;
   readonly securePort: number;
@@ -36,18 +34,20 @@ export async function serve(flags: ServeFlags): Promise<void> {
     log.warn({ warning }, 'the profile may allow too much or too little'),
   );
   const tls = await TlsFiles.open(tlsPaths(flags));
-  const feed = await openFeed(profile, flags, log);
+  const feed = await Feed.openLogging(profile, flags, log);
   const inspection = inspectPort === undefined ? undefined : { port: inspectPort, recent: new RecentLines() };
   const tap = inspection && ((line: string): void => inspection.recent.add(line));
   const decisionLog = openDecisionLog(flags.decisionLog, { profile: profile.name, log, tap });
 
-  const landscape = loggingLandscape(log);
-  const authorizer = new Authorizer(profile, landscape, { hardening, doubts: () => source.doubts() });
+  const { authorizer } = feed;
   const registry = baseRegistry(decisionLog, () => source.informers());
   // Files do not change, so there is nothing to wait for.
   const grace = new Grace(authorizer, flags.fromFiles ? 0 : flags.refusalGrace);
   const metrics = new Metrics(registry, authorizer, grace);
-  const source: Source = feed.sourceFor((kind) => metrics.timed(kind, landscape.intake(kind)));
+  const source: Source = feed.source(
+    { maxStalenessMs: flags.maxStaleness, log },
+    (intake) => (kind) => metrics.timed(kind, intake(kind)),
+  );
   const expiry = (): number => tls.expiresAt.getTime() / 1_000;
   sample(registry, 'seedgate_serving_certificate_expiry_timestamp_seconds', 'When the certificate expires.', expiry);
 
@@ -68,7 +68,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const drained = new AbortController();
   setMaxListeners(0, drained.signal);
   try {
-    const parts = { fleet: { profile, authorizer }, informers: () => source.informers(), log };
+    const parts = { fleet: feed, informers: () => source.informers(), log };
     const page = inspection && (await openPage(inspection.port, inspection.recent, parts));
     drained.signal.addEventListener('abort', () => page?.close());
     const secure = await server.listen(bindAddress, flags.securePort);

@@ -5,7 +5,7 @@ import { withCallerFlags, withFleetFlags, type InquiryFlags } from '../inquiry-f
 import { accessLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
-import { loadFleet } from '../snapshot.js';
+import { readFleet } from '../read-fleet.js';
 
 export const command = withFleetFlags(withCallerFlags(new Command('access')))
   .description('list all that one agent can reach, and the credentials that it shares')
@@ -19,7 +19,8 @@ Examples:
   seedgate access aws --profile gardener-1.71 --from-files dump/ --hardening enforce -o json`,
   )
   .action(async (agent: string | undefined, flags: InquiryFlags & CallerWording) => {
-    const caller = parseCaller(chosenProfile(flags), { ...flags, agent });
-    const answer = await access(await loadFleet(flags), caller);
+    const profile = chosenProfile(flags);
+    const caller = parseCaller(profile, { ...flags, agent });
+    const answer = await access(await readFleet(profile, flags), caller);
     await (flags.output === 'json' ? printJson(answer) : printLines(accessLines(answer)));
   });

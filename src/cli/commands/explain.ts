@@ -5,7 +5,7 @@ import { withCallerFlags, withFleetFlags, withQuestion, type QuestionFlags } fro
 import { explanationLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
-import { loadFleet } from '../snapshot.js';
+import { readFleet } from '../read-fleet.js';
 
 const asking = withQuestion(new Command('explain')).option('--agent <name>', 'the agent that asks');
 
@@ -26,7 +26,7 @@ Examples:
   .action(async (verb: string, target: string, flags: QuestionFlags & CallerWording) => {
     const profile = chosenProfile(flags);
     const [caller, question] = [parseCaller(profile, flags), parseQuestion(profile, { ...flags, verb, target })];
-    const explanation = explain(await loadFleet(flags), caller, question);
+    const explanation = explain(await readFleet(profile, flags), caller, question);
     process.exitCode = { allow: 0, 'no-opinion': 1, unavailable: 2 }[explanation.decision];
     await (flags.output === 'json' ? printJson(explanation) : printLines(explanationLines(explanation)));
   });

@@ -2,18 +2,17 @@ import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { linesOfFiles } from '../../audit/log-lines.js';
-import { Authorizer } from '../../policy/authorizer.js';
+import { Feed, type FeedSettings } from '../../fleet/feed.js';
 import { servePage } from '../../ui/server.js';
 import { exitSoon, operationalLog, terminationSignal } from '../daemon.js';
-import { loggingLandscape, openFeed, type FeedFlags } from '../feed.js';
 import { logLevelFlag, maxStalenessFlag } from '../flags.js';
 import { withFleetFlags } from '../inquiry-flags.js';
 import { printLines } from '../print/output.js';
-import { chosenProfile } from '../profile-flags.js';
-import { requireSource, type SnapshotFlags } from '../snapshot.js';
+import { chosenProfile, type ProfileFlags } from '../profile-flags.js';
 import { parsePort } from '../values.js';
 
-interface UiFlags extends SnapshotFlags, FeedFlags {
+interface UiFlags extends ProfileFlags, FeedSettings {
+  readonly maxStaleness: number;
   readonly port: number;
   readonly logLevel: string;
 }
@@ -35,23 +34,17 @@ Examples:
 
 async function ui(files: readonly string[], flags: UiFlags): Promise<void> {
   const profile = chosenProfile(flags);
-  requireSource(flags);
   const unusable = files.find((file) => !statSync(file, { throwIfNoEntry: false })?.isFile());
   if (unusable !== undefined) throw new Error(`${unusable} is not a file; the page reads a log again for each query`);
 
   const log = operationalLog(flags.logLevel);
-  const feed = await openFeed(profile, flags, log);
-  const landscape = loggingLandscape(log);
-  const source = feed.sourceFor((kind) => landscape.intake(kind));
-  const authorizer = new Authorizer(profile, landscape, {
-    hardening: flags.hardening,
-    doubts: () => source.doubts(),
-  });
+  const feed = await Feed.openLogging(profile, flags, log);
+  const source = feed.source({ maxStalenessMs: flags.maxStaleness, log });
   const decisions = {
     text: files.length > 0 ? `Read from ${files.join(', ')}.` : 'No log was named: run seedgate ui FILE to browse one.',
     batches: () => linesOfFiles(files),
   };
-  const parts = { fleet: { profile, authorizer }, informers: () => source.informers(), decisions, log };
+  const parts = { fleet: feed, informers: () => source.informers(), decisions, log };
   const page = await servePage(parts, flags.port, '--port');
 
   const terminated = terminationSignal();

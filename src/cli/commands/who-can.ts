@@ -5,7 +5,7 @@ import { withFleetFlags, withQuestion, type QuestionFlags } from '../inquiry-fla
 import { whoCanLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
-import { loadFleet } from '../snapshot.js';
+import { readFleet } from '../read-fleet.js';
 
 export const command = withFleetFlags(withQuestion(new Command('who-can')))
   .description('list every agent that may make a request, each with its path')
@@ -18,7 +18,8 @@ Examples:
   seedgate who-can patch shoot/web -n garden-dev --subresource status --profile gardener-1.71 --from-files dump/ -o json`,
   )
   .action(async (verb: string, target: string, flags: QuestionFlags) => {
-    const question = parseQuestion(chosenProfile(flags), { ...flags, verb, target });
-    const answer = await whoCan(await loadFleet(flags), question);
+    const profile = chosenProfile(flags);
+    const question = parseQuestion(profile, { ...flags, verb, target });
+    const answer = await whoCan(await readFleet(profile, flags), question);
     await (flags.output === 'json' ? printJson(answer) : printLines(whoCanLines(answer)));
   });

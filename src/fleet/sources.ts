@@ -3,8 +3,8 @@ import type { KubeClient } from '../kube/client.js';
 import { Informer, type InformerOptions, type InformerStatus } from '../kube/informer.js';
 import type { ManifestSet } from '../kube/manifest-set.js';
 import type { MirrorHandlers } from '../kube/mirror.js';
-import { pathsKeptOf, type WatchedKind } from './relations.js';
-import { NO_DOUBTS, type Doubts } from './reliance.js';
+import { pathsKeptOf, type WatchedKind } from '../policy/relations.js';
+import { NO_DOUBTS, type Doubts } from '../policy/reliance.js';
 
 export type Intake = (kind: WatchedKind) => MirrorHandlers;
 

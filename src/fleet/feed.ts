@@ -1,0 +1,109 @@
+import type { Logger } from 'pino';
+import { clusterLookups, fileLookups, type LookupSource } from '../admission/lookups.js';
+import type { FleetProfile } from '../admission/rules.js';
+import { KubeClient } from '../kube/client.js';
+import { readManifests, type Manifest } from '../kube/manifest-files.js';
+import { ManifestSet } from '../kube/manifest-set.js';
+import type { ApiResource } from '../kube/objects.js';
+import { Authorizer } from '../policy/authorizer.js';
+import { Landscape } from '../policy/landscape.js';
+import type { HardeningMode } from '../policy/profile.js';
+import { doubting, type Doubts } from '../policy/reliance.js';
+import { listOnce } from './list-once.js';
+import { loggingReporter, type Reporter } from './reporter.js';
+import { clusterSource, fileSource, type Intake, type Source } from './sources.js';
+
+/** With neither a kubeconfig nor files, the hub is the cluster in which this runs. */
+export interface FeedSettings {
+  readonly kubeconfig?: string | undefined;
+  readonly fromFiles?: readonly string[] | undefined;
+  readonly hardening: HardeningMode;
+}
+
+/** Stands between the objects and the landscape. */
+export type Tap = (intake: Intake) => Intake;
+
+/** A profile's authorizer over a hub or files. It knows nothing until it is told to read or to follow them. */
+export class Feed {
+  readonly authorizer: Authorizer;
+  readonly lookups: LookupSource;
+
+  private doubts: () => Doubts;
+  private readonly intake: Intake;
+
+  private constructor(
+    readonly profile: FleetProfile,
+    hardening: HardeningMode,
+    private readonly origin: KubeClient | ManifestSet,
+    private readonly reporter: Reporter,
+  ) {
+    const landscape = new Landscape({ warn: reporter.malformed });
+    this.lookups = origin instanceof ManifestSet ? fileLookups(origin) : clusterLookups(origin);
+    this.intake = (kind) => landscape.intake(kind);
+    this.doubts = () => doubting(profile.watched, 'unknown');
+    this.authorizer = new Authorizer(profile, landscape, { hardening, doubts: () => this.doubts() });
+  }
+
+  /** Of files, only the watched kinds and those that are `lookedUp` are kept. */
+  static async open(
+    profile: FleetProfile,
+    { kubeconfig, fromFiles, hardening }: FeedSettings,
+    reporter: Reporter,
+    lookedUp: readonly ApiResource[] = [],
+  ): Promise<Feed> {
+    if (!fromFiles) {
+      if (kubeconfig === undefined && !process.env.KUBERNETES_SERVICE_HOST) {
+        throw new Error('say where the objects are: pass --kubeconfig or --from-files');
+      }
+      reporter.progress(0);
+      return new Feed(profile, hardening, await KubeClient.connect(kubeconfig), reporter);
+    }
+    const wanted = [...profile.watched.map(({ resource }) => resource), ...lookedUp];
+    const manifests = new ManifestSet(withProgress(readManifests(fromFiles), reporter), wanted);
+    const counts = { objects: manifests.size, skipped: manifests.skipped };
+    if (manifests.size > 0) reporter.info(counts, 'read the files');
+    else if (fromFiles.length > 0)
+      reporter.warn(counts, `the files hold no object of a kind that ${profile.name} reads`);
+    return new Feed(profile, hardening, manifests, reporter);
+  }
+
+  /** For a command that runs on, and has a log. */
+  static openLogging(profile: FleetProfile, settings: FeedSettings, log: Logger): Promise<Feed> {
+    const lookedUp = profile.admission.flatMap(({ reads }) => reads).map(({ resource }) => resource);
+    return Feed.open(profile, settings, loggingReporter(log), lookedUp);
+  }
+
+  /** Reads every kind once. The fleet is then whole, or this throws. */
+  async read(tap: Tap = (intake) => intake): Promise<void> {
+    const { origin, profile, reporter } = this;
+    const doubts =
+      origin instanceof ManifestSet
+        ? fileSource(origin, profile.watched, tap(this.intake)).doubts()
+        : await listOnce(origin, profile.watched, tap(this.intake), reporter).finally(() => origin.close());
+    this.doubts = () => doubts;
+  }
+
+  /** The authorizer goes by this source from now on. */
+  source(options: { maxStalenessMs: number; log: Logger }, tap: Tap = (intake) => intake): Source {
+    const { origin, profile } = this;
+    const source =
+      origin instanceof ManifestSet
+        ? fileSource(origin, profile.watched, tap(this.intake))
+        : clusterSource(origin, profile.watched, tap(this.intake), options);
+    this.doubts = () => source.doubts();
+    return source;
+  }
+
+  close(): void {
+    if (this.origin instanceof KubeClient) this.origin.close();
+  }
+}
+
+function* withProgress(manifests: Iterable<Manifest>, reporter: Reporter): Generator<Manifest> {
+  let read = 0;
+  reporter.progress(read);
+  for (const manifest of manifests) {
+    reporter.progress(++read);
+    yield manifest;
+  }
+}
