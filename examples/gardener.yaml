@@ -2,14 +2,14 @@
 # Secrets are not listed. seedgate knows them only by the references to them.
 apiVersion: core.gardener.cloud/v1beta1
 kind: Seed
-metadata: { name: aws }
+metadata: { name: aws, labels: { env: dev } }
 spec:
   backup: { provider: aws, secretRef: { namespace: garden, name: backup-aws } }
   dns: { provider: { type: aws-route53, secretRef: { namespace: garden, name: ingress-dns } } }
 ---
 apiVersion: core.gardener.cloud/v1beta1
 kind: Seed
-metadata: { name: gcp }
+metadata: { name: gcp, labels: { env: prod } }
 spec:
   backup: { provider: gcp, secretRef: { namespace: garden, name: backup-gcp } }
   dns: { provider: { type: aws-route53, secretRef: { namespace: garden, name: ingress-dns } } }

@@ -20,6 +20,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<{ command: Command }>>> = 
   explain: () => import('./commands/explain.js'),
   'who-can': () => import('./commands/who-can.js'),
   access: () => import('./commands/access.js'),
+  check: () => import('./commands/check.js'),
   rules: () => import('./commands/rules.js'),
   audit: () => import('./commands/audit.js'),
   ui: () => import('./commands/ui.js'),

@@ -40,8 +40,12 @@ export const STANDARD_VERBS = ['get', 'list', 'watch', 'create', 'update', 'patc
 const LISTS = ['list', 'watch'];
 const TAKE_SELECTORS = [...LISTS, 'deletecollection'];
 
-/** The attributes that kube-apiserver would send for the request. */
-export function parseQuestion(profile: Fleet['profile'], wording: RequestWording): Question {
+/** The attributes that kube-apiserver would send for the request. `meant` lists words that are unknown on purpose. */
+export function parseQuestion(
+  profile: Fleet['profile'],
+  wording: RequestWording,
+  meant: readonly string[] = [],
+): Question {
   const verb = wording.verb.toLowerCase();
   if (verb === '') throw new BadQuestion('the verb is missing');
   if (wording.target.startsWith('/')) return { attributes: { verb, path: wording.target }, notes: [] };
@@ -53,9 +57,15 @@ export function parseQuestion(profile: Fleet['profile'], wording: RequestWording
   }
   const [known] = resourcesCalled(target.type, resourcesOf(profile));
   const { plural, group, version } = known ?? { plural: target.resource, group: target.group, version: '' };
-  const notes = known ? [] : [`${profile.name} knows no resource ${target.type}; \`seedgate rules\` lists them`];
+  const notes =
+    known || meant.includes(target.type)
+      ? []
+      : [`${profile.name} knows no resource ${target.type}; \`seedgate rules\` lists them`];
   const grants = profile.rules.flatMap((rule) => rule.grants);
-  if (!STANDARD_VERBS.includes(verb) && !grants.some(({ verbs }) => verbs !== 'any' && verbs.includes(verb))) {
+  if (
+    ![...STANDARD_VERBS, ...meant].includes(verb) &&
+    !grants.some(({ verbs }) => verbs !== 'any' && verbs.includes(verb))
+  ) {
     notes.push(`${verb} is not a known verb`);
   }
 
@@ -110,7 +120,7 @@ function describeRequirement({ key, operator, values }: SelectorRequirement): st
   return `${key} ${operator.toLowerCase()} (${values.join()})`;
 }
 
-function labelsOf(rawSelector: string | undefined): Selector | undefined {
+export function labelsOf(rawSelector: string | undefined): Selector | undefined {
   if (!rawSelector?.trim()) return undefined;
   const requirements = parsed(labelRequirements({ rawSelector }), 'label', rawSelector)
     // A review has no way to say greater or less.

@@ -28,7 +28,7 @@ export function* readManifests(paths: readonly string[]): Generator<Manifest> {
     const files = filesAt(path, new Set());
     if (files.length === 0) throw new Error(`${path} holds no .yaml, .yml or .json file`);
     for (const file of files) {
-      for (const document of readDocuments(file)) yield* unpack(document, document.value, [], {});
+      for (const document of readDocuments(file)) yield* unpack(document, document.value, []);
     }
   }
 }
@@ -110,11 +110,11 @@ function startOf(node: unknown): number {
   return (isNode(node) ? node.range?.[0] : undefined) ?? 0;
 }
 
-function* unpack(
+export function* unpack(
   document: SourceDocument,
   value: unknown,
   keys: readonly (string | number)[],
-  implied: { apiVersion?: string; kind?: string },
+  implied: { apiVersion?: string; kind?: string } = {},
 ): Generator<Manifest> {
   const origin = (): string => document.locate(keys);
   const apiVersion = textAt(value, 'apiVersion') ?? implied.apiVersion;

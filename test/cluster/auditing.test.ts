@@ -1,10 +1,13 @@
 import { expect } from 'chai';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseCaller, parseQuestion } from '../../src/inquiry/question.js';
 import { servePermissions } from '../../src/install/permissions.js';
+import { SEEDS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { secretBinding, seed, shoot } from '../support/gardener.js';
 import { GatedHub } from '../support/gated-hub.js';
-import { eventually, freePort } from '../support/processes.js';
+import { eventually, freePort, scratchFolder } from '../support/processes.js';
 import { runSeedgate, startSeedgate } from '../support/seedgate.js';
 
 describe('auditing a live hub', () => {
@@ -48,6 +51,20 @@ describe('auditing a live hub', () => {
         stderr: 'error: missing permission to list seeds.core.gardener.cloud, shoots.core.gardener.cloud\n',
       });
     }, 100_000);
+  });
+
+  it('checks labelled agents with no right to Secrets, and nothing while a kind is not served', async () => {
+    await gated.hub.admin.mergePatch(SEEDS, { name: 'aws' }, { metadata: { labels: { env: 'dev' } } });
+    const file = join(scratchFolder(), 'checks.json');
+    const checks = [{ labelled: 'env=dev', mayNot: ['reach secrets/web -n garden-*'] }];
+    writeFileSync(file, JSON.stringify({ version: 1, profile: 'gardener-1.149', checks }));
+    const checking = (kubeconfig, ...flags) => runSeedgate(['check', file, `--kubeconfig=${kubeconfig}`, ...flags]);
+    const { code, stdout } = await checking(await gated.hub.kubeconfigFor('auditor'));
+    expect(code).to.equal(1);
+    expect(stdout).to.include('yes: aws may get secrets/web in garden-dev');
+    const unserved = await checking(gated.hub.adminKubeconfig, '--profile=karmada');
+    expect(unserved).to.include({ code: 2, stdout: '' });
+    expect(unserved.stderr).to.include('nothing was checked');
   });
 
   it('fails when nothing listens at the address', async () => {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
-import { SCHEMA_FILE, schemaText } from '../../scripts/schema.js';
+import { schemaFiles } from '../../scripts/schemas.js';
 import { builtInFile } from '../../src/profile/load.js';
 import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
 import { ACME, acme, exampleProfile, PROFILE_FILE, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
@@ -153,8 +153,8 @@ describe('the files that come with seedgate', () => {
     });
   }
 
-  it('include a current JSON Schema; run `npm run generate` after changing the format', async () => {
-    expect(readFileSync(SCHEMA_FILE, 'utf8')).to.equal(await schemaText());
+  it('include current JSON Schemas; run `npm run generate` after changing a format', async () => {
+    for (const [file, content] of await schemaFiles()) expect(readFileSync(file, 'utf8')).to.equal(content);
   });
 
   it('are named where a profile is neither built in nor a file', () => {

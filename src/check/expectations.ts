@@ -1,0 +1,122 @@
+import { parseArgs } from 'node:util';
+import type { Fleet } from '../inquiry/fleet.js';
+import { labelsOf, parseQuestion, STANDARD_VERBS } from '../inquiry/question.js';
+import { resourcesCalled, resourcesOf, splitTarget } from '../inquiry/resource-names.js';
+import { messageOf } from '../kube/errors.js';
+import type { SourceDocument } from '../kube/manifest-files.js';
+import type { ApiResource } from '../kube/objects.js';
+import type { ResourceAttributes, SelectorRequirement } from '../kube/reviews.js';
+import { errorListing, type Keys, type Problem } from '../kube/versioned-file.js';
+import type { Check, CheckFile } from './schema.js';
+
+/** One line under `may` or `mayNot`. */
+export interface Expectation {
+  readonly check: Check;
+  /** `file:line`. */
+  readonly origin: string;
+  readonly text: string;
+  readonly may: boolean;
+  readonly labels: readonly SelectorRequirement[];
+  /** Undefined for a resource that the profile does not know. */
+  readonly resource: ApiResource | undefined;
+  /** One for each verb. They differ in nothing else, and `*` in their name and namespace stands for any text. */
+  readonly requests: readonly ResourceAttributes[];
+  /** The requests are all that can be done to an object, and it is enough that one is allowed. */
+  readonly isReach: boolean;
+}
+
+const REACH = 'reach';
+const NEED_A_NAME = ['get', 'update', 'patch', 'delete'];
+const FLAGS = {
+  namespace: { type: 'string', short: 'n' },
+  'all-namespaces': { type: 'boolean', short: 'A' },
+  subresource: { type: 'string' },
+  selector: { type: 'string', short: 'l' },
+  'field-selector': { type: 'string' },
+} as const;
+
+/** A request that nobody could make is refused to all, so whatever looks like a slip is an error, by line. */
+export function expectationsOf(document: SourceDocument, file: CheckFile, profile: Fleet['profile']): Expectation[] {
+  const problems: Problem[] = [];
+  function attempt<T>(path: Keys, parse: () => T[]): T[] {
+    try {
+      return parse();
+    } catch (error) {
+      problems.push({ path, message: messageOf(error) });
+      return [];
+    }
+  }
+  const expectations = file.checks.flatMap((check, index) => {
+    const labels = attempt(['checks', index, 'labelled'], () => parseLabels(check.labelled, profile));
+    const who = check.as ?? [check.agent ?? '*', check.labelled && `labelled ${check.labelled}`].join(' ').trim();
+    return (['may', 'mayNot'] as const).flatMap((key) =>
+      (check[key] ?? []).flatMap((line, position) => {
+        const path = ['checks', index, key, position];
+        const text = `${who} ${key === 'may' ? 'may' : 'may not'} ${line}`;
+        const common = { check, origin: document.locate(path), text, may: key === 'may', labels };
+        return attempt(path, () => [{ ...common, ...parseLine(line, profile, file.unknown ?? []) }]);
+      }),
+    );
+  });
+  if (problems.length > 0) throw errorListing(document, problems);
+  return expectations;
+}
+
+export function agentResource(profile: Fleet['profile']): ApiResource | undefined {
+  return resourcesOf(profile).find(({ kind }) => kind === profile.agentKind);
+}
+
+function parseLabels(selector: string | undefined, profile: Fleet['profile']): SelectorRequirement[] {
+  if (selector === undefined) return [];
+  if (!agentResource(profile)) throw new Error(`${profile.name} reads no ${profile.agentKind}, so it knows no labels`);
+  const requirements = /[<>]/.test(selector) ? undefined : labelsOf(selector)?.requirements;
+  if (!requirements) throw new Error('must be a label selector without < and >');
+  return [...requirements];
+}
+
+function parseLine(
+  line: string,
+  profile: Fleet['profile'],
+  unknown: readonly string[],
+): Pick<Expectation, 'resource' | 'requests' | 'isReach'> {
+  const args = (line.match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? []).map((word) =>
+    word.replace(/'([^']*)'|"([^"]*)"/g, '$1$2'),
+  );
+  const { values, positionals, tokens } = parseArgs({ args, options: FLAGS, allowPositionals: true, tokens: true });
+  const [verbs = '', spelled = '', ...more] = positionals;
+  const isRepeated = tokens.length - positionals.length > Object.keys(values).length;
+  if (spelled === '' || spelled.startsWith('/') || more.length > 0 || isRepeated) {
+    throw new Error('must be VERB[,VERB] RESOURCE[/NAME], and each flag at most once');
+  }
+  const { type, name } = splitTarget(spelled);
+  const [resource] = resourcesCalled(type, resourcesOf(profile));
+  const grants = profile.rules.filter((rule) => rule.resource.kind === resource?.kind).flatMap((rule) => rule.grants);
+  const isReach = verbs === REACH;
+  const target = isReach && name === '' ? `${type}/*` : spelled;
+  const namespace = values.namespace ?? (resource?.namespaced && target.includes('*') ? '*' : undefined);
+  if (!/^[-a-z0-9*]*$/.test(namespace ?? '')) throw new Error(`${JSON.stringify(namespace)} is not a namespace`);
+  if (/[?[\]{},]/.test(name)) throw new Error('in a name only * stands for other text');
+
+  const spoken = (key: 'verbs' | 'subresources', ...usual: string[]): string[] => [
+    ...new Set([...usual, ...grants.flatMap((grant) => (grant[key] === 'any' ? [] : grant[key]))]),
+  ];
+  const { subresource } = values;
+  if (subresource !== undefined && !spoken('subresources', 'status', ...unknown).includes(subresource)) {
+    throw new Error(`${profile.name} knows no subresource ${subresource} of ${type}`);
+  }
+  const subresources = subresource === undefined && isReach ? spoken('subresources', '') : [subresource];
+  const wording = { target, namespace, selector: values.selector, fieldSelector: values['field-selector'] };
+  const requests = (isReach ? spoken('verbs', ...STANDARD_VERBS) : verbs.split(',')).flatMap((verb) =>
+    subresources.flatMap((part) => {
+      const { attributes, notes } = parseQuestion(profile, { ...wording, verb, subresource: part }, unknown);
+      if (notes.length > 0) throw new Error(notes.join('; '));
+      if (!('resource' in attributes)) return [];
+      if (attributes.name === '' && NEED_A_NAME.includes(attributes.verb)) {
+        throw new Error(`${verb} needs a name, or ${type}/* for all`);
+      }
+      // What is created is not there yet.
+      return isReach && verb === 'create' && !part ? [] : [attributes];
+    }),
+  );
+  return { resource, requests, isReach };
+}

@@ -1,0 +1,102 @@
+import { dirname, isAbsolute, join } from 'node:path';
+import { Command, Option } from 'commander';
+import { counted } from '../../audit/log-reader.js';
+import { expectationsOf } from '../../check/expectations.js';
+import { CheckedObjects, inlineObjects } from '../../check/objects.js';
+import { Checker, type Outcome } from '../../check/run.js';
+import { checkFileSchema } from '../../check/schema.js';
+import { messageOf } from '../../kube/errors.js';
+import { readManifests } from '../../kube/manifest-files.js';
+import { readVersionedFile, validated } from '../../kube/versioned-file.js';
+import { PROFILE_NAMES } from '../../products/index.js';
+import { DEFAULT_HARDENING } from '../flags.js';
+import { withFleetFlags, type InquiryFlags } from '../inquiry-flags.js';
+import { explanationLines } from '../print/answers.js';
+import { outputFlag, printJson, printLines } from '../print/output.js';
+import { chosenProfile } from '../profile-flags.js';
+import { readFleet } from '../read-fleet.js';
+import { collect } from '../values.js';
+
+type CheckFlags = Partial<InquiryFlags> & { readonly overlay?: readonly string[] };
+
+interface Report {
+  readonly file: string;
+  readonly profile: string;
+  readonly hardening: string;
+  readonly results: readonly Outcome[];
+}
+
+const MAX_SHOWN = 10;
+
+export const command = withFleetFlags(new Command('check'))
+  .description('test files of expectations about who may do what')
+  .argument('<file...>', 'check files; a flag wins over what they say')
+  .addOption(new Option('--overlay <path>', 'objects to lay over all others; may be repeated').argParser(collect))
+  .addOption(outputFlag('text', 'json'))
+  .addHelpText(
+    'after',
+    `
+Exits with 0 if every expectation holds, 1 if one does not and 2 for an error.
+
+Examples:
+  seedgate check examples/checks/*.yaml
+  seedgate check fleet.check.yaml --from-files dump/ --overlay pull-request/`,
+  )
+  .action(async (files: string[], flags: CheckFlags) => {
+    const reports: Report[] = [];
+    const hardening = command.getOptionValueSource('hardening') === 'default' ? undefined : flags.hardening;
+    for (const file of files) reports.push(await checkFile(file, { ...flags, hardening }));
+    const passed = reports.every(({ results }) => results.every((result) => result.passed));
+    process.exitCode = passed ? 0 : 1;
+    await (flags.output === 'json' ? printJson({ passed, files: reports }) : printLines(reports.flatMap(reportLines)));
+  });
+
+export async function checkFile(file: string, flags: CheckFlags): Promise<Report> {
+  const document = readVersionedFile(file, 'check');
+  const content = validated(document, checkFileSchema);
+  const beside = (path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
+  const named =
+    content.profile && (PROFILE_NAMES.includes(content.profile) ? content.profile : beside(content.profile));
+  const profileOption = new Map([...Object.entries(content.options ?? {}), ...(flags.profileOption ?? [])]);
+  let profile;
+  try {
+    profile = chosenProfile({ profile: flags.profile ?? named, profileOption });
+  } catch (cause) {
+    throw new Error(`${document.locate(['profile'])}: ${messageOf(cause)}`, { cause });
+  }
+  const expectations = expectationsOf(document, content, profile);
+
+  const { kubeconfig, overlay = [] } = flags;
+  const ownFiles = content.files?.map(beside) ?? (content.objects && []);
+  const fromFiles = flags.fromFiles ?? (kubeconfig === undefined ? ownFiles : undefined);
+  const hardening = flags.hardening ?? content.hardening ?? DEFAULT_HARDENING;
+  const layers = [inlineObjects(document, content, profile), ...overlay.map((path) => [...readManifests([path])])];
+  const objects = new CheckedObjects(profile, expectations, layers, !fromFiles);
+  const fleet = await readFleet(objects.profile, { kubeconfig, fromFiles, hardening }, (feed) => objects.read(feed));
+  const checker = new Checker(fleet, objects.labels, content.unknown ?? []);
+  return { file, profile: profile.name, hardening, results: expectations.map((one) => checker.outcomeOf(one)) };
+}
+
+function reportLines({ file, profile, hardening, results }: Report): string[] {
+  const failed = results.filter(({ passed }) => !passed).length;
+  const count = counted(results.length, 'expectation');
+  return [
+    ...results.flatMap(outcomeLines),
+    `${file}: ${failed > 0 ? `${failed} of ${count} failed` : `${count} met`} (${profile}, hardening ${hardening})`,
+  ];
+}
+
+function outcomeLines({ origin, name, expectation, passed, problem, failed, failures, notes }: Outcome): string[] {
+  if (passed) return notes.map((note) => `note ${origin}: ${note}`);
+  const details = [
+    ...(problem ? [problem] : []),
+    ...failures.slice(0, MAX_SHOWN).flatMap((failure) => explanationLines(failure).filter(Boolean).map(indented)),
+    ...(failed > MAX_SHOWN ? [`and ${failed - MAX_SHOWN} more`] : []),
+    ...notes.map((note) => `Note: ${note}`),
+  ];
+  return [`FAIL ${origin}: ${name ? `${name}: ` : ''}${expectation}`, ...details.map((line) => `  ${line}`), ''];
+}
+
+function indented(line: string, index: number): string {
+  return index === 0 ? line : `  ${line}`;
+}
