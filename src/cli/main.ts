@@ -12,21 +12,21 @@ const EXIT_ERROR = 2;
 // The heap is mostly a long-lived graph. Left alone, V8 lets garbage grow to several times its size before collecting.
 setFlagsFromString('--heap-growing-percent=25');
 
-// Only the command that was asked for is loaded, so that none pays for the libraries of the others.
-const COMMANDS: Readonly<Record<string, () => Promise<{ command: Command }>>> = {
-  serve: () => import('./commands/serve.js'),
-  init: () => import('./commands/init.js'),
-  doctor: () => import('./commands/doctor.js'),
-  explain: () => import('./commands/explain.js'),
-  'who-can': () => import('./commands/who-can.js'),
-  access: () => import('./commands/access.js'),
-  check: () => import('./commands/check.js'),
-  rules: () => import('./commands/rules.js'),
-  audit: () => import('./commands/audit.js'),
-  ui: () => import('./commands/ui.js'),
-  approve: () => import('./commands/approve.js'),
-  agent: () => import('./commands/agent.js'),
-  guard: () => import('./commands/guard.js'),
+// Each is a file in commands/. Only the one that is asked for is loaded, so that none pays for another's libraries.
+const COMMANDS = {
+  serve: "answer kube-apiserver's authorization and admission reviews",
+  init: 'write the certificates and the configuration that connect kube-apiserver to seedgate',
+  doctor: 'check a live installation, and name the cure for each fault',
+  explain: 'say whether an agent may make a request, and why',
+  'who-can': 'list every agent that may make a request, each with its path',
+  access: 'list all that one agent can reach, and the credentials that it shares',
+  check: 'test files of expectations about who may do what',
+  rules: "print a profile's identity, options, grants, edges, admission rules and hardening",
+  audit: 'search, summarize and replay decision logs',
+  ui: 'serve a page on loopback for exploring the graph and decision logs',
+  approve: "approve the certificate requests of a fleet's agents, on the hub",
+  agent: "get and renew an agent's credentials for the hub, on its own cluster",
+  guard: 'keep objects that are managed from outside a cluster from being changed inside it',
 };
 
 const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
@@ -36,10 +36,14 @@ const { version } = JSON.parse(readFileSync(new URL('../../package.json', import
 const program = new Command('seedgate')
   .description('Confines each agent of a Kubernetes fleet to the objects of its own cluster.')
   .version(version)
+  .configureHelp({ subcommandTerm: (command) => command.name() })
   .enablePositionalOptions();
 
-const asked = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);
-for (const [, load] of asked.length > 0 ? asked : Object.entries(COMMANDS)) program.addCommand((await load()).command);
+const asked = process.argv.slice(2).find((word) => Object.hasOwn(COMMANDS, word));
+for (const [name, description] of Object.entries(COMMANDS)) {
+  const file = name === asked ? ((await import(`./commands/${name}.js`)) as { command: Command }) : undefined;
+  program.addCommand((file?.command ?? new Command(name)).description(description));
+}
 
 function configure(command: Command): void {
   command.exitOverride().configureOutput({

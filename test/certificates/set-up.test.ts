@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { agent } from '../../src/cli/agent.js';
-import { approve } from '../../src/cli/approve.js';
+import { agent } from '../../src/cli/commands/agent.js';
+import { approve } from '../../src/cli/commands/approve.js';
 import { scratchFolder } from '../support/processes.js';
 
 describe('a mistake in the set-up', () => {

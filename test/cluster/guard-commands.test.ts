@@ -1,7 +1,7 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { chosenGuard } from '../../src/cli/guard-flags.js';
+import { chosenGuard } from '../../src/cli/commands/guard.js';
 import { Installer } from '../../src/guard/installer.js';
 import { BINDINGS, POLICIES, renderGuard } from '../../src/guard/render.js';
 import { CLUSTER_ROLE_BINDINGS } from '../../src/kube/resources.js';

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { parse } from 'yaml';
-import { parseAbsolutePath, parseWebhookUrl } from '../../src/cli/init.js';
+import { parseAbsolutePath, parseWebhookUrl } from '../../src/cli/commands/init.js';
 import { writeInstallation } from '../../src/install/installation.js';
 import { profileNamed } from '../../src/products/index.js';
 import { scratchFolder } from '../support/processes.js';

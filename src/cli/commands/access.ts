@@ -8,7 +8,6 @@ import { chosenProfile } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
 
 export const command = withFleetFlags(withCallerFlags(new Command('access')))
-  .description('list all that one agent can reach, and the credentials that it shares')
   .argument('[agent]', "the name of the agent's cluster")
   .addOption(outputFlag('text', 'json'))
   .addHelpText(

@@ -1,9 +1,149 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { DECISION_CHOICES, parseMoment, TYPE_CHOICES } from '../../inquiry/log-filter.js';
-import { query, replay, summarize } from '../audit.js';
-import { withFleetFlags } from '../inquiry-flags.js';
-import { outputFlag } from '../print/output.js';
+import { linesOfFiles, type LineBatch } from '../../audit/log-lines.js';
+import { counted, flawsOf, LogReader, type DecisionRecord } from '../../audit/log-reader.js';
+import { Replayer } from '../../audit/replay.js';
+import { Summarizer } from '../../audit/summary.js';
+import type { Ranking } from '../../audit/tally.js';
+import { DECISION_CHOICES, parseMoment, recordTest, TYPE_CHOICES, type LogFilter } from '../../inquiry/log-filter.js';
+import { resourcesOf } from '../../inquiry/resource-names.js';
+import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
+import { withFleetFlags, type InquiryFlags } from '../inquiry-flags.js';
+import { cutLines, rankingsCsv, replayLines, summaryLines } from '../print/log-reports.js';
+import { outputFlag, printJson, printLines, warn } from '../print/output.js';
+import { clearProgress, showProgress } from '../print/progress.js';
+import { recordFormatter } from '../print/records.js';
+import { chosenProfile } from '../profile-flags.js';
+import { readFleet } from '../read-fleet.js';
 import { parseDuration } from '../values.js';
+
+interface AuditFlags extends LogFilter {
+  readonly output: string;
+  readonly top?: number;
+}
+
+const TABLE_ROWS = 20;
+// Longer than the server waits before it corrects an allow.
+const PAUSE_MS = 1_500;
+
+const queryCommand = logCommand(
+  'query',
+  'print the decisions that match; JSON is one record a line',
+  `
+  seedgate audit query decisions.jsonl --resource secrets/cloud -n garden-dev --decision allow
+  kubectl logs -f deploy/seedgate | seedgate audit query --agent aws --decision refused`,
+);
+
+const summaryCommand = logCommand(
+  'summary',
+  'count decisions by agent, refusals, Secrets read and allows without a path, and say whether hardening is safe',
+  `
+  seedgate audit summary decisions.jsonl decisions.jsonl.*.gz
+  seedgate audit summary decisions.jsonl --since 24h -o csv > summary.csv`,
+);
+
+const replayCommand = logCommand(
+  'replay',
+  'decide the logged requests again under another profile or landscape, and list what would change',
+  `
+  seedgate audit replay decisions.jsonl --profile gardener-1.149 --kubeconfig hub.kubeconfig
+  seedgate audit replay decisions.jsonl --profile gardener-1.71 --from-files dump/ --hardening enforce`,
+);
+
+export const command = new Command('audit')
+  .addCommand(queryCommand.action(query))
+  .addCommand(summaryCommand.addOption(topFlag()).action(summarize))
+  .addCommand(withFleetFlags(replayCommand).addOption(topFlag()).action(replay))
+  .addHelpText('after', '\nExample:\n  seedgate audit summary decisions.jsonl');
+
+async function query(files: readonly string[], flags: AuditFlags): Promise<void> {
+  const reader = new LogReader();
+  const format = recordFormatter(flags.output);
+  const lines = linesOf(files);
+  let matched = 0;
+  for await (const records of matching(reader, readsStandardInput(files) ? notingPauses(lines) : lines, flags)) {
+    matched += records.length;
+    if (records.length > 0) await printLines(format(records));
+  }
+  if (matched === 0 && flags.output === 'csv') await printLines(format([]));
+  if (matched === 0) process.stderr.write(`No match among ${counted(reader.health.records, 'decision')}.\n`);
+  flawsOf(reader.health).forEach(warn);
+}
+
+async function summarize(files: readonly string[], flags: AuditFlags): Promise<void> {
+  const reader = new LogReader();
+  const summarizer = new Summarizer();
+  let matched = 0;
+  for await (const records of matching(reader, linesOf(files), flags)) {
+    matched += records.length;
+    for (const record of records) summarizer.add(record);
+  }
+  const top = flags.top ?? (flags.output === 'table' ? TABLE_ROWS : undefined);
+  const summary = summarizer.summary(reader, { top, isFiltered: matched < reader.health.records });
+  const { agents, refusals, secretsRead, allowsWithoutPath, hardening } = summary;
+  const { rules: hardeningRules, wouldRefuse } = hardening;
+  if (flags.output === 'table') await printLines(summaryLines(summary));
+  else if (flags.output === 'json') await printJson(summary);
+  else await printCsv({ agents, refusals, secretsRead, allowsWithoutPath, hardeningRules, wouldRefuse });
+  if (flags.output !== 'table') flawsOf(reader.health).forEach(warn);
+}
+
+async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags): Promise<void> {
+  const lines = linesOf(files);
+  const reader = new LogReader();
+  const replayer = new Replayer((await readFleet(chosenProfile(flags), flags)).authorizer);
+  for await (const records of matching(reader, lines, flags)) for (const record of records) replayer.add(record);
+  const result = replayer.result(reader.health, flags.top);
+  if (flags.output === 'table') await printLines(replayLines(result));
+  else if (flags.output === 'json') await printJson(result);
+  else await printCsv({ nowRefused: result.nowRefused, nowAllowed: result.nowAllowed });
+  if (flags.output !== 'table') flawsOf(reader.health).forEach(warn);
+}
+
+async function printCsv(rankings: Record<string, Ranking<object>>): Promise<void> {
+  await printLines(rankingsCsv(rankings));
+  for (const [name, ranking] of Object.entries(rankings))
+    for (const line of cutLines(ranking)) warn(`${name}: ${line}`);
+}
+
+function readsStandardInput(files: readonly string[]): boolean {
+  return files.length === 0 || files.includes('-');
+}
+
+function linesOf(files: readonly string[]): AsyncGenerator<LineBatch> {
+  if (files.length === 0 && process.stdin.isTTY) throw new Error('name a decision log, or pipe one in');
+  return linesOfFiles(files.length === 0 ? ['-'] : files);
+}
+
+async function* matching(
+  reader: LogReader,
+  lines: AsyncIterable<LineBatch | undefined>,
+  filter: LogFilter,
+): AsyncGenerator<DecisionRecord[]> {
+  // A log may come from any profile.
+  const known = filter.resource ? PROFILE_NAMES.flatMap((name) => resourcesOf(profileNamed(name))) : [];
+  const test = recordTest(filter, known);
+  try {
+    for await (const records of reader.read(lines)) {
+      yield test ? records.filter(test) : records;
+      showProgress(() => `Read ${counted(reader.health.records, 'record')}`);
+    }
+  } finally {
+    clearProgress();
+  }
+}
+
+/** Yields undefined when the input falls silent, so that `kubectl logs -f` shows its last records too. */
+async function* notingPauses(batches: AsyncIterator<LineBatch>): AsyncGenerator<LineBatch | undefined> {
+  for (;;) {
+    const next = batches.next();
+    let timer: NodeJS.Timeout | undefined;
+    const pause = new Promise<undefined>((resolve) => (timer = setTimeout(resolve, PAUSE_MS, undefined)));
+    if (!(await Promise.race([next, pause]).finally(() => clearTimeout(timer)))) yield undefined;
+    const result = await next;
+    if (result.done) return;
+    yield result.value;
+  }
+}
 
 function parseTime(text: string): number {
   try {
@@ -41,34 +181,3 @@ function logCommand(name: string, description: string, examples: string): Comman
     .addOption(outputFlag('table', 'json', 'csv'))
     .addHelpText('after', `\nExamples:${examples}`);
 }
-
-const queryCommand = logCommand(
-  'query',
-  'print the decisions that match; JSON is one record a line',
-  `
-  seedgate audit query decisions.jsonl --resource secrets/cloud -n garden-dev --decision allow
-  kubectl logs -f deploy/seedgate | seedgate audit query --agent aws --decision refused`,
-);
-
-const summaryCommand = logCommand(
-  'summary',
-  'count decisions by agent, refusals, Secrets read and allows without a path, and say whether hardening is safe',
-  `
-  seedgate audit summary decisions.jsonl decisions.jsonl.*.gz
-  seedgate audit summary decisions.jsonl --since 24h -o csv > summary.csv`,
-);
-
-const replayCommand = logCommand(
-  'replay',
-  'decide the logged requests again under another profile or landscape, and list what would change',
-  `
-  seedgate audit replay decisions.jsonl --profile gardener-1.149 --kubeconfig hub.kubeconfig
-  seedgate audit replay decisions.jsonl --profile gardener-1.71 --from-files dump/ --hardening enforce`,
-);
-
-export const command = new Command('audit')
-  .description('search, summarize and replay decision logs')
-  .addCommand(queryCommand.action(query))
-  .addCommand(summaryCommand.addOption(topFlag()).action(summarize))
-  .addCommand(withFleetFlags(replayCommand).addOption(topFlag()).action(replay))
-  .addHelpText('after', '\nExample:\n  seedgate audit summary decisions.jsonl');

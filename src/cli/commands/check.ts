@@ -29,7 +29,6 @@ interface Report {
 const MAX_SHOWN = 10;
 
 export const command = withFleetFlags(new Command('check'))
-  .description('test files of expectations about who may do what')
   .argument('<file...>', 'check files; a flag wins over what they say')
   .addOption(new Option('--overlay <path>', 'objects to lay over all others; may be repeated').argParser(collect))
   .addOption(outputFlag('text', 'json'))

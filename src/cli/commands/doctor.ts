@@ -1,12 +1,20 @@
 import { Command } from 'commander';
-import { doctor } from '../doctor.js';
+import { authenticated } from '../../install/doctor/agent-subjects.js';
+import { examine, type Diagnosis } from '../../install/doctor/doctor.js';
+import { loadCredentials } from '../../kube/credentials.js';
 import { kubeconfigFlag } from '../flags.js';
-import { outputFlag } from '../print/output.js';
-import { profileFlag, profileOptionFlag } from '../profile-flags.js';
+import { outputFlag, printJson, printLines } from '../print/output.js';
+import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { collect } from '../values.js';
 
+interface DoctorFlags extends ProfileFlags {
+  readonly kubeconfig?: string;
+  readonly serveUser: string;
+  readonly serveGroup?: readonly string[];
+  readonly output: 'text' | 'json';
+}
+
 export const command = new Command('doctor')
-  .description('check a live installation, and name the cure for each fault')
   .addOption(profileFlag())
   .addOption(profileOptionFlag())
   .addOption(kubeconfigFlag())
@@ -22,3 +30,30 @@ Example:
   seedgate doctor --profile karmada --kubeconfig admin.kubeconfig`,
   )
   .action(doctor);
+
+async function doctor(flags: DoctorFlags): Promise<void> {
+  const profile = chosenProfile(flags);
+  const serveUser = authenticated(flags.serveUser, flags.serveGroup);
+  const findings = await examine({ profile, serveUser, credentials: await loadCredentials(flags.kubeconfig) });
+  const count = (status: Diagnosis['status']): number => findings.filter((one) => one.status === status).length;
+  const totals = { faults: count('fault'), unchecked: count('unchecked'), limits: count('limit') };
+
+  if (totals.faults > 0) process.exitCode = 1;
+  if (flags.output === 'json') {
+    await printJson({ profile: profile.name, ...totals, findings });
+  } else {
+    const summary = `faults: ${totals.faults}, unchecked: ${totals.unchecked}, limits: ${totals.limits}`;
+    await printLines([...findings.flatMap(linesOf), '', summary]);
+  }
+}
+
+/** A cure that several findings in a row share is shown once, after the last. */
+function linesOf(finding: Diagnosis, index: number, all: readonly Diagnosis[]): string[] {
+  const line = (status: string, check: string, words: string): string => status.padEnd(11) + check.padEnd(13) + words;
+  const cureOf = (one?: Diagnosis): string | undefined => (one?.status === 'fault' ? one.cure : undefined);
+  const cure = cureOf(finding);
+  return [
+    line(finding.status, finding.check, finding.message),
+    ...(cure === undefined || cure === cureOf(all[index + 1]) ? [] : [line('', '', `cure: ${cure}`)]),
+  ];
+}

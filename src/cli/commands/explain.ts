@@ -10,7 +10,6 @@ import { readFleet } from '../read-fleet.js';
 const asking = withQuestion(new Command('explain')).option('--agent <name>', 'the agent that asks');
 
 export const command = withFleetFlags(withCallerFlags(asking))
-  .description('say whether an agent may make a request, and why')
   .addOption(outputFlag('text', 'json'))
   .addHelpText(
     'after',

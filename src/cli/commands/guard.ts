@@ -1,13 +1,38 @@
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { collectDefaultMetrics, Registry } from 'prom-client';
+import { printable } from '../../audit/printable.js';
+import { applyGuard } from '../../guard/apply.js';
+import { parseGuard, readGuard } from '../../guard/file.js';
+import type { GuardSpec } from '../../guard/guard.js';
+import { ensureIdentity, type IdentityOptions } from '../../guard/identity.js';
+import { renderGuard } from '../../guard/render.js';
+import { GuardWatcher } from '../../guard/watcher.js';
+import { KubeClient } from '../../kube/client.js';
+import { toYaml } from '../../kube/to-yaml.js';
+import { hypershiftGuard } from '../../products/hypershift/guard.js';
+import { serveHealth } from '../../server/health.js';
+import { sample } from '../../server/sampled-metrics.js';
+import { exitSoon, operationalLog, terminationSignal } from '../daemon.js';
 import { bindAddressFlag, healthPortFlag, kubeconfigFlag, logLevelFlag } from '../flags.js';
-import { guardFileFlag, parseServerUrl, presetFlag } from '../guard-flags.js';
-import { watch } from '../guard-watch.js';
-import { apply, identity, render } from '../guard.js';
+import { warn } from '../print/output.js';
 import { parseDuration } from '../values.js';
 
-export const command = new Command('guard').description(
-  'keep objects that are managed from outside a cluster from being changed inside it',
-);
+interface GuardFlags {
+  readonly filename?: string;
+  readonly preset?: string;
+}
+
+const PRESETS = new Map<string, unknown>([[hypershiftGuard.name, hypershiftGuard]]);
+const PRESET_NAMES = [...PRESETS.keys()];
+
+interface WatchFlags extends GuardFlags {
+  readonly kubeconfig?: string;
+  readonly bindAddress: string;
+  readonly healthPort?: number;
+  readonly logLevel: string;
+}
+
+export const command = new Command('guard');
 
 function subcommand(name: string, description: string, example: string): Command {
   return command
@@ -49,3 +74,92 @@ subcommand(
   .requiredOption('--certificate-authority <file>', "required; the CA of the API server's certificate")
   .requiredOption('--client-ca-file <file>', 'required; the client CAs that the API server trusts today')
   .action(identity);
+
+function guardFileFlag(): Option {
+  let isGiven = false;
+  return new Option('-f, --filename <file>', 'the guard file').conflicts('preset').argParser((file) => {
+    // kubectl would take every file, so keeping only the last would silently guard less.
+    if (isGiven) throw new InvalidArgumentError('Give one guard file at a time.');
+    isGiven = true;
+    return file;
+  });
+}
+
+function presetFlag(): Option {
+  return new Option('--preset <name>', 'a built-in guard, in place of a file').choices(PRESET_NAMES);
+}
+
+export function chosenGuard({ filename, preset }: GuardFlags): GuardSpec {
+  if (filename !== undefined) return readGuard(filename === '-' ? '/dev/stdin' : filename);
+  if (preset === undefined) throw new Error(`pass -f FILE, or --preset with one of: ${PRESET_NAMES.join(', ')}`);
+  return parseGuard({ value: PRESETS.get(preset), locate: () => `preset ${preset}` });
+}
+
+function parseServerUrl(text: string): string {
+  if (!/^https:\/\/\S+$/.test(text) || !URL.canParse(text)) {
+    throw new InvalidArgumentError('Expected a URL such as https://api.example.com:6443.');
+  }
+  return text;
+}
+
+function render(flags: GuardFlags & { readonly output: 'yaml' | 'json' }): void {
+  const items = renderGuard(chosenGuard(flags)).flatMap(({ policy, binding }) => [policy, binding]);
+  process.stdout.write(
+    flags.output === 'json'
+      ? `${JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, undefined, 2)}\n`
+      : items.map(toYaml).join('---\n'),
+  );
+}
+
+async function apply(flags: GuardFlags & { readonly kubeconfig?: string; readonly timeout: number }): Promise<void> {
+  const guard = chosenGuard(flags);
+  const client = await KubeClient.connect(flags.kubeconfig);
+  try {
+    await applyGuard(client, guard, flags.timeout, {
+      warned: warn,
+      changed: ({ object, action }) => say(`${object} ${action}`),
+      probed: ({ policy, resource, obstacle }) => {
+        if (obstacle === undefined) say(`${policy} is in force for ${resource}`);
+        else warn(`${policy} could not be probed on ${resource}: ${obstacle}`);
+      },
+    });
+  } finally {
+    client.close();
+  }
+}
+
+async function identity(flags: GuardFlags & IdentityOptions): Promise<void> {
+  const guard = chosenGuard(flags);
+  const { files, expiresAt, warnings } = await ensureIdentity(guard, flags);
+  for (const [path, outcome] of files) say(`${path} ${outcome}`);
+  say(`the certificate of ${guard.user} is good until ${expiresAt.toISOString()}`);
+  warnings.forEach(warn);
+}
+
+function say(line: string): void {
+  console.log(printable(line));
+}
+
+async function watch(flags: WatchFlags): Promise<void> {
+  const guard = chosenGuard(flags);
+  const log = operationalLog(flags.logLevel);
+  const client = await KubeClient.connect(flags.kubeconfig);
+  const watcher = new GuardWatcher(client, guard, log, terminationSignal());
+  const { bindAddress: host, healthPort: port } = flags;
+  const health =
+    port === undefined ? undefined : await serveHealth({ host, port }, metricsOf(watcher), () => watcher.problems());
+  log.info({ guard: guard.name, health: health && `http://${health.address}` }, 'watching');
+  await watcher.run();
+  health?.close();
+  client.close();
+  exitSoon();
+}
+
+function metricsOf(watcher: GuardWatcher): Registry {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  const isReady = (): number => Number(watcher.problems().length === 0);
+  sample(registry, 'seedgate_guard_ready', 'Whether the guard is whole, in force and watched.', isReady);
+  sample(registry, 'seedgate_guard_restorations_total', 'Policies and bindings put back.', () => watcher.restorations);
+  return registry;
+}

@@ -5,7 +5,6 @@ import { referenceLines, referenceMarkdown } from '../print/reference.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 
 export const command = new Command('rules')
-  .description("print a profile's identity, options, grants, edges, admission rules and hardening")
   .addOption(profileFlag())
   .addOption(profileOptionFlag())
   .addOption(outputFlag('text', 'markdown', 'json'))

@@ -1,4 +1,18 @@
+import { once, setMaxListeners } from 'node:events';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { Admitter } from '../../admission/admitter.js';
+import { RecentLines } from '../../audit/recent-lines.js';
+import { Feed, type FeedSettings } from '../../fleet/feed.js';
+import type { Source } from '../../fleet/sources.js';
+import { Grace } from '../../policy/grace.js';
+import { serveHealth } from '../../server/health.js';
+import { Metrics } from '../../server/metrics.js';
+import { baseRegistry, sample } from '../../server/sampled-metrics.js';
+import { SecureServer } from '../../server/secure-server.js';
+import { TlsFiles, type TlsPaths } from '../../server/tls-files.js';
+import { webhookRouter } from '../../server/webhooks.js';
+import type { PageParts, PageServer } from '../../ui/server.js';
+import { exitSoon, openDecisionLog, operationalLog, terminationSignal } from '../daemon.js';
 import {
   bindAddressFlag,
   decisionLogFlag,
@@ -9,20 +23,26 @@ import {
   logLevelFlag,
   maxStalenessFlag,
 } from '../flags.js';
-import { profileFlag, profileOptionFlag } from '../profile-flags.js';
-import { serve } from '../serve.js';
+import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { parseDuration, parsePort } from '../values.js';
+
+interface ServeFlags extends ProfileFlags, FeedSettings, Partial<TlsPaths> {
+  readonly maxStaleness: number;
+  readonly refusalGrace: number;
+  readonly bindAddress: string;
+  readonly securePort: number;
+  readonly healthPort: number;
+  readonly inspectPort?: number;
+  readonly allowAnonymousCallers?: boolean;
+  readonly decisionLog: string;
+  readonly requireDecisionLog?: boolean;
+  readonly logLevel: string;
+}
 
 // kube-apiserver waits no longer for a webhook.
 const LONGEST_GRACE_MS = 30_000;
 
-function parseGrace(text: string): number {
-  if (parseDuration(text) > LONGEST_GRACE_MS) throw new InvalidArgumentError('It must be at most 30s.');
-  return parseDuration(text);
-}
-
 export const command = new Command('serve')
-  .description("answer kube-apiserver's authorization and admission reviews")
   .addOption(profileFlag())
   .addOption(profileOptionFlag())
   .addOption(hardeningFlag())
@@ -53,3 +73,95 @@ Example:
     --tls-cert-file tls.crt --tls-private-key-file tls.key --client-ca-file ca.crt`,
   )
   .action(serve);
+
+async function serve(flags: ServeFlags): Promise<void> {
+  const { hardening, bindAddress, inspectPort, requireDecisionLog = false } = flags;
+  const log = operationalLog(flags.logLevel);
+  const profile = chosenProfile(flags, (warning) =>
+    log.warn({ warning }, 'the profile may allow too much or too little'),
+  );
+  const tls = await TlsFiles.open(tlsPaths(flags));
+  const feed = await Feed.openLogging(profile, flags, log);
+  const inspection = inspectPort === undefined ? undefined : { port: inspectPort, recent: new RecentLines() };
+  const tap = inspection && ((line: string): void => inspection.recent.add(line));
+  const decisionLog = openDecisionLog(flags.decisionLog, { profile: profile.name, log, tap });
+
+  const { authorizer } = feed;
+  const registry = baseRegistry(decisionLog, () => source.informers());
+  // Files do not change, so there is nothing to wait for.
+  const grace = new Grace(authorizer, flags.fromFiles ? 0 : flags.refusalGrace);
+  const metrics = new Metrics(registry, authorizer, grace);
+  const source: Source = feed.source(
+    { maxStalenessMs: flags.maxStaleness, log },
+    (intake) => (kind) => metrics.timed(kind, intake(kind)),
+  );
+  const expiry = (): number => tls.expiresAt.getTime() / 1_000;
+  sample(registry, 'seedgate_serving_certificate_expiry_timestamp_seconds', 'When the certificate expires.', expiry);
+
+  const admitters = profile.admission.map((webhook) => new Admitter(webhook, authorizer, feed.lookups, grace));
+  const router = webhookRouter({ authorizer, grace, admitters, decisionLog, requireDecisionLog, metrics, log });
+  const server = new SecureServer(router, tls.current, log);
+
+  const terminated = terminationSignal();
+  const ownProblems = (): string[] => [
+    ...(terminated.aborted ? ['shutting down'] : []),
+    ...(requireDecisionLog && decisionLog.problem ? [`cannot write the decision log: ${decisionLog.problem}`] : []),
+  ];
+  const problems = (): string[] => [...ownProblems(), ...source.informers().flatMap(({ notReady }) => notReady ?? [])];
+  // Replicas go stale together, and then still answer all that needs no graph.
+  const probes = { '/startedz': () => (source.hasSynced() ? ownProblems() : problems()) };
+
+  // The graph is followed until the last request has been answered.
+  const drained = new AbortController();
+  setMaxListeners(0, drained.signal);
+  try {
+    const parts = { fleet: feed, informers: () => source.informers(), log };
+    const page = inspection && (await openPage(inspection.port, inspection.recent, parts));
+    drained.signal.addEventListener('abort', () => page?.close());
+    const secure = await server.listen(bindAddress, flags.securePort);
+    const health = await serveHealth({ host: bindAddress, port: flags.healthPort }, registry, problems, probes);
+    drained.signal.addEventListener('abort', () => health.close());
+    void source.follow(drained.signal);
+    void tls.follow((material) => server.useTls(material), log, drained.signal);
+    const urls = { webhook: `https://${secure}${profile.authorizationPath}`, health: `http://${health.address}` };
+    log.info({ profile: profile.name, hardening, ...urls, page: page?.url }, 'listening');
+    if (!terminated.aborted) await once(terminated, 'abort');
+    log.info('draining');
+  } finally {
+    await server.drain();
+    drained.abort();
+    feed.close();
+    if (!(await decisionLog.close())) process.exitCode = 2;
+    exitSoon();
+  }
+}
+
+/** The page's code is loaded only here, so that a server without it pays nothing. */
+async function openPage(port: number, recent: RecentLines, parts: Omit<PageParts, 'decisions'>): Promise<PageServer> {
+  const { servePage } = await import('../../ui/server.js');
+  const text = `This server keeps up to ${recent.maxLines.toLocaleString('en')} of its latest decisions in memory.`;
+  return servePage({ ...parts, decisions: { text, batches: () => recent.batches() } }, port, '--inspect-port');
+}
+
+function tlsPaths({
+  tlsCertFile,
+  tlsPrivateKeyFile,
+  clientCaFile,
+  allowAnonymousCallers = false,
+}: ServeFlags): TlsPaths {
+  if (clientCaFile === undefined && !allowAnonymousCallers) {
+    throw new Error('answers reveal the graph: pass --client-ca-file, or --allow-anonymous-callers to answer anybody');
+  }
+  if (clientCaFile !== undefined && allowAnonymousCallers) {
+    throw new Error('--client-ca-file and --allow-anonymous-callers contradict each other: pass one of them');
+  }
+  if (tlsCertFile === undefined || tlsPrivateKeyFile === undefined) {
+    throw new Error('--tls-cert-file and --tls-private-key-file are required');
+  }
+  return { tlsCertFile, tlsPrivateKeyFile, clientCaFile };
+}
+
+function parseGrace(text: string): number {
+  if (parseDuration(text) > LONGEST_GRACE_MS) throw new InvalidArgumentError('It must be at most 30s.');
+  return parseDuration(text);
+}

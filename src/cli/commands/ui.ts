@@ -18,7 +18,6 @@ interface UiFlags extends ProfileFlags, FeedSettings {
 }
 
 export const command = withFleetFlags(new Command('ui'))
-  .description('serve a page on loopback for exploring the graph and decision logs')
   .argument('[log...]', 'decision logs to browse, plain or gzipped')
   .addOption(maxStalenessFlag())
   .addOption(new Option('--port <port>', 'on 127.0.0.1; 0 takes a free one').argParser(parsePort).default(2724))

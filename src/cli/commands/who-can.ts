@@ -8,7 +8,6 @@ import { chosenProfile } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
 
 export const command = withFleetFlags(withQuestion(new Command('who-can')))
-  .description('list every agent that may make a request, each with its path')
   .addOption(outputFlag('text', 'json'))
   .addHelpText(
     'after',
