@@ -57,6 +57,13 @@ identities:
       An agent is the user system:karmada:agent:{agent} in the group system:karmada:agents, where {agent} is a valid
       cluster name that is not rbac-generator and does not end in -impersonator.
 
+stockBindings:
+  - { kind: ClusterRoleBinding, name: 'system:karmada:*:agent' }
+  - { kind: RoleBinding, name: 'system:karmada:*:agent-secret' }
+  - { kind: RoleBinding, name: 'system:karmada:*:agent-work' }
+  # It lets the agent of a removed cluster renew its certificate.
+  - { kind: ClusterRoleBinding, name: 'system:karmada:agent-autoapprove-certificate-rotation' }
+
 needs:
   registered: &registered
     graph: path

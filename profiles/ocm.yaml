@@ -44,6 +44,14 @@ identities:
       An agent is a user system:open-cluster-management:{agent}:<any id> in the group
       system:open-cluster-management:{agent}. Add-ons are not agents.
 
+stockBindings:
+  - { kind: ClusterRoleBinding, name: 'open-cluster-management:managedcluster:*' }
+  - { kind: RoleBinding, name: 'open-cluster-management:managedcluster:*:registration' }
+  - { kind: RoleBinding, name: 'open-cluster-management:managedcluster:*:work' }
+  - kind: RoleBinding
+    name: '*-token-role'
+    labels: { addon.open-cluster-management.io/token-infrastructure: 'true' }
+
 needs:
   accepted:
     graph: path

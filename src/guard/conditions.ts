@@ -1,4 +1,4 @@
-import { allOf, anyOf, celField, celList, celString } from './cel.js';
+import { allOf, anyOf, celField, celList, celString } from '../kube/cel.js';
 import { isSubresource, type FieldPath, type Policy } from './guard.js';
 
 // The CEL that decides a request.

@@ -9,6 +9,7 @@ import {
   type Wiring,
 } from './api-server-files.js';
 import { rbacManifest, servePermissions } from './permissions.js';
+import { STOCK_BINDINGS_FILE, stockBindingsPolicy } from './stock-bindings.js';
 
 export interface InstallationOptions extends Omit<Wiring, 'caCertificate' | 'client'> {
   readonly out: string;
@@ -42,6 +43,7 @@ const FILE_MODES = {
   'kube-apiserver/authorization-webhook.flags': PUBLIC,
   'registration.yaml': PUBLIC,
   'rbac.yaml': PUBLIC,
+  [STOCK_BINDINGS_FILE]: PUBLIC,
 };
 type InstallationFolder = CredentialFolder<keyof typeof FILE_MODES>;
 
@@ -70,6 +72,8 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
     folder.write(`${API_SERVER_FOLDER}/${file as ApiServerFile}`, content);
   }
   folder.write('registration.yaml', toYaml(admissionRegistration(wiring)));
+  const { stockBindings = [] } = options.profile;
+  if (stockBindings.length > 0) folder.write(STOCK_BINDINGS_FILE, stockBindingsPolicy(stockBindings));
   // A built-in profile has its RBAC among the manifests.
   if (options.profile.file !== undefined)
     folder.write('rbac.yaml', rbacManifest(INSTALLATION_NAME, servePermissions(options.profile)));

@@ -20,6 +20,15 @@ export interface Profile {
   readonly authorizationPath: string;
   /** Starts the names of the two graph histograms, so that the product's own dashboards keep working. */
   readonly histogramPrefix: string;
+  readonly stockBindings?: readonly StockBinding[];
+}
+
+/** RBAC bindings that the product itself makes for its agents. */
+export interface StockBinding {
+  readonly kind: 'ClusterRoleBinding' | 'RoleBinding';
+  /** A regular expression that means the same to JavaScript and to RE2. */
+  readonly namePattern: string;
+  readonly labels: Readonly<Record<string, string>>;
 }
 
 export interface Agent {

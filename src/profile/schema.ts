@@ -149,6 +149,12 @@ export function profileSchema() {
     refusal: z.strictObject({ id, message: filled }).optional(),
   });
 
+  const stockBinding = z.strictObject({
+    kind: z.enum(['ClusterRoleBinding', 'RoleBinding']),
+    name: text.regex(/^[-\w.:*]+$/, 'must be a name, in which * stands for any text without a colon'),
+    labels: z.record(filled, filled).optional(),
+  });
+
   const sections = z.strictObject({
     extends: id.describe('A built-in profile'),
     plugin: id.describe("Built-in code for a product's certificates, admission and wording"),
@@ -167,6 +173,7 @@ export function profileSchema() {
     edges: listOf(edge),
     admission: listOf(admissionRule),
     hardening: listOf(hardening),
+    stockBindings: listOf(stockBinding).describe("The product's own bindings for agents, which init's policy empties"),
   });
   return z.strictObject({ version: z.literal(1), name: id, ...sections.partial().shape });
 }

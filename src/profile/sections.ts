@@ -15,6 +15,7 @@ export interface Sections extends Lists, Maps {
   readonly plugin: string | undefined;
   readonly agentKind: string;
   readonly virtualKinds: readonly [string, Place][];
+  readonly stockBindings: NonNullable<ProfileDocument['stockBindings']>;
 }
 
 interface Entry {
@@ -48,6 +49,7 @@ export function sectionsOf(source: SourceDocument, document: ProfileDocument, ba
     plugin: document.plugin ?? base?.plugin,
     agentKind,
     virtualKinds: [...(base?.virtualKinds ?? []), ...place.at('virtualKinds').each(document.virtualKinds)],
+    stockBindings: [...(base?.stockBindings ?? []), ...(document.stockBindings ?? [])],
     options: map('options', document.options, base?.options),
     kinds: map('kinds', document.kinds, base?.kinds),
     watch: map('watch', document.watch, base?.watch),

@@ -12,6 +12,7 @@ import { compileGrants, rulesOf } from './grants.js';
 import { compileHardening, useLimitsOf } from './hardening.js';
 import { compileIdentity } from './identity.js';
 import { Kinds } from './kinds.js';
+import { compileStockBindings } from './stock-bindings.js';
 
 const AUTHORIZATION_PATH = '/webhooks/auth/seed';
 
@@ -41,6 +42,7 @@ export function compileProfile(sections: Sections, plugin: Plugin, option: (name
     hardening,
     authorizationPath: AUTHORIZATION_PATH,
     histogramPrefix: plugin.histograms?.prefix ?? 'seedgate',
+    stockBindings: compileStockBindings(sections),
   };
   const ownAdmission = compileAdmission(context);
   const admission = webhooksOf(ownAdmission, plugin.admission?.(profile, option) ?? []);

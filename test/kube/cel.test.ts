@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { celField, celString } from '../../src/guard/cel.js';
+import { celField, celString } from '../../src/kube/cel.js';
 import { AWKWARD_NAMES } from '../support/guards.js';
 
 // One double-quoted literal of CEL's grammar. Its \u escapes may not name a surrogate.

@@ -1,5 +1,3 @@
-import type { FieldPath } from './guard.js';
-
 // Users' text enters an expression only through these functions, and only as a string literal.
 
 /** Printable ASCII on one line, whatever the text holds. */
@@ -15,7 +13,7 @@ export function celList(texts: readonly string[]): string {
  * An optional that is empty where the path breaks. Indexing takes any key, where `a.b` takes only identifiers that CEL
  * has not reserved. `dyn` keeps the type checker from warning that a typed object is indexed.
  */
-export function celField(variable: string, path: FieldPath): string {
+export function celField(variable: string, path: readonly string[]): string {
   return `dyn(${variable})${path.map((key) => `[?${celString(key)}]`).join('')}`;
 }
 
