@@ -11,7 +11,7 @@ const mayImport = {
   admission: ['graph', 'kube', 'policy'],
   profile: ['graph', 'kube', 'policy', 'certificates', 'admission'],
   products: ['graph', 'kube', 'policy', 'certificates', 'admission', 'profile'],
-  audit: ['graph', 'kube', 'policy'],
+  audit: ['graph', 'kube', 'policy', 'certificates', 'admission'],
   guard: ['kube', 'certificates'],
   server: ['graph', 'kube', 'policy', 'admission', 'audit'],
   inquiry: ['graph', 'kube', 'policy', 'admission', 'audit'],

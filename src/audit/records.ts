@@ -1,5 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import type { AccessRequest, NonResourceAttributes, ResourceAttributes } from '../kube/reviews.js';
+import type { AdmissionDecision } from '../admission/admitter.js';
+import type { AdmissionRequest } from '../admission/rules.js';
+import type { Assessment } from '../certificates/approver/judge.js';
+import { requesterOf } from '../certificates/signing-requests.js';
+import { textAt, type KubeObject } from '../kube/objects.js';
+import { CERTIFICATE_SIGNING_REQUESTS } from '../kube/resources.js';
+import {
+  resourceAttributes,
+  type AccessRequest,
+  type NonResourceAttributes,
+  type ResourceAttributes,
+} from '../kube/reviews.js';
 import { chainOf, type Decision, type Verdict } from '../policy/authorizer.js';
 import type { HardeningMode } from '../policy/profile.js';
 
@@ -69,10 +80,20 @@ export interface GapEntry {
   readonly to: string;
 }
 
-export type DecisionEntry = AuthorizationEntry | AdmissionEntry | ApprovalEntry;
+export type WebhookEntry = AuthorizationEntry | AdmissionEntry;
+export type DecisionEntry = WebhookEntry | ApprovalEntry;
 export type LogRecord = Envelope & (DecisionEntry | GapEntry);
 
-export function markOf(rule: string | undefined, mode: HardeningMode): HardeningMark | undefined {
+const APPROVAL_DECISIONS = {
+  approve: 'allow',
+  never: 'no-opinion',
+  'not-yet': 'no-opinion',
+  unavailable: 'unavailable',
+} as const;
+
+const UNLOGGED = { decision: 'unavailable', rule: 'decision-log', reason: 'the decision cannot be logged' } as const;
+
+function markOf(rule: string | undefined, mode: HardeningMode): HardeningMark | undefined {
   return rule === undefined ? undefined : { rule, mode };
 }
 
@@ -94,4 +115,52 @@ export function authorizationEntry(
     path: chainOf(decision),
     hardening: markOf(decision.hardening, mode),
   };
+}
+
+export function admissionEntry(
+  request: AdmissionRequest,
+  decision: AdmissionDecision,
+  mode: HardeningMode,
+): AdmissionEntry {
+  const { caller, operation, group, version, resource, subresource, namespace, name, dryRun } = request;
+  return {
+    type: 'admission',
+    id: randomUUID(),
+    user: caller.user,
+    groups: caller.groups,
+    agent: decision.agent?.name,
+    request: { verb: operation.toLowerCase(), group, version, resource, subresource, namespace, name, dryRun },
+    decision: decision.verdict,
+    rule: decision.rule,
+    reason: decision.rejection?.message ?? '',
+    hardening: markOf(decision.hardening, mode),
+  };
+}
+
+export function approvalEntry(object: KubeObject, assessment: Assessment, dryRun: boolean): ApprovalEntry {
+  const { user, groups } = requesterOf(object);
+  const { group, version, plural: resource } = CERTIFICATE_SIGNING_REQUESTS;
+  const { name } = object.metadata;
+  const { agent, outcome, rule, reason, request } = assessment;
+  return {
+    type: 'approval',
+    id: randomUUID(),
+    user,
+    groups,
+    agent,
+    request: { ...resourceAttributes({ verb: 'create', group, version, resource, name }), dryRun },
+    decision: APPROVAL_DECISIONS[outcome],
+    rule,
+    reason,
+    certificate: {
+      signer: textAt(object, 'spec', 'signerName') ?? '',
+      commonNames: request?.commonNames ?? [],
+      organizations: request?.organizations ?? [],
+    },
+  };
+}
+
+/** An allow that is already in the log's buffer stays there. This record has the same id and corrects it. */
+export function withheldEntry(allow: WebhookEntry): WebhookEntry {
+  return { ...allow, ...UNLOGGED, hardening: undefined, ...('path' in allow && { path: [] }) };
 }

@@ -1,15 +1,13 @@
-import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { Router, type ErrorRequestHandler, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
-import type { AdmissionDecision, Admitter } from '../admission/admitter.js';
+import type { Admitter } from '../admission/admitter.js';
 import type { DecisionLog } from '../audit/decision-log.js';
-import { authorizationEntry, markOf, type AdmissionEntry, type AuthorizationEntry } from '../audit/records.js';
+import { admissionEntry, authorizationEntry, withheldEntry, type WebhookEntry } from '../audit/records.js';
 import type { Authorizer, Decision } from '../policy/authorizer.js';
 import type { Grace } from '../policy/grace.js';
-import type { HardeningMode } from '../policy/profile.js';
 import { accessAnswer, parseAccessReview, type AccessReview } from './access-review.js';
-import { admissionAnswer, parseAdmissionReview, type AdmissionReview } from './admission-review.js';
+import { admissionAnswer, parseAdmissionReview } from './admission-review.js';
 import { inBatch } from './batch.js';
 import { JsonBodyReader, MIB } from './json-body.js';
 import type { Metrics } from './metrics.js';
@@ -29,7 +27,6 @@ export interface WebhookParts {
 const ACCESS_REVIEW_LIMITS = { maxBytes: MIB, maxPendingBytes: 16 * MIB };
 // An update carries two objects of up to 3 MiB, and JSON escaping can make each several times as long.
 const ADMISSION_REVIEW_LIMITS = { maxBytes: 32 * MIB, maxPendingBytes: 64 * MIB };
-const UNLOGGED = { decision: 'unavailable', rule: 'decision-log', reason: 'the decision cannot be logged' } as const;
 
 /**
  * A router without an Express application, which would swap the prototypes of each request and response and so halve
@@ -100,27 +97,9 @@ function admit(admitter: Admitter, bodies: JsonBodyReader, parts: WebhookParts):
   };
 }
 
-function admissionEntry(review: AdmissionReview, decision: AdmissionDecision, mode: HardeningMode): AdmissionEntry {
-  const { caller, operation, group, version, resource, subresource, namespace, name, dryRun } = review;
-  return {
-    type: 'admission',
-    id: randomUUID(),
-    user: caller.user,
-    groups: caller.groups,
-    agent: decision.agent?.name,
-    request: { verb: operation.toLowerCase(), group, version, resource, subresource, namespace, name, dryRun },
-    decision: decision.verdict,
-    rule: decision.rule,
-    reason: decision.rejection?.message ?? '',
-    hardening: markOf(decision.hardening, mode),
-  };
-}
-
-type Entry = AuthorizationEntry | AdmissionEntry;
-
-function recordThenAnswer(parts: WebhookParts, entry: Entry, answer: (final: Entry) => void): void {
+function recordThenAnswer(parts: WebhookParts, entry: WebhookEntry, answer: (final: WebhookEntry) => void): void {
   const { decisionLog, metrics } = parts;
-  const conclude = (final: Entry): void => {
+  const conclude = (final: WebhookEntry): void => {
     metrics.countDecision(final);
     answer(final);
   };
@@ -128,8 +107,7 @@ function recordThenAnswer(parts: WebhookParts, entry: Entry, answer: (final: Ent
     decisionLog.record(entry);
     return conclude(entry);
   }
-  // An allow that is already in the buffer stays there. This record has the same id and corrects it.
-  const withheld: Entry = { ...entry, ...UNLOGGED, hardening: undefined, ...('path' in entry && { path: [] }) };
+  const withheld = withheldEntry(entry);
   const withhold = (): void => {
     decisionLog.record(withheld);
     conclude(withheld);

@@ -17,7 +17,7 @@ describe('a mistake in the set-up', () => {
   writeFileSync(notKubeconfig, 'notes: none');
 
   const ofAgent = [
-    [{ profile: 'gardener' }, 'unknown profile "gardener"; the profiles: gardener-1.71'],
+    [{ profile: 'gardener' }, 'unknown profile "gardener": it is no file, nor one of gardener-1.71'],
     [{ clusterName: 'Not_A_Name' }, 'the cluster name "Not_A_Name" is not a valid namespace name'],
     [{ profile: 'karmada', clusterName: 'rbac-generator' }, 'is reserved'],
     [{ profile: 'karmada', folder: undefined }, 'pass --folder or --secret'],

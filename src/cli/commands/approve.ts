@@ -1,14 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { Command } from 'commander';
 import { Counter } from 'prom-client';
-import type { ApprovalEntry } from '../../audit/records.js';
+import { approvalEntry } from '../../audit/records.js';
 import { Approver } from '../../certificates/approver/approver.js';
 import type { Assessment } from '../../certificates/approver/judge.js';
-import { requesterOf } from '../../certificates/signing-requests.js';
 import { KubeClient } from '../../kube/client.js';
-import { textAt, type KubeObject } from '../../kube/objects.js';
-import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
-import { resourceAttributes } from '../../kube/reviews.js';
+import type { KubeObject } from '../../kube/objects.js';
 import { configure } from '../../profile/options.js';
 import { serveHealth } from '../../server/health.js';
 import { baseRegistry } from '../../server/sampled-metrics.js';
@@ -31,13 +27,6 @@ interface ApproveFlags extends ProfileFlags {
   readonly decisionLog: string;
   readonly logLevel: string;
 }
-
-const DECISIONS = {
-  approve: 'allow',
-  never: 'no-opinion',
-  'not-yet': 'no-opinion',
-  unavailable: 'unavailable',
-} as const;
 
 export const command = new Command('approve')
   .addOption(profileFlag())
@@ -97,27 +86,4 @@ export async function approve(flags: ApproveFlags): Promise<void> {
     if (!(await decisionLog.close())) process.exitCode = 2;
     exitSoon();
   }
-}
-
-function approvalEntry(object: KubeObject, assessment: Assessment, dryRun: boolean): ApprovalEntry {
-  const { user, groups } = requesterOf(object);
-  const { group, version, plural: resource } = CERTIFICATE_SIGNING_REQUESTS;
-  const { name } = object.metadata;
-  const { agent, outcome, rule, reason, request } = assessment;
-  return {
-    type: 'approval',
-    id: randomUUID(),
-    user,
-    groups,
-    agent,
-    request: { ...resourceAttributes({ verb: 'create', group, version, resource, name }), dryRun },
-    decision: DECISIONS[outcome],
-    rule,
-    reason,
-    certificate: {
-      signer: textAt(object, 'spec', 'signerName') ?? '',
-      commonNames: request?.commonNames ?? [],
-      organizations: request?.organizations ?? [],
-    },
-  };
 }
