@@ -127,7 +127,7 @@ describe('judging the shape of a request', () => {
 describe('judging for karmada', () => {
   const agent = (name) => ({ user: `system:karmada:agent:${name}`, groups: ['system:karmada:agents'] });
   const objects = [{ kind: 'Cluster', metadata: { name: 'a' } }];
-  const generator = { options: { 'rbac-generator': 'approve' } };
+  const generator = { options: { 'rbac-generator': 'approve' }, spec: { expirationSeconds: 3600 } };
   rows(
     (cluster, world) => ruling('karmada', { subject: karmadaSubject(cluster) }, { objects, ...world }),
     [
@@ -142,6 +142,13 @@ describe('judging for karmada', () => {
       ...['', 'a:b', 'A', 'x'.repeat(49), 'a-impersonator'].map((name) => [`"${name}"`, 'never agent/name', name]),
       ['the generator', 'never rbac-generator/name', 'rbac-generator'],
       ['the generator on opt-in', 'approve rbac-generator/bootstrap', 'rbac-generator', generator],
+      ...[3601, undefined].map((expirationSeconds) => [
+        `the generator for ${expirationSeconds ?? "the signer's"} seconds`,
+        'never rbac-generator/lifetime',
+        'rbac-generator',
+        { ...generator, spec: { expirationSeconds } },
+      ]),
+      ['an agent for a year', 'approve agent/bootstrap', 'b', { spec: { expirationSeconds: 365 * 86_400 } }],
       [
         'its renewal',
         'never rbac-generator/requester',

@@ -17,6 +17,8 @@ export interface CertificateShape {
   claimOf(commonName: string): Claim | undefined;
   /** The usages must be one of these sets. */
   readonly usages: readonly (readonly string[])[];
+  /** The signer's own limit, a year by default, is all that holds otherwise. */
+  readonly longestLifetimeSeconds?: number;
   /** Tried in order. The first that holds approves. */
   readonly grounds: readonly Ground[];
   /** Told to a requester to whom no ground applies. */

@@ -1,5 +1,5 @@
 import { createPublicKey } from 'node:crypto';
-import { textAt, type KubeObject } from '../../kube/objects.js';
+import { textAt, valueAt, type KubeObject } from '../../kube/objects.js';
 import { OID, type Extension, type WholeRequest } from '../request.js';
 import { CLIENT_SIGNER, isSameSet, specTexts } from '../signing-requests.js';
 import { x509 } from '../x509.js';
@@ -59,6 +59,12 @@ const TESTS: Readonly<Record<string, Test>> = {
     const asked = specTexts(object, 'usages');
     if (shape.usages.some((usages) => isSameSet(asked, usages))) return undefined;
     return `the usages are ${quoted(asked)}, not ${shape.usages.map(quoted).join(' or ')}`;
+  },
+  // A request's spec is immutable, so one that asks for too long cannot be shortened.
+  lifetime({ object, shape: { longestLifetimeSeconds: longest } }) {
+    const asked = valueAt(object, 'spec', 'expirationSeconds');
+    if (longest === undefined || (typeof asked === 'number' && asked <= longest)) return undefined;
+    return `spec.expirationSeconds must be set, and at most ${longest}`;
   },
   labels({ object, claim: { labels = {} } }) {
     const wrong = Object.entries(labels)

@@ -20,6 +20,8 @@ import { CLUSTERS } from './resources.js';
 
 const SELF_PERMISSION = { ...requestSubresource('selfclusteragent'), version: '*' };
 const BOOTSTRAP_PERMISSION = { ...requestSubresource('clusteragent'), version: '*' };
+/** karmadactl register uses the hub-admin certificate for seconds, and no certificate can be revoked. */
+const GENERATOR_LIFETIME_SECONDS = 3_600;
 
 const isFromOutside = ({ requester }: Application): boolean => clusterOfUser(requester.user) === undefined;
 
@@ -73,6 +75,7 @@ function generatorShape(isApproved: boolean): CertificateShape {
     name: RBAC_GENERATOR,
     claimOf: (commonName) => (clusterOfUser(commonName) === RBAC_GENERATOR ? claim : undefined),
     usages: CLIENT_USAGE_SETS,
+    longestLifetimeSeconds: GENERATOR_LIFETIME_SECONDS,
     grounds: [
       {
         name: 'bootstrap',
@@ -107,7 +110,7 @@ export const karmadaCertificates: CertificateProfile = {
     options: {
       rejoin: REJOIN_OPTION,
       [RBAC_GENERATOR]: {
-        text: 'whether bootstrap credentials get the all-powerful user that karmadactl register asks for',
+        text: 'whether bootstrap credentials get the all-powerful user that karmadactl register asks for, for an hour at most',
         default: 'refuse',
         choices: ['refuse', 'approve'],
       },
