@@ -28,9 +28,16 @@ options:
     choices: [allow, refuse]
     default: refuse
   cluster-delete:
-    text: Whether an agent may delete its Cluster, as karmadactl unregister does with the agent's kubeconfig.
+    text: >-
+      Whether an agent may delete its Cluster and the Works that the hub gave it, as karmadactl unregister does with the
+      agent's kubeconfig.
     choices: [allow, refuse]
     default: allow
+  push-clusters:
+    text: >-
+      The Clusters that are meant to be in push mode, separated by spaces, or none. They raise no alarm, and any other in
+      push mode does. Under any, only one that bears an agent's traces does.
+    default: any
 
 kinds:
   Cluster: { apiVersion: cluster.karmada.io/v1alpha1, plural: clusters, scope: Cluster }
@@ -46,6 +53,8 @@ virtualKinds:
   - RegisteredCluster
   # The Events of a namespace that a Work deploys to.
   - WorkloadEvents
+  # A Work in which an agent reports an EndpointSlice of its cluster.
+  - ReportingWork
 
 identities:
   - id: karmada-agent
@@ -83,6 +92,14 @@ needs:
     graph: path
     of: WorkloadEvents:{namespace}
     refusal: { id: no-workload, message: 'no Work of the Cluster {agent} deploys to this namespace' }
+  reporting:
+    graph: path
+    of: ReportingWork:{namespace}/{name}
+    refusal:
+      id: not-reporting
+      message: >-
+        an agent may delete only the Works in which it reports EndpointSlices; unregister as an admin, or set the option
+        cluster-delete=allow
 
 grants:
   - { kind: CertificateSigningRequest, id: create, verbs: [create], needs: admitted }
@@ -132,12 +149,17 @@ grants:
 
   - { kind: Service, id: all, verbs: [list, watch], needs: admitted }
 
-  - kind: Work
+  - &works
+    kind: Work
     id: own
+    if: { cluster-delete: allow }
     verbs: [get, list, watch, create, update, delete]
     namespaces: ['karmada-es-{agent}']
     needs: admitted
     unchecked: A Work in an agent's own namespace deploys only to that agent's cluster.
+  # karmadactl unregister deletes every Work before the Cluster, so refusing only the Cluster would empty the member.
+  - { <<: *works, if: { cluster-delete: refuse }, verbs: [get, list, watch, create, update] }
+  - { <<: *works, id: reporting, if: { cluster-delete: refuse }, verbs: [delete], needs: reporting }
   - kind: Work
     id: own-status
     verbs: [update]
@@ -155,6 +177,29 @@ variables:
   requester:
     text: cluster of spec.username
     expression: hub.agentOf(object.?spec.?username.orValue(''))
+  clusterName:
+    expression: object.metadata.name
+  isPush:
+    expression: object.?spec.?syncMode.orValue('') == 'Push'
+  isListed:
+    expression: >-
+      !(options['push-clusters'] in ['any', 'none']) && variables.clusterName in options['push-clusters'].split(' ')
+  secret:
+    expression: >-
+      object.?spec.?secretRef.?namespace.orValue('') + '/' + object.?spec.?secretRef.?name.orValue('')
+  impersonatorSecret:
+    expression: >-
+      object.?spec.?impersonatorSecretRef.?namespace.orValue('') + '/' +
+      object.?spec.?impersonatorSecretRef.?name.orValue('')
+  ownSecret:
+    expression: options['cluster-namespace'] + '/' + variables.clusterName
+  namesOtherSecret:
+    expression: >-
+      !(variables.secret in ['/', variables.ownSecret]) ||
+      !(variables.impersonatorSecret in ['/', variables.ownSecret + '-impersonator']) ||
+      variables.secret != '/' && variables.clusterName.endsWith('-impersonator')
+  writers:
+    expression: object.metadata.?managedFields.orValue([])
 
 edges:
   - { on: Cluster, id: registered, from: 'RegisteredCluster:{name}', use: write }
@@ -174,6 +219,13 @@ edges:
     from: WorkloadEvents:{variables.workloadNamespaces}
     use: write
     unchecked: An agent writes its own Works, so nothing but Events rests on this.
+  - on: Work
+    id: reporting
+    if: { cluster-delete: refuse }
+    from: ReportingWork:{namespace}/{name}
+    when: object.metadata.?labels[?'endpointslice.karmada.io/managed-by'].hasValue()
+    use: write
+    unchecked: This guards against a mistake. An agent that means to can empty its own cluster anyway.
   - { on: CertificateSigningRequest, id: requester, to: 'Cluster:{variables.requester}', use: write }
 
 admission:
@@ -185,3 +237,48 @@ admission:
     requires: object.?type.orValue('') in ['', 'Opaque']
     message: an agent may create only Secrets of type Opaque
     text: Its type is Opaque, so that the hub never fills it with a ServiceAccount's token.
+
+# Karmada's clusters/status keeps changes to the spec and labels, heartbeats need it, and no admission is called for it.
+alarms:
+  - on: Cluster
+    id: foreign-credentials
+    when: ['!variables.isListed', variables.namesOtherSecret]
+    shares: >-
+      [variables.secret, variables.impersonatorSecret, variables.ownSecret, variables.ownSecret + '-impersonator']
+        .filter(secret, secret != '/')
+    text: points at another cluster's credentials
+    cure: >-
+      point its secretRef and impersonatorSecretRef back, revoke the token in that Secret, and distrust its agent; if the
+      Secret is meant to be shared, list both in the option push-clusters
+  - on: Cluster
+    id: stray-credentials
+    when: ['!variables.isListed && !variables.isPush', variables.namesOtherSecret]
+    text: is in pull mode, and points at a Secret that is not its own in {options.cluster-namespace}
+    cure: point its secretRef and impersonatorSecretRef back, revoke the token in that Secret, and distrust its agent
+  - on: Cluster
+    id: push-mode
+    when:
+      - variables.isPush && !variables.isListed
+      # Beyond ten writers, the API server merges the oldest into ancient-changes.
+      - >-
+        options['push-clusters'] != 'any' || oldObject.?spec.?syncMode.orValue('') == 'Pull' ||
+        variables.writers.exists(writer, writer.?manager.orValue('') == 'karmada-agent' ||
+          (writer.?subresource.orValue('') == 'status' || writer.?manager.orValue('') == 'ancient-changes') &&
+          writer.?fieldsV1[?'f:spec'][?'f:syncMode'].hasValue())
+    text: was turned to push mode, in which the hub sends its secretRef's token to its apiEndpoint
+    cure: set syncMode back to Pull, and distrust its agent; if it is meant, list it in the option push-clusters
+  - on: Cluster
+    id: self-edited
+    when: >-
+      variables.writers.exists(writer, writer.?subresource.orValue('') == 'status' &&
+        (writer.?fieldsV1[?'f:spec'].hasValue() ||
+          writer.?fieldsV1[?'f:metadata'][?'f:labels'].orValue({}).exists(label, label != '.')))
+    text: had its spec or labels written through its status, which can draw other clusters' workloads to it
+    cure: change or remove the fields that kubectl get --show-managed-fields lists under status, and distrust its agent
+  - on: Cluster
+    id: no-id
+    if: { cluster-create: refuse }
+    quiet: true
+    when: ['!variables.isPush', "object.?spec.?id.orValue('') == ''"]
+    text: has no spec.id, so its agent takes it for another cluster's and ends
+    cure: set spec.id to the UID of the member's namespace kube-system

@@ -3,6 +3,7 @@ kind: Namespace
 metadata:
   name: seedgate
   labels:
+    namespace.karmada.io/skip-auto-propagation: 'true' # else a Karmada hub copies it to every member
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 ---

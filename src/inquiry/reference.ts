@@ -16,6 +16,9 @@ type Options = Readonly<Record<string, { text: string; default: string; choices?
 
 /** All that a profile says, in words. */
 export function referenceOf(profile: Fleet['profile'], options: Options): Record<string, Section> {
+  const alarms = profile.watched.flatMap(({ resource, alarms = [] }) =>
+    alarms.map(({ id, text, cure }) => ({ alarm: id, object: resource.kind, when: `it ${text}`, cure })),
+  );
   return {
     identity: {
       title: 'Identity',
@@ -81,6 +84,9 @@ export function referenceOf(profile: Fleet['profile'], options: Options): Record
       text: 'These rules refuse under --hardening enforce, and mark the log under audit.',
       rows: profile.hardening.map((entry) => ({ rule: entry.id, purpose: entry.text, changes: changesBy(entry) })),
     },
+    ...(alarms.length > 0 && {
+      alarms: { title: 'Alarms', text: 'These cannot be refused, so they are reported.', rows: alarms },
+    }),
   };
 }
 

@@ -1,5 +1,6 @@
 import { vertex, type Vertex } from '../graph/vertex.js';
 import type { ApiResource } from '../kube/objects.js';
+import type { Alarm } from './alarms.js';
 import type { Fields } from './fields.js';
 
 /** All that an edge may depend on beyond its own object. What is asked here is tracked, and changes to it followed. */
@@ -53,8 +54,9 @@ export interface WatchedKind {
   readonly only?: { readonly text: string; matches(name: string): boolean };
   /** Paths that every sound object has. One that lacks any is warned about. */
   readonly required?: readonly string[];
-  /** Paths that relations of other kinds read through the World. */
+  /** Paths that relations of other kinds read through the World, and those that alarms read. */
   readonly exposes?: readonly string[];
+  readonly alarms?: readonly Alarm[];
   /** What the graph update histogram calls an add or update of this kind, if not `CreateOrUpdate`. */
   readonly updateOperation?: string;
 }

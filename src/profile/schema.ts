@@ -6,7 +6,7 @@ import { USES } from '../policy/relations.js';
 // The shape of a profile file. The descriptions are what an editor shows. Whether the parts fit is for compile/ to say.
 
 export type ProfileDocument = Zod.output<ReturnType<typeof profileSchema>>;
-export type ListSection = 'identities' | 'grants' | 'edges' | 'admission' | 'hardening';
+export type ListSection = 'identities' | 'grants' | 'edges' | 'admission' | 'hardening' | 'alarms';
 export type EntryOf<Section extends ListSection> = NonNullable<ProfileDocument[Section]>[number];
 
 /** Made on demand: zod costs 100 ms and 7 MiB, which a built-in profile, whose shape a test checks, need not pay. */
@@ -122,6 +122,16 @@ export function profileSchema() {
     limits: listOf(edgeLimit).optional(),
   });
 
+  const alarm = z.strictObject({
+    ...entry,
+    on: kind.describe('The kind whose objects raise it'),
+    when: oneOrMore(condition).describe('CEL conditions on object, and on oldObject as serve first saw it'),
+    shares: filled.describe('A CEL list of texts, one of which another object must have too').optional(),
+    text: filled.describe("What is wrong, as it follows the object's name"),
+    cure: filled,
+    quiet: z.literal(true).describe('Only doctor reports it, as a limit').optional(),
+  });
+
   const option = z.strictObject({
     text: filled,
     default: filled,
@@ -173,6 +183,7 @@ export function profileSchema() {
     edges: listOf(edge),
     admission: listOf(admissionRule),
     hardening: listOf(hardening),
+    alarms: listOf(alarm),
     stockBindings: listOf(stockBinding).describe("The product's own bindings for agents, which init's policy empties"),
   });
   return z.strictObject({ version: z.literal(1), name: id, ...sections.partial().shape });

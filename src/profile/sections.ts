@@ -60,6 +60,7 @@ export function sectionsOf(source: SourceDocument, document: ProfileDocument, ba
     edges: joinList(place.at('edges'), document.edges, base?.edges),
     admission: joinList(place.at('admission'), document.admission, base?.admission),
     hardening: joinList(place.at('hardening'), document.hardening, base?.hardening),
+    alarms: joinList(place.at('alarms'), document.alarms, base?.alarms),
   };
 }
 

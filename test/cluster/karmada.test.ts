@@ -1,4 +1,6 @@
 import { expect } from 'chai';
+import { examine } from '../../src/install/doctor/doctor.js';
+import { loadCredentials } from '../../src/kube/credentials.js';
 import * as kube from '../../src/kube/resources.js';
 import { isAllowed } from '../../src/kube/reviews.js';
 import {
@@ -160,6 +162,34 @@ describe('a scripted karmada-agent with no RBAC of its own', () => {
       type: 'kubernetes.io/service-account-token',
     };
     await expectForbidden(create(SECRETS, token)(west), 'only Secrets of type Opaque');
+  });
+
+  it('raises alarms for that Cluster at once, after a restart and in the doctor, until it is mended', async () => {
+    const standing = (alarm) => gated.server.metric(`seedgate_alarms{alarm="${alarm}"}`);
+    const raised = () =>
+      gated.server
+        .operationalLog()
+        .flatMap(({ msg, alarm, object }) => (/raised/.test(msg) ? `${alarm} ${object}` : []));
+    const doctor = async () => {
+      const credentials = await loadCredentials(gated.hub.adminKubeconfig);
+      const findings = await examine({ profile: gated.profile, credentials }, ['alarms']);
+      return findings.map(({ status, message }) => `${status} ${message.split(':')[0]}`);
+    };
+    const both = ['foreign-credentials Cluster:west', 'push-mode Cluster:west'];
+
+    await gated.hub.apply(cluster('pushed', { syncMode: 'Push', secretRef: { ...secrets[0], name: 'pushed' } }));
+    const query = { fieldManager: 'karmada-agent' };
+    await admin.mergePatch(CLUSTERS, { name: 'west' }, { spec: { syncMode: 'Push' } }, { query });
+    await eventually(() => expect(raised()).to.include.members(both));
+    await gated.restartSeedgate();
+    await eventually(() => expect(raised()).to.have.members(both));
+    expect([await standing('foreign-credentials'), await standing('push-mode')]).to.deep.equal([1, 1]);
+    expect(await doctor()).to.deep.equal(['fault foreign-credentials', 'fault push-mode']);
+
+    await admin.mergePatch(CLUSTERS, { name: 'west' }, { spec: { syncMode: 'Pull', secretRef: null } });
+    await eventually(async () => expect(await gated.server.metric('seedgate_alarms{')).to.equal(0));
+    expect(await gated.server.metric('seedgate_alarms_raised_total')).to.equal(2);
+    expect((await doctor()).join()).to.match(/^ok no Cluster/);
   });
 
   it('unregisters, releases its Works meanwhile, and can then no longer renew', async () => {

@@ -14,6 +14,12 @@ spec:
             severity: critical
           annotations:
             summary: No replica of seedgate can be scraped. If none runs, agents have only what RBAC gives them.
+        - alert: SeedgateAlarm
+          expr: seedgate_alarms > 0 or increase(seedgate_alarms_raised_total[15m]) > 0
+          labels:
+            severity: critical
+          annotations:
+            summary: 'An object on the hub raised the alarm {{ $labels.alarm }}. The log of {{ $labels.pod }} names it, and the cure.'
         - alert: SeedgateLosingTouch
           expr: increase(seedgate_informer_failures_total[5m]) > 3
           for: 2m

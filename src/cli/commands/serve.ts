@@ -5,6 +5,7 @@ import { RecentLines } from '../../audit/recent-lines.js';
 import { Feed, type FeedSettings } from '../../fleet/feed.js';
 import type { Source } from '../../fleet/sources.js';
 import { Grace } from '../../policy/grace.js';
+import { reportedAlarms } from '../../server/alarm-reports.js';
 import { serveHealth } from '../../server/health.js';
 import { Metrics } from '../../server/metrics.js';
 import { baseRegistry, sample } from '../../server/sampled-metrics.js';
@@ -91,9 +92,10 @@ async function serve(flags: ServeFlags): Promise<void> {
   // Files do not change, so there is nothing to wait for.
   const grace = new Grace(authorizer, flags.fromFiles ? 0 : flags.refusalGrace);
   const metrics = new Metrics(registry, authorizer, grace);
+  const alarms = reportedAlarms(profile, registry, log);
   const source: Source = feed.source(
     { maxStalenessMs: flags.maxStaleness, log },
-    (intake) => (kind) => metrics.timed(kind, intake(kind)),
+    (intake) => (kind) => metrics.timed(kind, alarms.watching(kind, intake(kind))),
   );
   const expiry = (): number => tls.expiresAt.getTime() / 1_000;
   sample(registry, 'seedgate_serving_certificate_expiry_timestamp_seconds', 'When the certificate expires.', expiry);

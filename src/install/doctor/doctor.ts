@@ -1,6 +1,7 @@
 import { KubeClient } from '../../kube/client.js';
 import { messageOf } from '../../kube/errors.js';
 import { checkAdmission } from './admission.js';
+import { checkAlarms } from './alarms.js';
 import { checkBypasses } from './bypasses.js';
 import { checkCache } from './cache.js';
 import { unchecked, type Check, type Examination, type Finding } from './examination.js';
@@ -14,6 +15,7 @@ const CHECKS = {
   cache: checkCache,
   admission: checkAdmission,
   bypasses: checkBypasses,
+  alarms: checkAlarms,
 } satisfies Record<string, Check>;
 
 export type CheckName = keyof typeof CHECKS;

@@ -6,6 +6,7 @@ import type { LoadedProfile } from '../load.js';
 import type { Plugin } from '../plugin.js';
 import type { Sections } from '../sections.js';
 import { compileAdmission, webhooksOf } from './admission.js';
+import { withAlarms } from './alarms.js';
 import type { Context } from './context.js';
 import { compileEdges, watchedKindsOf } from './edges.js';
 import { compileGrants, rulesOf } from './grants.js';
@@ -37,7 +38,7 @@ export function compileProfile(sections: Sections, plugin: Plugin, option: (name
     agentKind,
     identity,
     rules: rulesOf(grants, context),
-    watched: watchedKindsOf(edges, context),
+    watched: withAlarms(watchedKindsOf(edges, context), context),
     useLimits: useLimitsOf(hardening, edges),
     hardening,
     authorizationPath: AUTHORIZATION_PATH,

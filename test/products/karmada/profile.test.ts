@@ -103,6 +103,22 @@ describe('the karmada profile', () => {
       });
     }
 
+    it('stop an unregister at its first Work, and leave the agent the Works in which it reports', () => {
+      const reporting = (name) => {
+        const slices = work(name, 'slices', ['shop']);
+        const labels = { 'endpointslice.karmada.io/managed-by': 'ServiceExport' };
+        return { ...slices, metadata: { ...slices.metadata, labels } };
+      };
+      const hub = hubWith({ 'cluster-delete': 'refuse' });
+      hub.apply(cluster('east'), cluster('west'), work('east', 'web'), reporting('east'), reporting('west'));
+      expect(hub.decide('east', asking('delete', WORKS, 'karmada-es-east/web')).reason).to.include(
+        'cluster-delete=allow',
+      );
+      expect(hub.allows('east', asking('update', WORKS, 'karmada-es-east/web'))).to.equal(true);
+      expect(hub.allows('east', asking('delete', WORKS, 'karmada-es-east/slices'))).to.equal(true);
+      expect(hub.allows('east', asking('delete', WORKS, 'karmada-es-west/slices'))).to.equal(false);
+    });
+
     it('tie all rights to the Cluster where the hub creates it, until it is quite gone', () => {
       const hub = hubWith({ 'cluster-create': 'refuse' });
       const rights = [heartbeat, asking('list', CLUSTERS), asking('update', WORKS, 'karmada-es-east/web')];

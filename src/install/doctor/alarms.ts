@@ -1,0 +1,23 @@
+import { Alarms } from '../../policy/alarms.js';
+import { Landscape } from '../../policy/landscape.js';
+import { fault, limit, orElseOk, type Check } from './examination.js';
+
+export const checkAlarms: Check = async ({ client, profile }) => {
+  const kinds = profile.watched.filter((kind) => kind.alarms);
+  if (kinds.length === 0) return [];
+  const alarms = new Alarms();
+  for (const kind of kinds) {
+    const { trim, put } = alarms.watching(kind, new Landscape().intake(kind));
+    for (const object of await client.list(kind.resource)) {
+      const kept = trim(object);
+      if (kept) put(kept);
+    }
+  }
+  return orElseOk(
+    alarms.raised().map(({ alarm, message }) => {
+      const words = `${alarm.id}: ${message}`;
+      return alarm.quiet ? limit(`${words}; ${alarm.cure}`) : fault(words, alarm.cure);
+    }),
+    `no ${kinds.map(({ resource }) => resource.kind).join(' or ')} shows a change that seedgate can only detect`,
+  );
+};

@@ -1,0 +1,44 @@
+import type { Alarm } from '../../policy/alarms.js';
+import { FailedExpression, type WatchedKind } from '../../policy/relations.js';
+import { holds, pathsUnder } from '../cel/expressions.js';
+import { labelOf } from '../sections.js';
+import { compileChosen, conditionsOf, type Context } from './context.js';
+import { wordsOf } from './templates.js';
+
+/** Gives the watched kinds their alarms, and adds the kinds that are watched for alarms alone. */
+export function withAlarms(watched: readonly WatchedKind[], context: Context): WatchedKind[] {
+  const kinds = new Map(watched.map((kind) => [kind.resource, kind]));
+  const compiled = compileChosen(context, context.sections.alarms, labelOf, (entry) => {
+    const { id, place } = entry;
+    const when = conditionsOf(context, entry, { object: 'any', oldObject: 'any' }).map(({ expression }) => expression);
+    const shared =
+      entry.shares === undefined
+        ? undefined
+        : context.expressions.compile(entry.shares, { object: 'any' }, place.at('shares'), ['list<string>', 'list']);
+    const alarm: Alarm = {
+      id,
+      text: wordsOf(entry.text, context, place.at('text')),
+      cure: wordsOf(entry.cure, context, place.at('cure')),
+      quiet: entry.quiet ?? false,
+      holds: (object, oldObject) => when.every((expression) => holds(expression, { object, oldObject })),
+      shares: shared && ((object): string[] => textsOf(shared.evaluate({ object }))),
+    };
+    const reads = [...when, shared].flatMap((expression) => expression?.reads ?? []);
+    const paths = ['metadata.uid', ...pathsUnder('object', reads), ...pathsUnder('oldObject', reads)];
+    return { alarm, paths, resource: context.kinds.resourceInGraph(entry.on, place.at('on')) };
+  });
+  for (const { alarm, paths, resource } of compiled) {
+    const kind = kinds.get(resource) ?? { resource, relations: [] };
+    kinds.set(resource, {
+      ...kind,
+      alarms: [...(kind.alarms ?? []), alarm],
+      exposes: [...(kind.exposes ?? []), ...paths],
+    });
+  }
+  return [...kinds.values()];
+}
+
+function textsOf(value: unknown): string[] {
+  if (Array.isArray(value) && value.every((entry) => typeof entry === 'string')) return value;
+  throw new FailedExpression('it gives no list of texts');
+}
