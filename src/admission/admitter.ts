@@ -2,7 +2,7 @@ import { resourceAttributes, type AccessRequest } from '../kube/reviews.js';
 import type { Authorizer } from '../policy/authorizer.js';
 import { Fields } from '../policy/fields.js';
 import type { Grace } from '../policy/grace.js';
-import type { Agent } from '../policy/profile.js';
+import type { Agent, HardeningMode } from '../policy/profile.js';
 import { declaredOnly, remembering, type LookupSource } from './lookups.js';
 import {
   LookupError,
@@ -22,6 +22,8 @@ export interface AdmissionDecision {
   readonly rejection: Judgement;
   /** The hardening rule that decided or, under `audit`, that would have answered otherwise. */
   readonly hardening: string | undefined;
+  /** The mode of that mark, where it is not the server's hardening mode. */
+  readonly mode?: HardeningMode;
 }
 
 interface Outcome {

@@ -1,6 +1,7 @@
 import { qualifiedResource, type ApiResource, type KubeObject } from '../kube/objects.js';
-import type { Identity } from '../policy/profile.js';
-import type { AdmissionRule, AdmissionWebhook, Operation } from './rules.js';
+import type { HardeningMode, Identity } from '../policy/profile.js';
+import { CONFINE_WRITES } from './confine-writes.js';
+import { OPERATIONS, type AdmissionRule, type AdmissionWebhook, type Operation } from './rules.js';
 
 export const WEBHOOK_CONFIGURATIONS: ApiResource = {
   group: 'admissionregistration.k8s.io',
@@ -35,31 +36,97 @@ export function registeredRules(rules: readonly AdmissionRule[]): RegisteredRule
   return [...registered.values()];
 }
 
+/** What the registration depends on, beside the profile. */
+export interface RegistrationSettings {
+  readonly confineWrites?: HardeningMode | undefined;
+  /** The hub's minor version, such as 25. Undefined stands for a current one. */
+  readonly kubernetesVersion?: number | undefined;
+}
+
+export function hasMatchConditions({ kubernetesVersion = Infinity }: RegistrationSettings): boolean {
+  return kubernetesVersion >= 28;
+}
+
+/** Where the manifests put seedgate. */
+export const OWN_NAMESPACE = 'seedgate';
+
+export const EVERY_WRITE = { apiGroups: ['*'], apiVersions: ['*'], resources: ['*/*'], operations: OPERATIONS };
+// The wait must end well before a caller gives up, as a leader election does after 5 s.
+const FAIL_OPEN = { failurePolicy: 'Ignore', timeoutSeconds: 3 };
+
 /** `clientConfigFor` says how the API server reaches a path: by `url` or `service`, with a `caBundle`. */
 export function webhookConfiguration(
   name: string,
   profile: { readonly admission: readonly AdmissionWebhook[]; readonly identity: Identity },
   clientConfigFor: (path: string) => object,
+  settings: RegistrationSettings = {},
 ): KubeObject {
+  const entry = (webhook: Pick<AdmissionWebhook, 'name' | 'path'>, own: object): object => ({
+    name: webhook.name,
+    clientConfig: clientConfigFor(webhook.path),
+    admissionReviewVersions: ['v1', 'v1beta1'],
+    failurePolicy: 'Fail',
+    matchPolicy: 'Equivalent',
+    sideEffects: 'None',
+    timeoutSeconds: 10,
+    ...own,
+  });
+  // Keeps everybody else's writes, Secrets among them, away from seedgate and independent of it.
   const agentsOnly = {
     name: 'agents-only',
     expression: `has(request.userInfo.groups) && (${profile.identity.matchExpression('request.userInfo.groups', 'request.userInfo.username')})`,
   };
+  const canMatch = hasMatchConditions(settings);
+  const webhooks = profile.admission.flatMap((webhook) => {
+    const rules = registeredRules(webhook.rules);
+    if (webhook.callers === 'everyone') return [entry(webhook, { rules })];
+    if (canMatch) return [entry(webhook, { matchConditions: [agentsOnly], rules })];
+    return entriesForEverybody(webhook).map((own) => entry(webhook, own));
+  });
+
+  const { confineWrites = 'off' } = settings;
+  if (confineWrites !== 'off') {
+    const expression = `!(request.resource.group in ${JSON.stringify(CONFINE_WRITES.exemptGroups)})`;
+    const conditions = canMatch && { matchConditions: [agentsOnly, { name: 'no-reviews', expression }] };
+    const failsClosed = canMatch && confineWrites === 'enforce';
+    webhooks.push(entry(CONFINE_WRITES, { ...(!failsClosed && FAIL_OPEN), ...conditions, rules: [EVERY_WRITE] }));
+  }
   return {
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind: WEBHOOK_CONFIGURATIONS.kind,
     metadata: { name },
-    webhooks: profile.admission.map((webhook) => ({
-      name: webhook.name,
-      clientConfig: clientConfigFor(webhook.path),
-      admissionReviewVersions: ['v1', 'v1beta1'],
-      failurePolicy: 'Fail',
-      matchPolicy: 'Equivalent',
-      sideEffects: 'None',
-      timeoutSeconds: 10,
-      // Keeps everybody else's writes, Secrets among them, away from seedgate and independent of it.
-      ...(webhook.callers === 'agents' && { matchConditions: [agentsOnly] }),
-      rules: registeredRules(webhook.rules),
-    })),
+    webhooks,
   };
+}
+
+/**
+ * Without match conditions everybody's writes come to seedgate. So only what the product's own webhook takes fails
+ * closed, and nothing in the namespace where seedgate is repaired.
+ */
+function entriesForEverybody(webhook: AdmissionWebhook): object[] {
+  const { name, rules } = webhook;
+  const ordinary = ordinaryRules(webhook);
+  const hardeningOnly = registeredRules(rules).flatMap((rule) => {
+    const taken = ordinary.find((one) => keyOf(one) === keyOf(rule))?.operations ?? [];
+    const operations = rule.operations.filter((operation) => !taken.includes(operation));
+    return operations.length > 0 ? [{ ...rule, operations }] : [];
+  });
+  const namespaced = ordinary.map((rule) => ({ ...rule, scope: 'Namespaced' }));
+  return [
+    { namespaceSelector: ownNamespaceSelector('NotIn'), rules: ordinary },
+    { name: `own-namespace.${name}`, ...FAIL_OPEN, namespaceSelector: ownNamespaceSelector('In'), rules: namespaced },
+    { name: `hardening.${name}`, ...FAIL_OPEN, rules: hardeningOnly },
+  ].filter((entry) => entry.rules.length > 0);
+}
+
+export function ordinaryRules({ rules }: AdmissionWebhook): RegisteredRule[] {
+  return registeredRules(rules.filter(({ hardening }) => hardening === undefined));
+}
+
+export function ownNamespaceSelector(operator: string): object {
+  return { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator, values: [OWN_NAMESPACE] }] };
+}
+
+function keyOf({ apiGroups, resources }: RegisteredRule): string {
+  return qualifiedResource(resources.join(), apiGroups.join());
 }

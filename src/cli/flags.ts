@@ -25,6 +25,11 @@ export function hardeningFlag(): Option {
   return new Option('--hardening <mode>', help).choices(HARDENING_MODES).default(DEFAULT_HARDENING);
 }
 
+export function confineWritesFlag(): Option {
+  const help = "put agents' writes to the profile in admission, whoever authorized them; audit only marks; reads pass";
+  return new Option('--confine-writes <mode>', help).choices(HARDENING_MODES).default('off');
+}
+
 export function maxStalenessFlag(): Option {
   return new Option('--max-staleness <duration>', 'how long to trust what was read from the hub without confirming it')
     .default(parseDuration('5m'), '5m')

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { webhookConfiguration } from '../admission/registration.js';
+import { webhookConfiguration, type RegistrationSettings } from '../admission/registration.js';
 import type { FleetProfile } from '../admission/rules.js';
 import type { KeyPair } from '../certificates/authority.js';
 import { renderKubeconfig } from '../kube/kubeconfig.js';
@@ -8,7 +8,7 @@ import { toYaml } from '../kube/to-yaml.js';
 import type { Profile } from '../policy/profile.js';
 
 /** How kube-apiserver and seedgate know each other. */
-export interface Wiring {
+export interface Wiring extends RegistrationSettings {
   readonly profile: FleetProfile;
   /** Where kube-apiserver reaches seedgate. */
   readonly url: URL;
@@ -22,7 +22,6 @@ export interface Wiring {
 /** What kube-apiserver calls the authorizer in its metrics, and the name of the admission registration. */
 export const INSTALLATION_NAME = 'seedgate';
 
-const apiVersion = 'apiserver.config.k8s.io/v1';
 // Paths in a kubeconfig are relative to it.
 const CLIENT_FILES = { 'client-certificate': 'client.crt', 'client-key': 'client.key' };
 
@@ -34,30 +33,27 @@ export type ApiServerFile =
   | 'client.key';
 
 /** All that kube-apiserver reads, by file name. It takes the flags of one `.flags` file, never those of both. */
-export function apiServerFiles(wiring: Wiring): Record<ApiServerFile, string> {
-  const { profile, url, caCertificate, client, nodeAuthorizer } = wiring;
+export function apiServerFiles(wiring: Wiring): Partial<Record<ApiServerFile, string>> {
+  const { profile, url, caCertificate, client, nodeAuthorizer, kubernetesVersion = Infinity } = wiring;
   const pathOf = (file: ApiServerFile): string => posix.join(wiring.folder, file);
   const builtIn = nodeAuthorizer ? ['RBAC', 'Node'] : ['RBAC'];
   const flags = (...own: string[]): string =>
     `${[...own, `--admission-control-config-file=${pathOf('admission.yaml')}`].join('\n')}\n`;
+  const authorization = authorizationConfiguration(kubernetesVersion >= 32 ? 'v1' : 'v1beta1', [
+    ...builtIn.map((type) => ({ type, name: type.toLowerCase() })),
+    webhookAuthorizer(profile, pathOf('authorization.kubeconfig')),
+  ]);
   return {
     'ca.crt': caCertificate,
     'client.crt': client.certificate,
     'client.key': client.key,
-    'authorization.kubeconfig': renderKubeconfig({
-      cluster: { server: urlOf(url, profile.authorizationPath), 'certificate-authority': 'ca.crt' },
-      user: CLIENT_FILES,
-      clusterName: INSTALLATION_NAME,
-    }),
-    'authorization.yaml': toYaml(authorizationConfiguration(profile, builtIn, pathOf('authorization.kubeconfig'))),
-    // Admission looks the user up by host and port. With a context, every other webhook would get the certificate too.
-    'admission.kubeconfig': toYaml({
-      apiVersion: 'v1',
-      kind: 'Config',
-      users: [{ name: hostAndPort(url), user: CLIENT_FILES }],
-    }),
+    'authorization.kubeconfig': authorizationKubeconfig(wiring, { 'certificate-authority': 'ca.crt' }, CLIENT_FILES),
+    'admission.kubeconfig': admissionKubeconfig(url, CLIENT_FILES),
     'admission.yaml': toYaml(admissionConfiguration(pathOf('admission.kubeconfig'))),
-    'authorization-config.flags': flags(`--authorization-config=${pathOf('authorization.yaml')}`),
+    ...(kubernetesVersion >= 30 && {
+      'authorization.yaml': authorization,
+      'authorization-config.flags': flags(`--authorization-config=${pathOf('authorization.yaml')}`),
+    }),
     'authorization-webhook.flags': flags(
       `--authorization-mode=${[...builtIn, 'Webhook'].join(',')}`,
       `--authorization-webhook-config-file=${pathOf('authorization.kubeconfig')}`,
@@ -68,16 +64,34 @@ export function apiServerFiles(wiring: Wiring): Record<ApiServerFile, string> {
   };
 }
 
-export function admissionRegistration({
-  profile,
-  url,
-  caCertificate,
-}: Pick<Wiring, 'profile' | 'url' | 'caCertificate'>): KubeObject {
-  const caBundle = Buffer.from(caCertificate).toString('base64');
-  return webhookConfiguration(INSTALLATION_NAME, profile, (path) => ({ url: urlOf(url, path), caBundle }));
+type KubeconfigEntry = Readonly<Record<string, string>>;
+
+export function authorizationKubeconfig(
+  { url, profile }: Wiring,
+  trust: KubeconfigEntry,
+  user: KubeconfigEntry,
+): string {
+  const cluster = { server: urlOf(url, profile.authorizationPath), ...trust };
+  return renderKubeconfig({ cluster, user, clusterName: INSTALLATION_NAME });
 }
 
-function authorizationConfiguration(profile: Profile, builtIn: readonly string[], kubeConfigFile: string): object {
+/** Admission looks the user up by host and port. With a context, every other webhook would get the certificate too. */
+export function admissionKubeconfig(url: URL, user: KubeconfigEntry): string {
+  return toYaml({ apiVersion: 'v1', kind: 'Config', users: [{ name: hostAndPort(url), user }] });
+}
+
+export function admissionRegistration(wiring: Omit<Wiring, 'folder' | 'client' | 'nodeAuthorizer'>): KubeObject {
+  const caBundle = Buffer.from(wiring.caCertificate).toString('base64');
+  const clientConfigFor = (path: string): object => ({ url: urlOf(wiring.url, path), caBundle });
+  return webhookConfiguration(INSTALLATION_NAME, wiring.profile, clientConfigFor, wiring);
+}
+
+export function authorizationConfiguration(version: 'v1' | 'v1beta1', authorizers: readonly object[]): string {
+  return toYaml({ apiVersion: `apiserver.config.k8s.io/${version}`, kind: 'AuthorizationConfiguration', authorizers });
+}
+
+/** Without a file, whoever installs it fills in the connection. */
+export function webhookAuthorizer(profile: Profile, kubeConfigFile?: string): object {
   const webhook = {
     timeout: '10s',
     subjectAccessReviewVersion: 'v1',
@@ -85,20 +99,17 @@ function authorizationConfiguration(profile: Profile, builtIn: readonly string[]
     // 0s would select the default of minutes, and the switches for the cache are unknown before Kubernetes 1.34.
     authorizedTTL: '1ns',
     unauthorizedTTL: '1ns',
-    connectionInfo: { type: 'KubeConfigFile', kubeConfigFile },
+    connectionInfo: kubeConfigFile && { type: 'KubeConfigFile', kubeConfigFile },
     matchConditionSubjectAccessReviewVersion: 'v1',
     matchConditions: [
       { expression: `has(request.groups) && (${profile.identity.matchExpression('request.groups', 'request.user')})` },
     ],
   };
-  const authorizers = [
-    ...builtIn.map((type) => ({ type, name: type.toLowerCase() })),
-    { type: 'Webhook', name: INSTALLATION_NAME, webhook },
-  ];
-  return { apiVersion, kind: 'AuthorizationConfiguration', authorizers };
+  return { type: 'Webhook', name: INSTALLATION_NAME, webhook };
 }
 
 function admissionConfiguration(kubeConfigFile: string): object {
+  const apiVersion = 'apiserver.config.k8s.io/v1';
   const configuration = { apiVersion, kind: 'WebhookAdmissionConfiguration', kubeConfigFile };
   return {
     apiVersion,

@@ -15,6 +15,8 @@ export interface InstallationOptions extends Omit<Wiring, 'caCertificate' | 'cli
   readonly out: string;
   /** Whether an earlier run's files may be replaced. Its CA never is. */
   readonly overwrite: boolean;
+  /** Leaves out all that needs a flag of the API server. */
+  readonly admissionOnly?: boolean | undefined;
 }
 
 export interface InstallationReport {
@@ -68,7 +70,7 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
   // It lasts as long as the CA, so that the yearly renewal never touches the control plane.
   const client = await issueCertificate(authority, { commonName: 'kube-apiserver', validForMs: remainingMs });
   const wiring = { ...options, caCertificate: authority.certificate, client };
-  for (const [file, content] of Object.entries(apiServerFiles(wiring))) {
+  for (const [file, content] of Object.entries(options.admissionOnly ? {} : apiServerFiles(wiring))) {
     folder.write(`${API_SERVER_FOLDER}/${file as ApiServerFile}`, content);
   }
   folder.write('registration.yaml', toYaml(admissionRegistration(wiring)));

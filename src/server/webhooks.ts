@@ -2,6 +2,7 @@ import type { ServerResponse } from 'node:http';
 import { Router, type ErrorRequestHandler, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
 import type { Admitter } from '../admission/admitter.js';
+import type { WriteConfiner } from '../admission/confine-writes.js';
 import type { DecisionLog } from '../audit/decision-log.js';
 import { admissionEntry, authorizationEntry, withheldEntry, type WebhookEntry } from '../audit/records.js';
 import type { Authorizer, Decision } from '../policy/authorizer.js';
@@ -16,7 +17,8 @@ import { BadRequest } from './wire.js';
 export interface WebhookParts {
   readonly authorizer: Authorizer;
   readonly grace: Grace;
-  readonly admitters: readonly Admitter[];
+  readonly admitters: readonly (Admitter | WriteConfiner)[];
+  readonly admissionOnly: boolean;
   readonly decisionLog: DecisionLog;
   /** Hold back each allow until its record is written, and withhold it if that fails. */
   readonly requireDecisionLog: boolean;
@@ -35,7 +37,8 @@ const ADMISSION_REVIEW_LIMITS = { maxBytes: 32 * MIB, maxPendingBytes: 64 * MIB 
 export function webhookRouter(parts: WebhookParts): Router {
   const router = Router({ caseSensitive: true });
   const admissionBodies = new JsonBodyReader(ADMISSION_REVIEW_LIMITS);
-  const routes = new Map([[parts.authorizer.profile.authorizationPath, authorize(parts)]]);
+  const routes = new Map<string, RequestHandler>();
+  if (!parts.admissionOnly) routes.set(parts.authorizer.profile.authorizationPath, authorize(parts));
   for (const admitter of parts.admitters) routes.set(admitter.webhook.path, admit(admitter, admissionBodies, parts));
 
   for (const [path, handler] of routes) router.post(path, handler);
@@ -79,7 +82,7 @@ function answerAccess(parts: WebhookParts, review: AccessReview, decision: Decis
   });
 }
 
-function admit(admitter: Admitter, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {
+function admit(admitter: Admitter | WriteConfiner, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {
   return (request, response, next): void => {
     const decide = async (body: unknown): Promise<void> => {
       const review = parseAdmissionReview(body);
@@ -88,10 +91,14 @@ function admit(admitter: Admitter, bodies: JsonBodyReader, parts: WebhookParts):
         send(response, 200, admissionAnswer(review, undefined));
         return;
       }
-      recordThenAnswer(parts, admissionEntry(review, decision, parts.authorizer.options.hardening), (final) => {
-        const withheld = final.decision === 'unavailable' ? { code: 503, message: final.reason } : undefined;
-        send(response, 200, admissionAnswer(review, decision.rejection ?? withheld));
-      });
+      recordThenAnswer(
+        parts,
+        admissionEntry(review, decision, decision.mode ?? parts.authorizer.options.hardening),
+        (final) => {
+          const withheld = final.decision === 'unavailable' ? { code: 503, message: final.reason } : undefined;
+          send(response, 200, admissionAnswer(review, decision.rejection ?? withheld));
+        },
+      );
     };
     bodies.read(request, (body) => void decide(body).catch(next), next);
   };

@@ -1,7 +1,4 @@
 import { expect } from 'chai';
-import { authenticated } from '../../src/install/doctor/agent-subjects.js';
-import { examine } from '../../src/install/doctor/doctor.js';
-import { loadCredentials } from '../../src/kube/credentials.js';
 import { isAllowed } from '../../src/kube/reviews.js';
 import { needsCluster } from '../support/binaries.js';
 import { statusOf } from '../support/hub.js';
@@ -40,8 +37,7 @@ for (const form of ['config', 'webhook'] as const) {
     });
 
     it('leaves the doctor nothing to find, and nothing unchecked', async () => {
-      const credentials = await loadCredentials(installed.hub.adminKubeconfig);
-      const findings = await examine({ profile: installed.profile, serveUser: authenticated('seedgate'), credentials });
+      const findings = await installed.diagnose();
       expect(findings.filter(({ status }) => status !== 'ok')).to.deep.equal([]);
     });
 

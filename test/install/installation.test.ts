@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { parse } from 'yaml';
-import { parseAbsolutePath, parseWebhookUrl } from '../../src/cli/commands/init.js';
+import { parseAbsolutePath, parseKubernetesVersion, parseWebhookUrl } from '../../src/cli/commands/init.js';
 import { writeInstallation } from '../../src/install/installation.js';
 import { profileNamed } from '../../src/products/index.js';
 import { scratchFolder } from '../support/processes.js';
@@ -55,6 +55,27 @@ describe('the folder of seedgate init', () => {
     expect(read('kube-apiserver/authorization-webhook.flags')).to.include('mode=RBAC,Node,Webhook\n');
     await write(undefined, { nodeAuthorizer: false, overwrite: true });
     expect(chain()).to.deep.equal(['RBAC', 'Webhook']);
+  });
+
+  for (const [version, configVersion, hasConditions] of [
+    ['1.27', undefined, false],
+    ['v1.28.3', undefined, true],
+    ['v1.30.2-gke.1587003', 'v1beta1', true],
+    ['1.31+', 'v1beta1', true],
+    ['1.32', 'v1', true],
+  ]) {
+    it(`writes only what Kubernetes ${version} takes`, async () => {
+      await write(undefined, { kubernetesVersion: parseKubernetesVersion(version), confineWrites: 'enforce' });
+      const written = contents();
+      expect(written['kube-apiserver/authorization.yaml']?.match(/apiVersion: \S+\/(\w+)/)[1]).to.equal(configVersion);
+      expect('kube-apiserver/authorization-config.flags' in written).to.equal(configVersion !== undefined);
+      expect(written['registration.yaml'].includes('matchConditions')).to.equal(hasConditions);
+    });
+  }
+
+  it('takes no version that it cannot read or serve', () => {
+    for (const text of ['', '25', '1', '1.19', '2.25', '1.2x', '1.25.', 'latest'])
+      expect(() => parseKubernetesVersion(text), text).to.throw(/such as 1.25/);
   });
 
   it('overwrites nothing unasked, and renews under the same CA when asked', async () => {

@@ -96,6 +96,28 @@ describe('the recordings of real agents', () => {
         expect(refused).to.deep.equal([]);
         expect(judged).to.be.at.least(writes);
       });
+
+      it('gives each write the same answer under --confine-writes', async () => {
+        const hub = new RecordedHub(product, hardening, options);
+        const wrong = [];
+        let judged = 0;
+        for (const { request, object, authorize, text } of requestsTo(hub, product)) {
+          const { user, groups, verb, group, version, resource, subresource, namespace, name } = request;
+          if (authorize === undefined || !OPERATIONS[verb]) continue;
+          const decision = await hub.confine({
+            uid: 'recorded',
+            userInfo: { username: user, groups },
+            resource: { group, version, resource },
+            subResource: subresource,
+            operation: OPERATIONS[verb],
+            ...{ namespace, name, object },
+          });
+          if (decision) judged++;
+          if (decision && !decision.rejection !== authorize) wrong.push(text);
+        }
+        expect(wrong).to.deep.equal([]);
+        expect(judged).to.be.at.least(writes);
+      });
     });
   }
 

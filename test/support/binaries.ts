@@ -1,17 +1,21 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, isAbsolute, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const PROJECT_ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 const TOOLS = join(PROJECT_ROOT, '.tools', 'kubernetes');
+const OLD_TOOLS = `${TOOLS}-1.25`;
+/** Of a version that Gardener 1.71 runs on. */
+export const OLD_API_SERVER = join(OLD_TOOLS, 'bin', 'kube-apiserver');
 const PACKAGES = ['kubernetes-server=1.34.3', 'kubernetes-client=1.34.3', 'etcd'];
 const CLUSTER_BINARIES = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'];
 const HOW_TO_GET_CLUSTER =
   'put them on PATH or in $KUBEBUILDER_ASSETS, or install micromamba and they are fetched from conda-forge';
 
 export function findBinary(name: string): string | undefined {
+  if (isAbsolute(name)) return existsSync(name) ? name : undefined;
   const folders = [process.env.KUBEBUILDER_ASSETS, ...(process.env.PATH ?? '').split(delimiter), join(TOOLS, 'bin')];
   const holding = (file: string) => folders.filter((folder) => folder && existsSync(join(folder, file)));
   // A kubectl beside the API server has its version, which one elsewhere on PATH may not.
@@ -27,21 +31,16 @@ export function binary(name: string): string {
 }
 
 export function installClusterBinaries(): void {
+  if (!CLUSTER_BINARIES.every(findBinary)) install(TOOLS, PACKAGES);
+  if (!existsSync(OLD_API_SERVER)) install(OLD_TOOLS, ['kubernetes-server=1.25.3']);
+}
+
+function install(prefix: string, packages: string[]): void {
   const micromamba = findBinary('micromamba');
-  if (CLUSTER_BINARIES.every(findBinary) || !micromamba) return;
-  console.error('Installing etcd and Kubernetes from conda-forge into .tools/');
-  const args = [
-    'create',
-    '--yes',
-    '--quiet',
-    '--prefix',
-    TOOLS,
-    '--override-channels',
-    '-c',
-    'conda-forge',
-    ...PACKAGES,
-  ];
-  spawnSync(micromamba, args, { stdio: ['ignore', 'ignore', 'inherit'] });
+  if (!micromamba) return;
+  console.error(`Installing ${packages.join(', ')} from conda-forge into .tools/`);
+  const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge'];
+  spawnSync(micromamba, [...args, ...packages], { stdio: ['ignore', 'ignore', 'inherit'] });
 }
 
 /** Call inside a `describe`: without the programs its tests are skipped, or fail under CI=true. */

@@ -13,6 +13,8 @@ import { eventually, freePort, Program, scratchFolder } from './processes.js';
 export interface HubOptions {
   /** Added to kube-apiserver's own. Without an authorization flag among them, the mode is RBAC. */
   flags?: string[];
+  /** The path of another kube-apiserver. */
+  apiServer?: string;
   /** Where kube-apiserver reaches etcd, to put something in between. */
   etcdVia?: (etcdPort: number) => Promise<number>;
 }
@@ -33,6 +35,7 @@ export class Hub {
   apiServer: Program;
 
   private etcdArgs: string[];
+  private apiServerBinary: string;
   private apiServerArgs: string[];
   private readonly clients: KubeClient[] = [];
   private readonly resources = new Map<string, ApiResource>();
@@ -57,7 +60,7 @@ export class Hub {
   }
 
   async startApiServer(): Promise<void> {
-    this.apiServer = new Program(binary('kube-apiserver'), this.apiServerArgs);
+    this.apiServer = new Program(this.apiServerBinary, this.apiServerArgs);
     await this.apiServer.until(async () => {
       // The answer is plain text, so getting as far as the parser means success.
       await this.admin.call({ method: 'GET', path: '/readyz', timeoutMs: 3000 }).catch((error) => {
@@ -191,7 +194,8 @@ export class Hub {
     this.namespaces.add(name);
   }
 
-  private async configure({ flags = [], etcdVia }: HubOptions): Promise<void> {
+  private async configure({ flags = [], etcdVia, apiServer = 'kube-apiserver' }: HubOptions): Promise<void> {
+    this.apiServerBinary = binary(apiServer);
     const [etcdPort, peerPort] = [await freePort(), await freePort()];
     this.port = await freePort();
     this.url = `https://127.0.0.1:${this.port}`;

@@ -1,8 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { authenticated } from '../../src/install/doctor/agent-subjects.js';
+import { examine } from '../../src/install/doctor/doctor.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import type { KubeClient } from '../../src/kube/client.js';
+import { loadCredentials } from '../../src/kube/credentials.js';
 import { SECRETS } from '../../src/kube/resources.js';
 import { profileNamed } from '../../src/products/index.js';
 import { Balancer } from './balancer.js';
@@ -33,16 +36,20 @@ export class InstalledHub {
 
   private kubeconfig: string;
 
-  async start(form: 'config' | 'webhook', replicas: number): Promise<void> {
+  constructor(readonly flags: { init?: string[]; serve?: string[] } = {}) {}
+
+  /** Without a `form`, the API server gets no flag, and RBAC lets the agents do everything. */
+  async start(form: 'config' | 'webhook' | undefined, replicas: number, apiServer?: string): Promise<void> {
     this.balancer = await Balancer.start();
     await this.init();
-    const flags = readFileSync(join(this.folder, `kube-apiserver/authorization-${form}.flags`), 'utf8');
-    const hub = (this.hub = await Hub.start({ flags: flags.trim().split('\n') }));
+    const flags = form && readFileSync(join(this.folder, `kube-apiserver/authorization-${form}.flags`), 'utf8');
+    const hub = (this.hub = await Hub.start({ flags: flags?.trim().split('\n'), apiServer }));
+    if (!form)
+      await hub.grant('gardener.cloud:system:seeds', [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }], 'Group');
     await hub.install(kindsOf(this.profile));
     await hub.grant('seedgate', servePermissions(this.profile));
     await hub.apply(seed('aws'), seed('gcp'), secret('web'), secretBinding('web'), shoot('web', 'aws'));
-    const applied = await hub.kubectl(hub.adminKubeconfig, ['apply', '-f', join(this.folder, 'registration.yaml')]);
-    if (applied.code !== 0) throw new Error(applied.stderr);
+    await this.register();
 
     this.kubeconfig = await hub.kubeconfigFor('seedgate');
     const clientOf = ({ user, groups }) => hub.clientFor(user, groups);
@@ -56,8 +63,25 @@ export class InstalledHub {
 
   async init(...flags: string[]): Promise<void> {
     const own = [`--profile=${this.profile.name}`, `--url=https://127.0.0.1:${this.balancer.port}`];
-    const { code, stderr } = await runSeedgate(['init', ...own, `--out=${this.folder}`, ...flags]);
+    const { code, stderr } = await runSeedgate([
+      'init',
+      ...own,
+      `--out=${this.folder}`,
+      ...(this.flags.init ?? []),
+      ...flags,
+    ]);
     if (code !== 0) throw new Error(stderr);
+  }
+
+  async register(): Promise<void> {
+    const { hub, folder } = this;
+    const applied = await hub.kubectl(hub.adminKubeconfig, ['apply', '-f', join(folder, 'registration.yaml')]);
+    if (applied.code !== 0) throw new Error(applied.stderr);
+  }
+
+  async diagnose(confineWrites?) {
+    const credentials = await loadCredentials(this.hub.adminKubeconfig);
+    return examine({ profile: this.profile, serveUser: authenticated('seedgate'), credentials, confineWrites });
   }
 
   readSecret(client: KubeClient) {
@@ -112,14 +136,16 @@ export class InstalledHub {
     await Promise.all([...this.replicas.map((replica) => replica.stop()), this.hub?.stop()]);
   }
 
-  private async startReplica(replica: Server): Promise<void> {
+  async startReplica(replica: Server, ...flags: string[]): Promise<void> {
+    const given = [...(this.flags.serve ?? []), ...flags];
     const file = (name: string) => join(this.folder, 'serve', name);
     await replica.start([
       `--profile=${this.profile.name}`,
       `--kubeconfig=${this.kubeconfig}`,
       `--tls-cert-file=${file('tls.crt')}`,
       `--tls-private-key-file=${file('tls.key')}`,
-      `--client-ca-file=${file('ca.crt')}`,
+      ...(given.includes('--allow-anonymous-callers') ? [] : [`--client-ca-file=${file('ca.crt')}`]),
+      ...given,
     ]);
     await replica.ready();
     this.balancer.ports.add(replica.port);

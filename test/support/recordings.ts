@@ -2,9 +2,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Admitter } from '../../src/admission/admitter.js';
+import { WriteConfiner } from '../../src/admission/confine-writes.js';
 import { fileLookups } from '../../src/admission/lookups.js';
 import { chosenProfile } from '../../src/cli/profile-flags.js';
 import { ManifestSet } from '../../src/kube/manifest-set.js';
+import { Grace } from '../../src/policy/grace.js';
 import { parseAdmissionReview } from '../../src/server/admission-review.js';
 import { PROJECT_ROOT } from './binaries.js';
 import { Offline } from './offline.js';
@@ -43,8 +45,13 @@ export class RecordedHub extends Offline {
     const manifests = [...this.held.values()].map((object) => ({ ...object, object, origin: () => 'a recording' }));
     const wanted = webhook.reads.map(({ resource }) => resource);
     const admitter = new Admitter(webhook, this.authorizer, fileLookups(new ManifestSet(manifests, wanted)));
-    return admitter.admit(
-      parseAdmissionReview({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request }),
-    );
+    return admitter.admit(parsed(request));
+  }
+
+  confine(request) {
+    return new WriteConfiner('enforce', this.authorizer, new Grace(this.authorizer, 0)).admit(parsed(request));
   }
 }
+
+const parsed = (request) =>
+  parseAdmissionReview({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request });

@@ -2,13 +2,15 @@ import { Command } from 'commander';
 import { authenticated } from '../../install/doctor/agent-subjects.js';
 import { examine, type Diagnosis } from '../../install/doctor/doctor.js';
 import { loadCredentials } from '../../kube/credentials.js';
-import { kubeconfigFlag } from '../flags.js';
+import type { HardeningMode } from '../../policy/profile.js';
+import { confineWritesFlag, kubeconfigFlag } from '../flags.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { collect } from '../values.js';
 
 interface DoctorFlags extends ProfileFlags {
   readonly kubeconfig?: string;
+  readonly confineWrites: HardeningMode;
   readonly serveUser: string;
   readonly serveGroup?: readonly string[];
   readonly output: 'text' | 'json';
@@ -17,6 +19,7 @@ interface DoctorFlags extends ProfileFlags {
 export const command = new Command('doctor')
   .addOption(profileFlag())
   .addOption(profileOptionFlag())
+  .addOption(confineWritesFlag())
   .addOption(kubeconfigFlag())
   .option('--serve-user <name>', 'who seedgate serve is on the hub', 'system:serviceaccount:seedgate:seedgate')
   .option('--serve-group <name>', 'a group of that user; may be repeated', collect)
@@ -34,7 +37,12 @@ Example:
 async function doctor(flags: DoctorFlags): Promise<void> {
   const profile = chosenProfile(flags);
   const serveUser = authenticated(flags.serveUser, flags.serveGroup);
-  const findings = await examine({ profile, serveUser, credentials: await loadCredentials(flags.kubeconfig) });
+  const findings = await examine({
+    profile,
+    serveUser,
+    confineWrites: flags.confineWrites,
+    credentials: await loadCredentials(flags.kubeconfig),
+  });
   const count = (status: Diagnosis['status']): number => findings.filter((one) => one.status === status).length;
   const totals = { faults: count('fault'), unchecked: count('unchecked'), limits: count('limit') };
 

@@ -1,18 +1,23 @@
 import { isIP } from 'node:net';
 import { join, posix } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { hasMatchConditions, type RegistrationSettings } from '../../admission/registration.js';
 import { printable } from '../../audit/printable.js';
 import { API_SERVER_FOLDER, writeInstallation } from '../../install/installation.js';
+import { confineWritesFlag } from '../flags.js';
 import { printLines, warn } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 
-interface InitFlags extends ProfileFlags {
+interface InitFlags extends ProfileFlags, RegistrationSettings {
   readonly url: URL;
   readonly out: string;
   readonly apiServerDir?: string;
   readonly withoutNodeAuthorizer?: boolean;
+  readonly admissionOnly?: boolean;
   readonly overwrite?: boolean;
 }
+
+const OLDEST_KUBERNETES = 20;
 
 export const command = new Command('init')
   .addOption(profileFlag())
@@ -25,6 +30,14 @@ export const command = new Command('init')
     parseAbsolutePath,
   )
   .option('--without-node-authorizer', 'for a hub that has no kubelets')
+  .option('--kubernetes-version <version>', "the hub's version, if it is older than 1.32", parseKubernetesVersion)
+  .addOption(confineWritesFlag())
+  .addOption(
+    new Option(
+      '--admission-only',
+      'write a set-up that needs no flag of the API server, and confines no reads',
+    ).conflicts(['apiServerDir', 'withoutNodeAuthorizer']),
+  )
   .option('--overwrite', "keep the folder's CA and write all else anew, as when renewing the serving certificate")
   .addHelpText(
     'after',
@@ -36,33 +49,47 @@ Example:
   .action(init);
 
 async function init(flags: InitFlags): Promise<void> {
-  const { url, out, overwrite = false } = flags;
+  const { url, out, overwrite = false, admissionOnly, confineWrites = 'off' } = flags;
   const folder = flags.apiServerDir ?? posix.resolve(out, API_SERVER_FOLDER);
   const nodeAuthorizer = !flags.withoutNodeAuthorizer;
   const profile = chosenProfile(flags);
-  const report = await writeInstallation({
-    profile,
-    url,
-    out,
-    folder,
-    nodeAuthorizer,
-    overwrite,
-  });
+  const report = await writeInstallation({ ...flags, profile, folder, nodeAuthorizer, overwrite });
 
   const day = (date: Date): string => date.toISOString().slice(0, 10);
   const rbac = profile.file === undefined ? '' : ` and the rights in ${join(out, 'rbac.yaml')}`;
-  const lines = [
+  const mode = confineWrites === 'off' ? '' : ` --confine-writes ${confineWrites}`;
+  const anonymous = admissionOnly ? ' --admission-only --allow-anonymous-callers' : '';
+  const steps = [
+    `Run seedgate serve${anonymous}${mode} at ${url.origin} with the files in ${join(out, 'serve')}${rbac}.`,
+    admissionOnly
+      ? 'Let nobody but the API server connect to it: its answers reveal what an agent may write.'
+      : `Let kube-apiserver read ${join(out, API_SERVER_FOLDER)} at ${folder}, and add the flags of one .flags file.`,
+    `Apply ${join(out, 'registration.yaml')} to the hub, and run seedgate doctor${mode}.`,
+  ];
+  await printLines([
     ...[...report.files].map(([path, outcome]) => `${path} ${outcome}`),
     '',
     `The serving certificate is good until ${day(report.servingExpiresAt)}, the CA until ${day(report.authorityExpiresAt)}.`,
-    `1. Run seedgate serve at ${url.origin} with the files in ${join(out, 'serve')}${rbac}.`,
-    `2. Let kube-apiserver read ${join(out, API_SERVER_FOLDER)} at ${folder}, and add the flags of one .flags file.`,
-    `3. Apply ${join(out, 'registration.yaml')} to the hub, and run seedgate doctor.`,
-  ];
-  await printLines(lines);
+    ...steps.map((step, index) => `${index + 1}. ${step}`),
+  ]);
   if (/\.svc(\.cluster\.local)?$/.test(url.hostname)) {
     warn("an API server on the host's network cannot resolve a Service name; give that one an IP");
   }
+  if (admissionOnly) {
+    warn(
+      `admission sees no reads, so they are not confined${mode ? '' : '; nor are most writes, without --confine-writes'}`,
+    );
+  }
+  if (mode && !hasMatchConditions(flags)) {
+    warn("before Kubernetes 1.28 everybody's writes come to seedgate, so --confine-writes admits all while it is down");
+  }
+}
+
+/** The minor version, from one as the API server or a cloud reports it. */
+export function parseKubernetesVersion(text: string): number {
+  const minor = Number(/^v?1\.(\d{1,3})(\.\d+)?([-+][\w.+-]*)?$/.exec(text)?.[1]);
+  if (minor >= OLDEST_KUBERNETES) return minor;
+  throw new InvalidArgumentError(`Expected a version from 1.${OLDEST_KUBERNETES} on, such as 1.25 or v1.31.4.`);
 }
 
 export function parseWebhookUrl(text: string): URL {

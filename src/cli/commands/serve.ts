@@ -1,10 +1,12 @@
 import { once, setMaxListeners } from 'node:events';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { Admitter } from '../../admission/admitter.js';
+import { WriteConfiner } from '../../admission/confine-writes.js';
 import { RecentLines } from '../../audit/recent-lines.js';
 import { Feed, type FeedSettings } from '../../fleet/feed.js';
 import type { Source } from '../../fleet/sources.js';
 import { Grace } from '../../policy/grace.js';
+import type { HardeningMode } from '../../policy/profile.js';
 import { reportedAlarms } from '../../server/alarm-reports.js';
 import { serveHealth } from '../../server/health.js';
 import { Metrics } from '../../server/metrics.js';
@@ -16,6 +18,7 @@ import type { PageParts, PageServer } from '../../ui/server.js';
 import { exitSoon, openDecisionLog, operationalLog, terminationSignal } from '../daemon.js';
 import {
   bindAddressFlag,
+  confineWritesFlag,
   decisionLogFlag,
   fromFilesFlag,
   hardeningFlag,
@@ -30,6 +33,8 @@ import { parseDuration, parsePort } from '../values.js';
 interface ServeFlags extends ProfileFlags, FeedSettings, Partial<TlsPaths> {
   readonly maxStaleness: number;
   readonly refusalGrace: number;
+  readonly confineWrites: HardeningMode;
+  readonly admissionOnly?: boolean;
   readonly bindAddress: string;
   readonly securePort: number;
   readonly healthPort: number;
@@ -47,6 +52,8 @@ export const command = new Command('serve')
   .addOption(profileFlag())
   .addOption(profileOptionFlag())
   .addOption(hardeningFlag())
+  .addOption(confineWritesFlag())
+  .option('--admission-only', 'serve no authorization webhook, whose answers would reveal who may read what')
   .addOption(kubeconfigFlag())
   .addOption(fromFilesFlag('many'))
   .addOption(maxStalenessFlag())
@@ -76,7 +83,14 @@ Example:
   .action(serve);
 
 async function serve(flags: ServeFlags): Promise<void> {
-  const { hardening, bindAddress, inspectPort, requireDecisionLog = false } = flags;
+  const {
+    hardening,
+    confineWrites,
+    admissionOnly = false,
+    bindAddress,
+    inspectPort,
+    requireDecisionLog = false,
+  } = flags;
   const log = operationalLog(flags.logLevel);
   const profile = chosenProfile(flags, (warning) =>
     log.warn({ warning }, 'the profile may allow too much or too little'),
@@ -100,8 +114,20 @@ async function serve(flags: ServeFlags): Promise<void> {
   const expiry = (): number => tls.expiresAt.getTime() / 1_000;
   sample(registry, 'seedgate_serving_certificate_expiry_timestamp_seconds', 'When the certificate expires.', expiry);
 
-  const admitters = profile.admission.map((webhook) => new Admitter(webhook, authorizer, feed.lookups, grace));
-  const router = webhookRouter({ authorizer, grace, admitters, decisionLog, requireDecisionLog, metrics, log });
+  const admitters = [
+    ...profile.admission.map((webhook) => new Admitter(webhook, authorizer, feed.lookups, grace)),
+    new WriteConfiner(confineWrites, authorizer, grace),
+  ];
+  const router = webhookRouter({
+    authorizer,
+    grace,
+    admitters,
+    admissionOnly,
+    decisionLog,
+    requireDecisionLog,
+    metrics,
+    log,
+  });
   const server = new SecureServer(router, tls.current, log);
 
   const terminated = terminationSignal();
@@ -125,8 +151,9 @@ async function serve(flags: ServeFlags): Promise<void> {
     drained.signal.addEventListener('abort', () => health.close());
     void source.follow(drained.signal);
     void tls.follow((material) => server.useTls(material), log, drained.signal);
-    const urls = { webhook: `https://${secure}${profile.authorizationPath}`, health: `http://${health.address}` };
-    log.info({ profile: profile.name, hardening, ...urls, page: page?.url }, 'listening');
+    const path = admissionOnly ? '' : profile.authorizationPath;
+    const urls = { webhook: `https://${secure}${path}`, health: `http://${health.address}` };
+    log.info({ profile: profile.name, hardening, confineWrites, ...urls, page: page?.url }, 'listening');
     if (!terminated.aborted) await once(terminated, 'abort');
     log.info('draining');
   } finally {

@@ -5,6 +5,7 @@ import { x509 } from '../../certificates/x509.js';
 import { KubeClient } from '../../kube/client.js';
 import type { Credentials } from '../../kube/credentials.js';
 import { messageOf } from '../../kube/errors.js';
+import type { ApiResource } from '../../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
 import { isAllowed, type UserInfo } from '../../kube/reviews.js';
 import { fault, ok, type Examination, type Finding } from './examination.js';
@@ -60,9 +61,19 @@ async function refusalOf(credentials: Credentials, agent: UserInfo): Promise<str
     metadata: { generateName: `${PROBE}-` },
     spec: { request, signerName: CLIENT_SIGNER, usages: CLIENT_USAGES },
   };
-  const client = new KubeClient(impersonating(credentials, agent));
+  return dryRunRefusal(credentials, agent, CERTIFICATE_SIGNING_REQUESTS, body);
+}
+
+/** Why the user cannot create the object, in the namespace default if it needs one. Undefined if they can. */
+export async function dryRunRefusal(
+  credentials: Credentials,
+  user: UserInfo,
+  resource: ApiResource,
+  body: object,
+): Promise<string | undefined> {
+  const client = new KubeClient(impersonating(credentials, user));
   try {
-    await client.create(CERTIFICATE_SIGNING_REQUESTS, {}, body, { query: { dryRun: 'All' } });
+    await client.create(resource, { namespace: 'default' }, body, { query: { dryRun: 'All' } });
     return undefined;
   } catch (error) {
     return messageOf(error);

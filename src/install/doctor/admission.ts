@@ -1,9 +1,17 @@
-import { registeredRules, WEBHOOK_CONFIGURATIONS, type RegisteredRule } from '../../admission/registration.js';
+import { isDeepStrictEqual } from 'node:util';
+import {
+  ordinaryRules,
+  OWN_NAMESPACE,
+  ownNamespaceSelector,
+  registeredRules,
+  WEBHOOK_CONFIGURATIONS,
+  type RegisteredRule,
+} from '../../admission/registration.js';
 import type { AdmissionWebhook } from '../../admission/rules.js';
 import { messageOf } from '../../kube/errors.js';
 import { isRecord, listAt, qualifiedResource, textAt, valueAt, type ApiResource } from '../../kube/objects.js';
 import { tryAdmission } from './admission-trial.js';
-import { fault, ok, unchecked, type Check, type Examination, type Finding } from './examination.js';
+import { fault, limit, ok, unchecked, type Check, type Examination, type Finding } from './examination.js';
 
 const API_SERVICES: ApiResource = {
   group: 'apiregistration.k8s.io',
@@ -15,14 +23,12 @@ const API_SERVICES: ApiResource = {
 const CURE = 'apply the registration.yaml of seedgate init to the hub';
 
 export const checkAdmission: Check = async (examination) => {
-  const configurations = await examination.client.list(WEBHOOK_CONFIGURATIONS);
-  const entries = configurations.flatMap((configuration) => listAt(configuration, 'webhooks'));
   const findings: Finding[] = [];
   for (const webhook of examination.profile.admission) {
-    const own = entries.filter((entry) => pathOf(entry) === webhook.path);
-    const faults = registrationFaults(webhook, own);
-    findings.push(...faults);
-    if (faults.length > 0) continue;
+    const own = await entriesFor(examination, webhook.path);
+    const flaws = registrationFlaws(webhook, own);
+    findings.push(...flaws);
+    if (flaws.some(({ status }) => status === 'fault')) continue;
     const names = own.flatMap((entry) => textAt(entry, 'name') ?? []);
     const notCalled = (why: string): Finding => unchecked(`${webhook.name} is registered, but was not tried: ${why}`);
     const trial = await tryAdmission(examination, webhook, names).catch((error: unknown) =>
@@ -33,6 +39,12 @@ export const checkAdmission: Check = async (examination) => {
   return [...findings, ...(await aggregatedCallers(examination))];
 };
 
+/** The entries of any ValidatingWebhookConfiguration that call this path. */
+export async function entriesFor({ client }: Examination, path: string): Promise<unknown[]> {
+  const configurations = await client.list(WEBHOOK_CONFIGURATIONS);
+  return configurations.flatMap((one) => listAt(one, 'webhooks')).filter((entry) => pathOf(entry) === path);
+}
+
 function pathOf(entry: unknown): string | undefined {
   const url = textAt(entry, 'clientConfig', 'url');
   return url !== undefined && URL.canParse(url)
@@ -40,23 +52,49 @@ function pathOf(entry: unknown): string | undefined {
     : textAt(entry, 'clientConfig', 'service', 'path');
 }
 
-function registrationFaults(webhook: AdmissionWebhook, entries: readonly unknown[]): Finding[] {
-  if (entries.length === 0) return [fault(`${webhook.name} is not registered: no webhook calls ${webhook.path}`, CURE)];
-  const rules = entries.flatMap((entry) => listAt(entry, 'rules'));
-  const missing = registeredRules(webhook.rules).flatMap((wanted) => {
-    const operations = wanted.operations.filter((operation) => !rules.some((rule) => covers(rule, wanted, operation)));
-    const resource = qualifiedResource(wanted.resources.join(), wanted.apiGroups.join());
-    return operations.length > 0 ? [`${operations.join(', ')} ${resource}`] : [];
-  });
-  const problems = [
-    missing.length > 0 && `is not registered for ${missing.join('; ')}`,
-    entries.some((entry) => textAt(entry, 'failurePolicy') === 'Ignore') &&
-      'has the failurePolicy Ignore, so every write is admitted while seedgate is down',
-    ...['namespaceSelector', 'objectSelector'].map(
-      (field) => entries.some((entry) => selects(valueAt(entry, field))) && `skips writes by its ${field}`,
+function registrationFlaws(webhook: AdmissionWebhook, entries: readonly unknown[]): Finding[] {
+  const faulty = (problem: string, cure = CURE): Finding => fault(`${webhook.name} ${problem}`, cure);
+  if (entries.length === 0) return [faulty(`is not registered: no webhook calls ${webhook.path}`)];
+  const wanted = registeredRules(webhook.rules);
+  const missing = uncovered(wanted, entries);
+  if (missing !== '') return [faulty(`is not registered for ${missing}`)];
+
+  const closed = entries.filter((entry) => textAt(entry, 'failurePolicy') !== 'Ignore');
+  const isForEverybody =
+    webhook.callers === 'agents' && entries.every((one) => listAt(one, 'matchConditions').length === 0);
+  const open = uncovered(isForEverybody ? ordinaryRules(webhook) : wanted, closed);
+  const split = ['In', 'NotIn'].map(ownNamespaceSelector);
+  const isSplit = split.every((half) =>
+    entries.some((one) => isDeepStrictEqual(half, valueAt(one, 'namespaceSelector'))),
+  );
+  const selectors = entries.flatMap((entry) => selectorsOf(entry, isForEverybody && isSplit ? split : []));
+  const flaws = [
+    ...(open === '' ? [] : [faulty('has the failurePolicy Ignore, so writes are admitted while seedgate is down')]),
+    ...[...new Set(selectors)].map((field) => faulty(`skips writes by its ${field}`)),
+  ];
+  if (!isForEverybody || flaws.length > 0) return flaws;
+  const takesOnlyOrdinary = uncovered(wanted, closed) === uncovered(wanted, [{ rules: ordinaryRules(webhook) }]);
+  if (closed.length > 0 && !(takesOnlyOrdinary && isSplit)) {
+    const problem = "takes everybody's writes and fails closed, so that while seedgate is down no admin can repair it";
+    return [faulty(problem, `${CURE}, written with the hub's --kubernetes-version`)];
+  }
+  return [
+    limit(
+      `${webhook.name} has no match conditions: while seedgate is down nobody can make the writes that the product's ` +
+        `own webhook takes, and those that only hardening judges, or in the namespace ${OWN_NAMESPACE}, are admitted`,
     ),
   ];
-  return problems.flatMap((problem) => (problem ? [fault(`${webhook.name} ${problem}`, CURE)] : []));
+}
+
+/** In words, what of `wanted` none of the entries is registered for. */
+function uncovered(wanted: readonly RegisteredRule[], entries: readonly unknown[]): string {
+  const rules = entries.flatMap((entry) => listAt(entry, 'rules'));
+  const missing = wanted.flatMap((one) => {
+    const operations = one.operations.filter((operation) => !rules.some((rule) => covers(rule, one, operation)));
+    const resource = qualifiedResource(one.resources.join(), one.apiGroups.join());
+    return operations.length > 0 ? [`${operations.join(', ')} ${resource}`] : [];
+  });
+  return missing.join('; ');
 }
 
 function covers(rule: unknown, wanted: RegisteredRule, operation: string): boolean {
@@ -71,8 +109,11 @@ function covers(rule: unknown, wanted: RegisteredRule, operation: string): boole
   );
 }
 
-function selects(selector: unknown): boolean {
-  return isRecord(selector) && Object.keys(selector).length > 0;
+/** The selectors by which an entry skips writes, apart from those that are `expected`. */
+export function selectorsOf(entry: unknown, expected: readonly object[] = []): string[] {
+  return ['namespaceSelector', 'objectSelector'].filter(
+    (field) => ![undefined, {}, ...expected].some((selector) => isDeepStrictEqual(selector, valueAt(entry, field))),
+  );
 }
 
 /** An aggregated API server runs admission for its own kinds, with credentials of its own. */

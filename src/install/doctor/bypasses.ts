@@ -3,7 +3,7 @@ import { listAt, qualifiedResource, textAt, type ApiResource, type KubeObject } 
 import { CLUSTER_ROLE_BINDINGS, NAMESPACES, SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import { hasSubresource, hasVerb, isUnconditional, RuleTable, type TableRule } from '../../policy/rule-table.js';
 import { AgentSubjects } from './agent-subjects.js';
-import { abridged, fault, orElseOk, unchecked, type Check, type Finding } from './examination.js';
+import { abridged, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
 
 const rbac = (kind: string, namespaced: boolean): ApiResource => ({
   ...CLUSTER_ROLE_BINDINGS,
@@ -13,7 +13,8 @@ const rbac = (kind: string, namespaced: boolean): ApiResource => ({
 });
 
 /** seedgate never denies, so whatever RBAC gives an agent is beyond its reach. */
-export const checkBypasses: Check = async ({ client, profile }) => {
+export const checkBypasses: Check = async (examination) => {
+  const { client, profile } = examination;
   const findings: Finding[] = [];
   const accounts = await client.list(SERVICE_ACCOUNTS).catch((error: unknown) => {
     findings.push(unchecked(`bindings to groups of ServiceAccounts: ${messageOf(error)}`));
@@ -40,7 +41,8 @@ export const checkBypasses: Check = async ({ client, profile }) => {
     const what = namespace === undefined ? `ClusterRoleBinding ${name}` : `RoleBinding ${namespace}/${name}`;
     const who = subjects.map((subject) => `${textAt(subject, 'kind') ?? ''} ${textAt(subject, 'name') ?? ''}`);
     findings.push(
-      fault(
+      wayPast(
+        examination,
         `${what} gives ${who.join(', ')} what seedgate confines: ${abridged(rights)}`,
         subjects.length === listAt(binding, 'subjects').length
           ? 'delete the binding, or bind the role only to those who are not agents'

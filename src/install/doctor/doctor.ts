@@ -4,6 +4,7 @@ import { checkAdmission } from './admission.js';
 import { checkAlarms } from './alarms.js';
 import { checkBypasses } from './bypasses.js';
 import { checkCache } from './cache.js';
+import { checkConfinedWrites } from './confined-writes.js';
 import { unchecked, type Check, type Examination, type Finding } from './examination.js';
 import { checkKinds, checkPermissions } from './reads.js';
 import { checkWebhook } from './webhook.js';
@@ -14,6 +15,7 @@ const CHECKS = {
   webhook: checkWebhook,
   cache: checkCache,
   admission: checkAdmission,
+  writes: checkConfinedWrites,
   bypasses: checkBypasses,
   alarms: checkAlarms,
 } satisfies Record<string, Check>;

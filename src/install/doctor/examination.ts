@@ -2,11 +2,13 @@ import type { FleetProfile } from '../../admission/rules.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Credentials } from '../../kube/credentials.js';
 import type { UserInfo } from '../../kube/reviews.js';
+import type { HardeningMode } from '../../policy/profile.js';
 
 export interface Examination {
   readonly profile: FleetProfile;
   /** Who `seedgate serve` is on the hub. */
   readonly serveUser: UserInfo;
+  readonly confineWrites?: HardeningMode;
   readonly credentials: Credentials;
   readonly client: KubeClient;
 }
@@ -27,6 +29,14 @@ export function fault(message: string, cure: string): Finding {
 /** Something that stays open on this hub, and that nothing can cure or the operator has accepted. It is no fault. */
 export function limit(message: string): Finding {
   return { status: 'limit', message };
+}
+
+/** A way past the authorizer. An operator who confines writes knows of those, and is told what they leave open. */
+export function wayPast({ confineWrites = 'off' }: Examination, message: string, cure: string): Finding {
+  if (confineWrites === 'off') return fault(message, cure);
+  return limit(
+    `${message}; ${confineWrites === 'enforce' ? 'so reads are' : 'so reads and, under audit, writes are'} not confined`,
+  );
 }
 
 export function unchecked(message: string): Finding {

@@ -1,5 +1,5 @@
 import { qualifiedResource } from '../../kube/objects.js';
-import { abridged, fault, ok, unchecked, type Check, type Examination, type Finding } from './examination.js';
+import { abridged, fault, ok, unchecked, wayPast, type Check, type Examination, type Finding } from './examination.js';
 import { isAllowedByRbac, PROBE, questionsWith, refusedQuestions, review } from './probes.js';
 
 /** The API server passes a webhook's reasons on, so an agent's refusals show who answers, and by which rules. */
@@ -24,8 +24,9 @@ export const checkWebhook: Check = async (examination) => {
 
   if (strange.length === 0 && recognized === 0) {
     return [
-      fault(
-        `the made-up agent ${PROBE} is allowed even a made-up verb, so seedgate confines nothing`,
+      wayPast(
+        examination,
+        `the made-up agent ${PROBE} is allowed even a made-up verb, so seedgate's authorizer confines nothing`,
         'take AlwaysAllow out of the authorizers, and remove the bindings that are listed under bypasses',
       ),
     ];
@@ -33,7 +34,8 @@ export const checkWebhook: Check = async (examination) => {
   if (strange.length === 0) return [await checkGraph(examination)];
   if (recognized === 0 && strange.every(({ reason }) => reason === '')) {
     return [
-      fault(
+      wayPast(
+        examination,
         `no authorizer knows the agents of ${profile.name}: seedgate is not wired in, or serves another profile`,
         `start every kube-apiserver with the flags from seedgate init --profile ${profile.file ?? profile.name}`,
       ),

@@ -1,0 +1,100 @@
+import { isRecord, valueAt } from '../kube/objects.js';
+import { resourceAttributes, type AccessRequest, type ResourceAttributes } from '../kube/reviews.js';
+import type { Authorizer, Decision } from '../policy/authorizer.js';
+import type { Grace } from '../policy/grace.js';
+import type { HardeningMode } from '../policy/profile.js';
+import type { AdmissionDecision } from './admitter.js';
+import type { AdmissionRequest } from './rules.js';
+
+export const CONFINE_WRITES = {
+  name: 'confine-writes.admission.seedgate.local',
+  path: '/webhooks/admission/confine-writes',
+  /** Marks a record as the id of a hardening rule would. */
+  mark: 'confine-writes',
+  /** These hold only reviews, which are questions and store nothing. */
+  exemptGroups: ['authentication.k8s.io', 'authorization.k8s.io'],
+};
+
+/** Asks the authorizer about an agent's write, whoever authorized it. */
+export class WriteConfiner {
+  readonly webhook = CONFINE_WRITES;
+
+  constructor(
+    private readonly mode: HardeningMode,
+    private readonly authorizer: Authorizer,
+    private readonly grace: Grace,
+  ) {}
+
+  /** Undefined for a request that is not judged. */
+  async admit(request: AdmissionRequest): Promise<AdmissionDecision | undefined> {
+    const { mode, authorizer, grace } = this;
+    if (mode === 'off' || CONFINE_WRITES.exemptGroups.includes(request.group)) return undefined;
+    const agent = authorizer.profile.identity.identify(request.caller);
+    if (!agent) return undefined;
+
+    const ways = waysToSend(request);
+    const ask = (question: AccessRequest): Decision => authorizer.authorize(question);
+    const settle = async (question: AccessRequest): Promise<Decision> => grace.settle(question, ask(question));
+    let decision = outcomeOf(ways.map((way) => way.map(ask)));
+    if (decision.verdict !== 'allow' || decision.restsOnLack) {
+      decision = outcomeOf(await Promise.all(ways.map((way) => Promise.all(way.map(settle)))));
+    }
+
+    const { verdict, rule, hardening } = decision;
+    const admitted = { verdict: 'allow', agent, rule, rejection: undefined, hardening } as const;
+    if (verdict === 'allow') return admitted;
+    if (mode === 'audit') return { ...admitted, hardening: CONFINE_WRITES.mark, mode };
+    if (verdict === 'unavailable') return { ...admitted, verdict, rejection: { code: 503, message: decision.reason } };
+    const message = `the profile ${authorizer.profile.name} does not allow this write${decision.reason && `: ${decision.reason}`}`;
+    const rejection = { code: 403, reason: 'Forbidden', message };
+    return { ...admitted, verdict: 'deny', rejection, hardening: hardening ?? CONFINE_WRITES.mark, mode };
+  }
+}
+
+/** Admission sees what a request does, but not its verb. Each way lists what the authorizer would have been asked. */
+function waysToSend(request: AdmissionRequest): AccessRequest[][] {
+  const { caller, group, version, resource, subresource, namespace, name } = request;
+  const question = (verb: string, differences?: Partial<ResourceAttributes>): AccessRequest => ({
+    ...caller,
+    attributes: resourceAttributes({ verb, group, version, resource, subresource, namespace, name, ...differences }),
+  });
+  // Admission shows a Namespace as being inside itself, which only a request with its name is.
+  const collection = { name: '', namespace: group === '' && resource === 'namespaces' ? '' : namespace };
+  switch (request.operation) {
+    case 'CREATE':
+      if (subresource !== '') return [[question('create')]];
+      // An update or a server-side apply of what is not there needs both verbs.
+      return [
+        [question('create', collection)],
+        ...['update', 'patch'].map((verb) => [verb, 'create'].map((one) => question(one))),
+      ];
+    case 'UPDATE':
+      return [[question('update')], [question('patch')]];
+    case 'DELETE': {
+      // The narrowest selector that finds this object.
+      const labels = valueAt(request.oldObject, 'metadata', 'labels');
+      const requirements = Object.entries(isRecord(labels) ? labels : {}).map(([key, value]) => ({
+        key,
+        operator: 'In',
+        values: [String(value)],
+      }));
+      return [[question('delete')], [question('deletecollection', { ...collection, labelSelector: { requirements } })]];
+    }
+    default:
+      return [[question('create')], [question('get')]];
+  }
+}
+
+/** A way is as good as its worst answer, and the best way decides. */
+function outcomeOf(ways: readonly (readonly Decision[])[]): Decision {
+  return ways
+    .map((way) => way.reduce((worst, one) => (merit(one) < merit(worst) ? one : worst)))
+    .reduce((best, one) => (merit(one) > merit(best) ? one : best));
+}
+
+function merit({ verdict, hardening, restsOnLack }: Decision): number {
+  if (verdict === 'allow') return hardening === undefined ? (restsOnLack ? 5 : 6) : 4;
+  if (verdict === 'unavailable') return 3;
+  // Of refusals, the one that came closest says most.
+  return hardening === undefined ? (restsOnLack ? 1 : 0) : 2;
+}

@@ -1,0 +1,85 @@
+import { expect } from 'chai';
+import { admissionRegistration } from '../../src/install/api-server-files.js';
+import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.js';
+import { SHOOTS } from '../../src/products/gardener/resources.js';
+import { needsCluster, OLD_API_SERVER } from '../support/binaries.js';
+import { gardenlet, secret, shoot } from '../support/gardener.js';
+import { statusOf } from '../support/hub.js';
+import { InstalledHub } from '../support/installed-hub.js';
+import { eventually } from '../support/processes.js';
+
+describe('kube-apiserver 1.25, started from the output of init --kubernetes-version 1.25', () => {
+  needsCluster('kubectl', OLD_API_SERVER);
+  const confined = '--confine-writes=enforce';
+  const installed = new InstalledHub({
+    init: ['--kubernetes-version=1.25', confined],
+    serve: [confined, '--hardening=enforce'],
+  });
+  const web = { namespace: 'garden-dev', name: 'web' };
+  const labelled = { metadata: { labels: { touched: 'yes' } } };
+  const messages = async (wanted) =>
+    (await installed.diagnose('enforce')).filter(({ status }) => status === wanted).map(({ message }) => message);
+
+  before(() => installed.start('webhook', 1, OLD_API_SERVER));
+  after(() => installed.stop());
+
+  it('confines reads and writes', async () => {
+    const { hub, owner, stranger } = installed;
+    expect(await statusOf(installed.readSecret(owner))).to.equal(200);
+    expect(await statusOf(installed.readSecret(stranger))).to.equal(403);
+    expect(await statusOf(owner.mergePatch(SHOOTS, web, labelled))).to.equal(200);
+    await hub.ensureNamespace('seedgate');
+    expect(await statusOf(owner.create(SECRETS, { namespace: 'seedgate' }, secret('planted', 'seedgate')))).to.equal(
+      403,
+    );
+
+    const privileged = await hub.clientFor(gardenlet('gcp').user, [...gardenlet('gcp').groups, 'system:masters']);
+    const refusal = await privileged
+      .create(CONFIG_MAPS, { namespace: 'default' }, { metadata: { name: 'new' } })
+      .catch(String);
+    expect(refusal).to.match(/"confine-writes\S+" denied/);
+  });
+
+  it('has the doctor state what fails open, and find no fault', async () => {
+    expect(await messages('fault')).to.deep.equal([]);
+    expect((await messages('limit')).filter((message) => message.includes('no match conditions'))).to.have.length(2);
+  });
+
+  describe('with seedgate stopped', () => {
+    before(() => installed.replicas[0].stop());
+
+    it("lets others write all that Gardener's own webhook does not take", async () => {
+      const { admin } = installed.hub;
+      await admin.mergePatch(SECRETS, web, labelled);
+      await admin.mergePatch(SHOOTS, web, { metadata: { annotations: { a: 'b' } } });
+      await installed.hub.apply(shoot('new', 'aws'));
+      await installed.hub.delete(shoot('new', 'aws'), secret('web'));
+      expect(await statusOf(installed.hub.apply(secret('new')))).to.equal(500);
+    });
+
+    it('lets agents do nothing', async () => {
+      expect(await statusOf(installed.owner.mergePatch(SHOOTS, web, labelled))).to.equal(500);
+    });
+
+    it('lets an admin repair it', async () => {
+      const account = {
+        apiVersion: 'v1',
+        kind: 'ServiceAccount',
+        metadata: { namespace: 'seedgate', name: 'seedgate' },
+      };
+      await installed.hub.apply(secret('seedgate-tls', 'seedgate'), account);
+      await installed.hub.delete({
+        apiVersion: 'admissionregistration.k8s.io/v1',
+        kind: 'ValidatingWebhookConfiguration',
+        metadata: { name: 'seedgate' },
+      });
+      await eventually(() => installed.hub.apply(secret('new')));
+    });
+
+    it('has the doctor fault the registration for a current version, whose match conditions are dropped', async () => {
+      const url = new URL(`https://127.0.0.1:${installed.balancer.port}`);
+      await installed.hub.apply(admissionRegistration({ profile: installed.profile, url, caCertificate: '' }));
+      expect((await messages('fault')).join()).to.match(/no admin can repair it/);
+    });
+  });
+});
