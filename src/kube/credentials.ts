@@ -6,7 +6,7 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { parse } from 'yaml';
 import { emptyKubeConfig } from './client-node.js';
 import { messageOf } from './errors.js';
-import { renderKubeconfig, type KubeconfigParts } from './kubeconfig.js';
+import { embeddedUser, renderKubeconfig, type KubeconfigParts } from './kubeconfig.js';
 import { listAt, textAt } from './objects.js';
 
 export interface Credentials {
@@ -48,12 +48,10 @@ export async function inClusterCredentials(root = ''): Promise<Credentials> {
 /** For a client certificate that is held in memory. `cluster` is a kubeconfig's cluster entry. */
 export async function inlineCredentials(
   cluster: KubeconfigParts['cluster'],
-  { certificate, key }: { readonly certificate: string; readonly key: string },
+  pair: { readonly certificate: string; readonly key: string },
 ): Promise<Credentials> {
-  const encode = (pem: string): string => Buffer.from(pem).toString('base64');
-  const user = { 'client-certificate-data': encode(certificate), 'client-key-data': encode(key) };
   const config = await emptyKubeConfig();
-  config.loadFromString(renderKubeconfig({ cluster, user }));
+  config.loadFromString(renderKubeconfig({ cluster, user: embeddedUser(pair) }));
   return credentialsOf(config, undefined);
 }
 

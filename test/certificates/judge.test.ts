@@ -173,10 +173,12 @@ describe('judging for ocm', () => {
       metadata: { name: 'c1', creationTimestamp: new Date(Date.now() - minutes * 60_000).toISOString() },
       spec: { hubAcceptsClient: true },
     });
-  const earlier = (type) => ({
+  const earlier = (type, minutesAgo = 0) => ({
     kind: 'CertificateSigningRequest',
     metadata: { name: 'earlier' },
-    status: { conditions: [{ type, status: 'True' }] },
+    status: {
+      conditions: [{ type, status: 'True', lastUpdateTime: new Date(Date.now() - minutesAgo * 60_000).toISOString() }],
+    },
   });
   const listed = { 'bootstrap-users': `somebody ${TOKEN.user}` };
 
@@ -193,6 +195,7 @@ describe('judging for ocm', () => {
     ['a listed user', 'approve agent/bootstrap', { may: [], objects: [cluster()] }],
     ['a cluster that was just accepted', 'approve agent/bootstrap', { objects: [acceptedFor(1), earlier('Denied')] }],
     ['one that was given a certificate', 'not-yet agent/bootstrap', { objects: [acceptedFor(1), earlier('Approved')] }],
+    ['one that was imported again', 'approve agent/bootstrap', { objects: [acceptedFor(1), earlier('Approved', 2)] }],
     ['one that is too old to tell', 'not-yet agent/bootstrap', { objects: [acceptedFor(51)] }],
     ...['True', 'False'].map((status) => [
       `one whose agent has reported ${status}`,

@@ -1,18 +1,19 @@
-import { createPrivateKey, webcrypto } from 'node:crypto';
+import { createPrivateKey, webcrypto, X509Certificate } from 'node:crypto';
 import { lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { parse } from 'yaml';
 import { SecretStore } from '../../src/certificates/agent/secret-store.js';
-import { createAuthority, DAY_MS, P256 } from '../../src/certificates/authority.js';
+import { createAuthority, DAY_MS, issueCertificate, P256 } from '../../src/certificates/authority.js';
 import { x509 } from '../../src/certificates/x509.js';
+import { embeddedUser, renderKubeconfig } from '../../src/kube/kubeconfig.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { Spoke, whoIs } from '../support/certificate-ends.js';
 import { base64 } from '../support/certificate-requests.js';
 import { Hub } from '../support/hub.js';
-import { eventually } from '../support/processes.js';
+import { eventually, scratchFolder } from '../support/processes.js';
 import { bootstrapKubeconfig, requesterRules } from '../support/signer.js';
 
 // The test plays approver and signer, since the real ones do not fail on demand.
@@ -340,6 +341,127 @@ describe('the agent', () => {
     expect(await rotated()).to.include({ status: 'True' });
   });
 
+  describe("beside the product's own agent", () => {
+    const inSecret = (settings?) =>
+      newSpoke({ store: new SecretStore(hub.admin, { namespace: 'default', name: `c${clusters + 1}` }), ...settings });
+    const write = async (spoke, changes) => (await spoke.store.read()).write(changes);
+    async function current(spoke) {
+      await issue(await spoke.ask());
+      await spoke.reach('current');
+      return spoke.data();
+    }
+    const embeddedKubeconfig = (pair) =>
+      renderKubeconfig({
+        cluster: { server: hub.url, 'certificate-authority-data': base64(hub.pki.ca.certificate) },
+        user: embeddedUser(pair),
+      });
+
+    it('takes a kubeconfig that differs only in layout for no change, and keeps its text', async () => {
+      const spoke = inSecret();
+      const kubeconfig = JSON.stringify({ ...parse((await current(spoke)).kubeconfig), preferences: {} });
+      await write(spoke, { kubeconfig });
+      expect((await spoke.restart().agent.step()).kind).to.equal('current');
+      spoke.leave(0.15);
+      expect(await current(spoke)).to.include({ kubeconfig });
+    });
+
+    it('leaves the Secret and the status to a program that replaces its credentials, until that one fails to renew', async () => {
+      const spoke = inSecret({ options: { 'agent-name': 'ours' } });
+      await current(spoke);
+      const { certificate, key } = await hub.pki.client(`${PREFIX}c${clusters}:theirs`, []);
+      await write(spoke, { 'tls.crt': certificate, 'tls.key': key, 'agent-name': 'theirs' });
+      const theirs = await spoke.data();
+      await spoke.reach('failed', /another program has replaced the credentials in the Secret default\/c\d+/);
+      expect(await spoke.data()).to.deep.equal(theirs);
+      expect(await rotated()).to.include({ status: 'True' });
+
+      spoke.aheadMs = Date.parse(new X509Certificate(certificate).validTo) - Date.now() - 1_000;
+      await spoke.ask();
+    });
+
+    it('takes no second seedgate agent for such a program', async () => {
+      const spoke = inSecret();
+      await spoke.ask();
+      const second = new Spoke({ profile: 'ocm', cluster: `c${clusters}`, kubeconfig: token, store: spoke.store });
+      await current(second);
+      expect((await spoke.agent.step()).kind).to.equal('current');
+    });
+
+    for (const [profile, names] of [
+      ['karmada', ['karmada-kubeconfig', 'kubeconfig']],
+      ['gardener-1.71', ['kubeconfig']],
+    ]) {
+      it(`gives ${profile}'s agent a kubeconfig that needs no file, also in place of 0.1.0's`, async () => {
+        const spoke = newSpoke({ profile });
+        const data = await current(spoke);
+        for (const name of names) {
+          const alone = join(scratchFolder(), name);
+          writeFileSync(alone, data[name]);
+          expect(data[name]).to.not.include(hub.pki.ca.certificateFile);
+          expect((await whoIs(hub, alone)).username).to.match(new RegExp(`:c${clusters}$`));
+        }
+        const cluster = { server: hub.url, 'certificate-authority': hub.pki.ca.certificateFile };
+        const user = { 'client-certificate': 'tls.crt', 'client-key': 'tls.key' };
+        for (const kubeconfig of [token, undefined]) {
+          await write(spoke, { [names[0]]: undefined, kubeconfig: renderKubeconfig({ cluster, user }) });
+          expect((await spoke.restart({ kubeconfig }).agent.step()).kind).to.equal('current');
+          expect(await spoke.data()).to.deep.equal(data);
+        }
+      });
+    }
+
+    it("takes over the Secret of karmadactl register with no token, and yields to karmada-agent's rotation", async () => {
+      await hub.grant('system:karmada:agents', requesterRules(), 'Group');
+      const spoke = inSecret({ profile: 'karmada', kubeconfig: undefined });
+      const subject = { commonName: `system:karmada:agent:c${clusters}`, organizations: ['system:karmada:agents'] };
+      const register = async (validForMs) => {
+        const kubeconfig = embeddedKubeconfig(await issueCertificate(hub.pki.ca, { ...subject, validForMs }));
+        await write(spoke, { 'karmada-kubeconfig': kubeconfig });
+      };
+      await register(DAY_MS);
+      expect(await requesterOf(await spoke.ask())).to.equal(subject.commonName);
+      await current(spoke);
+      await register(200 * DAY_MS);
+      await spoke.reach('failed', /another program/);
+    });
+  });
+
+  it("asks for the subject that the add-on's manager has registered, unless an option says otherwise", async () => {
+    const addOn = { namespace: 'managed', name: 'search' };
+    const status = (changes) =>
+      hub.admin.mergePatch(MANAGED_CLUSTER_ADDONS, { ...addOn, subresource: 'status' }, { status: changes });
+    await hub.apply({
+      apiVersion: `${MANAGED_CLUSTER_ADDONS.group}/v1alpha1`,
+      kind: 'ManagedClusterAddOn',
+      metadata: addOn,
+    });
+    await status({
+      registrations: [
+        { signerName: 'example.org/mesh', subject: { user: 'tunnel', organizationUnit: ['edge'] } },
+        { signerName: 'kubernetes.io/kube-apiserver-client', subject: { user: 'reader', groups: ['a', 'b'] } },
+      ],
+    });
+    const kubeconfig = await sponsor('managed');
+    const spoke = newSpoke({ cluster: 'managed', kubeconfig });
+    for (const [options, subject] of [
+      [{ signer: 'example.org/mesh' }, 'OU=edge\nCN=tunnel'],
+      [{ 'addon-groups': 'c' }, 'O=c\nCN=reader'],
+      [{}, 'O=a\nO=b\nCN=reader'],
+    ]) {
+      await issue(await spoke.restart({ options: { addon: 'search', ...options } }).ask());
+      await spoke.reach('current');
+      expect(spoke.certificate().subject).to.equal(subject);
+    }
+
+    await status({ kubeClientDriver: 'token' });
+    await spoke.reach('failed', /another agent has set the kubeClientDriver .* to token/);
+    await spoke.restart().reach('current');
+    expect((await hub.admin.get(MANAGED_CLUSTER_ADDONS, addOn)).status.kubeClientDriver).to.equal('csr');
+
+    await spoke.restart({ kubeconfig: hub.writeKubeconfig({ token: 'expired' }) }).reach('failed', /does not accept/);
+    expect(spoke.agent.hasUsableCredentials).to.equal(true);
+  });
+
   it('asks a custom signer for an add-on, and stores no kubeconfig', async () => {
     const options = { addon: 'proxy', signer: 'example.org/mesh', 'addon-user': 'tunnel', 'addon-units': 'edge' };
     const spoke = newSpoke({ cluster: 'mesh', kubeconfig: await sponsor('mesh'), options });
@@ -384,9 +506,8 @@ describe('the agent', () => {
       registrations: [{ signerName: 'kubernetes.io/kube-apiserver-client', subject: { groups: ['g'] } }],
     });
     await spoke.reach('waiting', /not yet TokenInfrastructureReady/);
-    expect((await hub.admin.get(MANAGED_CLUSTER_ADDONS, addOn)).status.registrations[0].subject).to.deep.equal({
-      user,
-    });
+    const { status } = await hub.admin.get(MANAGED_CLUSTER_ADDONS, addOn);
+    expect([status.kubeClientDriver, status.registrations[0].subject]).to.deep.equal(['token', { user }]);
 
     await provide();
     const { validity } = await spoke.reach('current');

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { pino } from 'pino';
 import { Approver } from '../../src/certificates/approver/approver.js';
@@ -250,13 +251,22 @@ describe('the approver, with kube-controller-manager signing', () => {
       expect((await reported(approver, 'by-hand', 'not-yet')).reason).to.include('has a gardenlet already');
     });
 
-    it('gives an OCM cluster that was accepted in advance to the first token only', async () => {
+    it('gives an OCM cluster that was accepted in advance to the first token only, until it is imported anew', async () => {
       const approver = await start('ocm', { 'bootstrap-groups': 'system:bootstrappers' });
-      await hub.apply(object(MANAGED_CLUSTERS, { name: 'east' }, { hubAcceptsClient: true }));
+      const east = object(MANAGED_CLUSTERS, { name: 'east' }, { hubAcceptsClient: true });
+      await hub.apply(east);
       const ask = () => new Spoke({ profile: 'ocm', cluster: 'east', kubeconfig: token }).ask();
       const first = await ask();
       await reported(approver, first, 'approve');
-      expect((await reported(approver, await ask(), 'not-yet')).reason).to.include(`${first} was approved for it`);
+      const second = await ask();
+      expect((await reported(approver, second, 'not-yet')).reason).to.include(`${first} was approved for it`);
+
+      await hub.admin.delete(REQUESTS, { name: second });
+      await hub.delete(east);
+      // The hub keeps its times to the second.
+      await sleep(1_000);
+      await hub.apply(east);
+      await reported(approver, await ask(), 'approve');
     });
 
     it('gives such a cluster to one of two tokens that ask at once', async () => {

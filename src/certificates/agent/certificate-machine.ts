@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { hasStatus, messageOf } from '../../kube/errors.js';
+import { embeddedUser } from '../../kube/kubeconfig.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { progressOf } from '../signing-requests.js';
 import { asksFor, createRequest, hasSubject, inspect, type Certified } from './certificate.js';
 import type { Role } from './hub-access.js';
-import { agentKubeconfig, ownsToken } from './hub-entry.js';
+import { agentKubeconfig, ownsToken, storedHubEntry, withEmbeddedAuthority, type HubEntry } from './hub-entry.js';
 import { HubRequests } from './hub-requests.js';
 import type { CertificateIdentity } from './identity.js';
 import type { Machine, Outcome, StepContext } from './machine.js';
@@ -43,15 +45,21 @@ export class CertificateMachine implements Machine {
   constructor(private readonly identity: CertificateIdentity) {}
 
   held({ data }: Snapshot): Certified | undefined {
-    const held = this.check(data[KEYS.certificate], data[KEYS.key]);
+    const { [KEYS.certificate]: certificate, [KEYS.key]: key } = data;
+    // Whether credentials are held must not depend on the hub being there.
+    const held = this.identity.subjectOnHub ? inspect(certificate, key) : this.check(certificate, key);
     return 'problem' in held ? undefined : held;
   }
 
   async step(context: StepContext): Promise<Outcome> {
+    const { subjectOnHub, ...identity } = this.identity;
+    if (subjectOnHub) {
+      return new CertificateMachine({ ...identity, subject: await context.hub.call(subjectOnHub) }).step(context);
+    }
     const state = this.stateOf(context);
     switch (state.name) {
       case 'current':
-        return { kind: 'current', validity: state.held, renewAt: Math.max(state.held.renewAt, context.restUntil) };
+        return this.keep(context, state.held);
       case 'due':
         return this.prepare(context, state.trigger);
       case 'withdrawn':
@@ -81,10 +89,18 @@ export class CertificateMachine implements Machine {
     const held = this.check(stored.data[KEYS.certificate], stored.data[KEYS.key]);
     if ('problem' in held) return { name: 'due', trigger: held.problem };
     if (now >= held.notAfter) return { name: 'due', trigger: 'the certificate has expired' };
-    const changed = firstDifference(stored.data, this.additionalData(context));
+    const changed = this.hasHubChanged(context) ? KEYS.kubeconfig : firstDifference(stored.data, this.identity.data);
     if (changed !== undefined) return { name: 'due', trigger: `${changed} has changed` };
     if (now < Math.max(held.renewAt, restUntil)) return { name: 'current', held };
     return { name: 'due', trigger: `the certificate expires at ${timestamp(held.notAfter)}` };
+  }
+
+  /** A kubeconfig of another form, such as an earlier release's, is written anew around the same certificate. */
+  private async keep(context: StepContext, held: Certified): Promise<Outcome> {
+    const { stored, restUntil } = context;
+    const wanted = this.layout(context, stored.data[KEYS.certificate] ?? '', stored.data[KEYS.key] ?? '');
+    if (firstDifference(stored.data, wanted) !== undefined) await stored.write(wanted);
+    return { kind: 'current', validity: held, renewAt: Math.max(held.renewAt, restUntil) };
   }
 
   /** When halted it keeps the pending request, if any, which may yet be approved. */
@@ -164,9 +180,7 @@ export class CertificateMachine implements Machine {
       return now < Date.parse(pending.deadline) ? { kind: 'waiting', cause } : this.drop(context, pending, cause);
     }
     await stored.write({
-      ...this.additionalData(context),
-      [KEYS.certificate]: certificate,
-      [KEYS.key]: pending.key,
+      ...this.layout(context, certificate, pending.key),
       ...(this.identity.hasKubeconfig && ownsToken(stored.data) && { [KEYS.token]: undefined }),
       ...withPending(undefined),
     });
@@ -184,10 +198,23 @@ export class CertificateMachine implements Machine {
     return { problem: 'the certificate has another subject' };
   }
 
-  private additionalData({ hub }: StepContext): StoredData {
-    const { data, hasKubeconfig } = this.identity;
-    const user = { 'client-certificate': KEYS.certificate, 'client-key': KEYS.key };
-    return hasKubeconfig ? { ...data, [KEYS.kubeconfig]: agentKubeconfig(hub.entry, user) } : data;
+  private hasHubChanged({ stored, hub }: StepContext): boolean {
+    if (!this.identity.hasKubeconfig) return false;
+    const before = storedHubEntry(stored.data[KEYS.kubeconfig]);
+    const isSame = ({ name, cluster }: HubEntry): boolean =>
+      name === before?.name && isDeepStrictEqual(cluster, before.cluster);
+    return !isSame(hub.entry) && !(this.identity.embeddedIn && isSame(withEmbeddedAuthority(hub.entry)));
+  }
+
+  private layout({ stored, hub }: StepContext, certificate: string, key: string): StoredData {
+    const { data, hasKubeconfig, embeddedIn } = this.identity;
+    const entry = embeddedIn ? withEmbeddedAuthority(hub.entry) : hub.entry;
+    const user = embeddedIn
+      ? embeddedUser({ certificate, key })
+      : { 'client-certificate': KEYS.certificate, 'client-key': KEYS.key };
+    const names = embeddedIn ?? (hasKubeconfig ? [KEYS.kubeconfig] : []);
+    const kubeconfigs = names.map((name) => [name, agentKubeconfig(entry, user, stored.data[name])] as const);
+    return { ...data, ...Object.fromEntries(kubeconfigs), [KEYS.certificate]: certificate, [KEYS.key]: key };
   }
 
   private onHub<T>(context: StepContext, action: (requests: HubRequests, role: Role) => Promise<T>): Promise<T> {

@@ -1,9 +1,13 @@
+import { readFileSync } from 'node:fs';
 import { dirname, normalize, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { parseDocument } from 'yaml';
 import { renderKubeconfig } from '../../kube/kubeconfig.js';
 import { readDocuments } from '../../kube/manifest-files.js';
 import { listAt, textAt, valueAt } from '../../kube/objects.js';
-import { KEYS, type StoredData } from './stored.js';
+import { inspect } from './certificate.js';
+import type { AgentIdentity } from './identity.js';
+import { KEYS, type Snapshot, type StoredData } from './stored.js';
 
 /** How to reach and recognise the hub: the part of a kubeconfig's cluster that is handed on to the agent. */
 export interface HubEntry {
@@ -15,6 +19,7 @@ export interface HubEntry {
 
 const COPIED_SETTINGS = ['certificate-authority', 'certificate-authority-data', 'proxy-url'];
 const DROPPED_SETTINGS = ['insecure-skip-tls-verify', 'tls-server-name'];
+const CLIENT_GO_LAYOUT = { sortMapEntries: true, indentSeq: false };
 
 export function readHubEntry(kubeconfigPath: string): HubEntry {
   const entry = currentCluster(readDocuments(kubeconfigPath)[0]?.value);
@@ -37,10 +42,41 @@ export function ownsToken(stored: StoredData): boolean {
   );
 }
 
-/** `user` refers to the files that lie beside the kubeconfig. */
-export function agentKubeconfig({ name, cluster }: HubEntry, user: Readonly<Record<string, string>>): string {
+/** OCM's agent renews if the text is not its own. So it is laid out alike, and one that means the same stays. */
+export function agentKubeconfig(
+  { name, cluster }: HubEntry,
+  user: Readonly<Record<string, string>>,
+  stored: string | undefined,
+): string {
   const names = { clusterName: name, userName: 'default-auth', contextName: 'default-context' };
-  return renderKubeconfig({ cluster, user, ...names, namespace: 'configuration' });
+  const wanted = renderKubeconfig({ cluster, user, ...names, namespace: 'configuration' }, CLIENT_GO_LAYOUT);
+  const meaning = (text: string): unknown[] => {
+    const kubeconfig = parseStored(text);
+    return ['clusters', 'users', 'contexts', 'current-context'].map((key) => valueAt(kubeconfig, key));
+  };
+  return stored !== undefined && isDeepStrictEqual(meaning(stored), meaning(wanted)) ? stored : wanted;
+}
+
+export function withEmbeddedAuthority(entry: HubEntry): HubEntry {
+  const { 'certificate-authority': path, ...cluster } = entry.cluster;
+  if (path === undefined) return entry;
+  return { ...entry, cluster: { ...cluster, 'certificate-authority-data': readFileSync(path, 'base64') } };
+}
+
+/** Shows what the product's own agent has put into its kubeconfig as if it were stored beside it, if that is newer. */
+export function withEmbeddedCredentials(snapshot: Snapshot, identity: AgentIdentity): Snapshot {
+  const { data } = snapshot;
+  const [name] = (identity.kind === 'certificate' && identity.embeddedIn) || [];
+  if (name === undefined) return snapshot;
+  const user = currentEntry(parseStored(data[name]), 'user').value;
+  const decoded = (field: string): string => Buffer.from(textAt(user, field) ?? '', 'base64').toString();
+  const embedded = { [KEYS.certificate]: decoded('client-certificate-data'), [KEYS.key]: decoded('client-key-data') };
+  const endOf = (pair: StoredData): number => {
+    const found = inspect(pair[KEYS.certificate], pair[KEYS.key]);
+    return 'problem' in found ? 0 : found.notAfter;
+  };
+  if (endOf(embedded) <= endOf(data)) return snapshot;
+  return { ...snapshot, data: { ...data, ...embedded, [KEYS.kubeconfig]: data[name] } };
 }
 
 function parseStored(kubeconfig = ''): unknown {
@@ -48,14 +84,18 @@ function parseStored(kubeconfig = ''): unknown {
   return document.errors.length === 0 ? document.toJS() : undefined;
 }
 
-function currentCluster(kubeconfig: unknown): HubEntry | undefined {
-  const named = (kind: string, name: string | undefined): unknown =>
+function currentEntry(kubeconfig: unknown, kind: 'cluster' | 'user'): { name: string | undefined; value: unknown } {
+  const named = (section: string, name: string | undefined): unknown =>
     valueAt(
-      listAt(kubeconfig, `${kind}s`).find((entry) => textAt(entry, 'name') === name),
-      kind,
+      listAt(kubeconfig, `${section}s`).find((entry) => textAt(entry, 'name') === name),
+      section,
     );
-  const name = textAt(named('context', textAt(kubeconfig, 'current-context')), 'cluster');
-  const cluster = named('cluster', name);
+  const name = textAt(named('context', textAt(kubeconfig, 'current-context')), kind);
+  return { name, value: named(kind, name) };
+}
+
+function currentCluster(kubeconfig: unknown): HubEntry | undefined {
+  const { name, value: cluster } = currentEntry(kubeconfig, 'cluster');
   const server = textAt(cluster, 'server');
   if (name === undefined || !server) return undefined;
   const settings = COPIED_SETTINGS.map((key) => [key, textAt(cluster, key) ?? ''] as const).filter(

@@ -25,6 +25,13 @@ export interface CertificateIdentity extends IdentityBasics {
   readonly signer: string;
   readonly namePrefix: string;
   readonly labels: Readonly<Record<string, string>>;
+  /**
+   * For a product whose agent cannot follow a path in a kubeconfig: the stored keys whose kubeconfig holds certificate,
+   * key and CA itself. The first is the one that the product's agent renews.
+   */
+  readonly embeddedIn?: readonly string[];
+  /** Where the hub has a say in the subject. */
+  readonly subjectOnHub?: (hub: KubeClient) => Promise<Subject>;
   /** Created with the bootstrap credentials, unless it exists. */
   readonly registration?: { readonly resource: ApiResource; readonly name: string; readonly spec: object };
 }

@@ -4,9 +4,11 @@ import { messageOf } from '../../kube/errors.js';
 import { CertificateMachine } from './certificate-machine.js';
 import type { Validity } from './certificate.js';
 import { HubAccess } from './hub-access.js';
+import { withEmbeddedCredentials } from './hub-entry.js';
 import type { AgentIdentity } from './identity.js';
 import type { Machine, Outcome } from './machine.js';
 import { Registrar } from './registrar.js';
+import { RivalWatch } from './rival.js';
 import { StatusReporter } from './status-reporter.js';
 import { open, rememberedIn, StoreConflict, type Store, type StoredData } from './stored.js';
 import { TokenMachine } from './token-machine.js';
@@ -39,6 +41,7 @@ export class CredentialKeeper {
   private readonly clock: Clock;
   private readonly reporter: StatusReporter;
   private readonly registrar = new Registrar();
+  private readonly rival = new RivalWatch();
   private readonly backoffs = {
     waiting: new Backoff(250, 5_000),
     failed: new Backoff(500, 60_000),
@@ -89,13 +92,20 @@ export class CredentialKeeper {
 
   private async attempt(): Promise<Outcome> {
     const { store, kubeconfigPath, expirationSeconds, log } = this.options;
-    const stored = await open(store);
-    const identity = this.options.identify(rememberedIn(stored.data));
+    const found = await open(store);
+    const identity = this.options.identify(rememberedIn(found.data));
+    const stored = this.rival.follow(withEmbeddedCredentials(found, identity));
     const machine: Machine =
       identity.kind === 'certificate' ? new CertificateMachine(identity) : new TokenMachine(identity);
     this.validity = machine.held(stored);
 
     const now = this.clock.now();
+    if (this.rival.isAtWork(stored.data, now)) {
+      throw new Error(
+        `another program has replaced the credentials in ${store.description}, so they are left to it: ` +
+          'stop one of the two, and restart this one if it is to stay',
+      );
+    }
     const hub = await HubAccess.of(identity, kubeconfigPath, stored.data, now);
     if (hub.damage !== undefined && hub.damage !== this.lastDamage) {
       log.warn({ error: hub.damage }, 'doing without the bootstrap kubeconfig while the certificate is valid');

@@ -17,8 +17,9 @@ export const KEYS = {
   pendingRequest: 'seedgate-pending.json',
 } as const;
 
-export function storedKeys({ data }: AgentIdentity): string[] {
-  return [...Object.values(KEYS), ...Object.keys(data)];
+export function storedKeys(identity: AgentIdentity): string[] {
+  const embeddedIn = (identity.kind === 'certificate' && identity.embeddedIn) || [];
+  return [...Object.values(KEYS), ...Object.keys(identity.data), ...embeddedIn];
 }
 
 export type StoredData = Readonly<Record<string, string | undefined>>;

@@ -34,7 +34,8 @@ export class TokenMachine implements Machine {
     const account = await hub.call((client) => this.identity.prepare(client));
     if ('waitingFor' in account) return { kind: 'waiting', cause: account.waitingFor };
 
-    const data = { ...this.identity.data, [KEYS.kubeconfig]: agentKubeconfig(hub.entry, { tokenFile: KEYS.token }) };
+    const kubeconfig = agentKubeconfig(hub.entry, { tokenFile: KEYS.token }, stored.data[KEYS.kubeconfig]);
+    const data = { ...this.identity.data, [KEYS.kubeconfig]: kubeconfig };
     const held = this.held(stored);
     if (held?.accountUid === account.accountUid && firstDifference(stored.data, data) === undefined) {
       const renewAt = Math.max(held.notAfter - (held.notAfter - held.notBefore) * SHARE_LEFT, restUntil);
@@ -59,7 +60,7 @@ export class TokenMachine implements Machine {
 }
 
 // The signature is the hub's business. The claims only tell when to ask again.
-function readToken(token = ''): Token | undefined {
+export function readToken(token = ''): Token | undefined {
   const claims = parseJson(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
   const [issued, expires] = [valueAt(claims, 'iat'), valueAt(claims, 'exp')];
   if (typeof issued !== 'number' || typeof expires !== 'number' || expires <= issued) return undefined;

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { FolderStore } from '../../certificates/agent/folder-store.js';
 import { HubAccess } from '../../certificates/agent/hub-access.js';
+import { withEmbeddedCredentials } from '../../certificates/agent/hub-entry.js';
 import type { AgentIdentity } from '../../certificates/agent/identity.js';
 import { CredentialKeeper } from '../../certificates/agent/keeper.js';
 import { SecretStore } from '../../certificates/agent/secret-store.js';
@@ -146,8 +147,10 @@ async function checkSetUp(
   kubeconfigPath: string | undefined,
   log: Logger,
 ): Promise<void> {
-  const { data } = await open(store);
-  const { dropped } = (await HubAccess.of(identify(rememberedIn(data)), kubeconfigPath, data, Date.now())).entry;
+  const found = await open(store);
+  const identity = identify(rememberedIn(found.data));
+  const { data } = withEmbeddedCredentials(found, identity);
+  const { dropped } = (await HubAccess.of(identity, kubeconfigPath, data, Date.now())).entry;
   if (dropped.length > 0) {
     log.warn(
       { dropped },

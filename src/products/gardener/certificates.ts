@@ -17,6 +17,7 @@ function gardenletIdentity({ cluster: seed }: AgentSettings): CertificateIdentit
     namePrefix: 'seed-csr-',
     labels: requestLabels(seed),
     hasKubeconfig: true,
+    embeddedIn: ['kubeconfig'],
     isSponsored: false,
     data: { 'cluster-name': seed },
     shortestLifetimeSeconds: SHORTEST_LIFETIME_SECONDS,

@@ -99,6 +99,8 @@ function agentIdentity({ cluster }: AgentSettings): CertificateIdentity {
     namePrefix: `${cluster}-`,
     labels: requestLabels(cluster),
     hasKubeconfig: true,
+    // The Deployment of karmadactl register reads the first, and the chart's the second.
+    embeddedIn: ['karmada-kubeconfig', 'kubeconfig'],
     isSponsored: false,
     data: { 'cluster-name': cluster },
     shortestLifetimeSeconds: SHORTEST_LIFETIME_SECONDS,

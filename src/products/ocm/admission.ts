@@ -74,7 +74,9 @@ function ownIdentity(addOnSubjects: string): Confinement {
       if (!(await lookups.get(MANAGED_CLUSTER_ADDONS, { namespace: cluster, name: addOn }))) {
         return `there is no ManagedClusterAddOn ${cluster}/${addOn}`;
       }
-      return addOnObjection(request, cluster, addOn, signer !== CLIENT_SIGNER || addOnSubjects === 'custom');
+      const objection = addOnObjection(request, cluster, addOn, signer !== CLIENT_SIGNER || addOnSubjects === 'custom');
+      const isLifted = objection !== undefined && addOnObjection(request, cluster, addOn, true) === undefined;
+      return isLifted ? `${objection}; --profile-option addon-subjects=custom would admit it` : objection;
     },
   );
 }

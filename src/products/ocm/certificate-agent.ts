@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import type { AgentIdentity, AgentSettings, CertificateIdentity } from '../../certificates/agent/identity.js';
+import type { Subject } from '../../certificates/authority.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
-import { nameProblem, words } from '../certificate-parts.js';
+import { nameProblem, SHORTEST_LIFETIME_SECONDS, words } from '../certificate-parts.js';
 import type { Configurable } from '../../profile/options.js';
 import { isDnsLabel } from '../../kube/dns-label.js';
-import { addOnToken } from './certificate-addon-token.js';
+import { AddOnStatus } from './certificate-addon.js';
 import {
   ADDON_NAME_LABEL,
   addOnDnsName,
@@ -20,7 +21,7 @@ import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from './resources.js';
 
 type Option = (name: string) => string;
 
-const SHORTEST_LIFETIME_SECONDS = 3_600;
+const SHORTEST_CERTIFICATE_SECONDS = 3_600;
 const AGENT_NAMESPACE = 'open-cluster-management-agent';
 const ADDON_NAMESPACE = 'open-cluster-management-agent-addon';
 const ADDON_SUBJECT_OPTIONS = ['addon-user', 'addon-groups', 'addon-units'];
@@ -40,12 +41,13 @@ function clusterIdentity(cluster: string, agent: string, signer: string): Certif
     hasKubeconfig: true,
     isSponsored: false,
     data: { 'cluster-name': cluster, 'agent-name': agent },
-    shortestLifetimeSeconds: SHORTEST_LIFETIME_SECONDS,
+    shortestLifetimeSeconds: SHORTEST_CERTIFICATE_SECONDS,
     status: { resource: MANAGED_CLUSTERS, name: { name: cluster } },
   };
 }
 
-function addOnIdentity(cluster: string, addOn: string, option: Option): AgentIdentity {
+function addOnIdentity(status: AddOnStatus, option: Option): AgentIdentity {
+  const { namespace: cluster, name: addOn } = status.address;
   const signer = option('signer');
   const isForHub = signer === CLIENT_SIGNER;
   const secret = isForHub ? `${addOn}-hub-kubeconfig` : `${addOn}-${signer.replaceAll('/', '-')}-client-cert`;
@@ -54,24 +56,38 @@ function addOnIdentity(cluster: string, addOn: string, option: Option): AgentIde
     hasKubeconfig: isForHub,
     isSponsored: true,
     data: { 'cluster-name': cluster },
-    status: { resource: MANAGED_CLUSTER_ADDONS, name: { namespace: cluster, name: addOn } },
+    status: { resource: MANAGED_CLUSTER_ADDONS, name: status.address },
   };
-  if (option('addon-auth') === 'token') return { ...common, ...addOnToken(cluster, addOn) };
+  if (option('addon-auth') === 'token') {
+    const token = {
+      kind: 'token',
+      account: status.account,
+      shortestLifetimeSeconds: SHORTEST_LIFETIME_SECONDS,
+    } as const;
+    return { ...common, ...token, prepare: (hub) => status.tokenAccount(hub) };
+  }
 
   const [onCluster] = addOnGroups(cluster, addOn);
+  const userOf = (agent: string): string => agent && `${onCluster}:agent:${agent}`;
+  const firstOf = (...lists: (readonly string[] | undefined)[]): readonly string[] =>
+    lists.find((list) => list?.length) ?? [];
+  // Options come first, then what is registered, then the usual names.
+  const subjectOf = (registered: Partial<Subject>): Subject => ({
+    commonName:
+      [option('addon-user'), userOf(option('agent-name')), registered.commonName].find(Boolean) ?? userOf(addOn),
+    organizations: firstOf(words(option('addon-groups')), registered.organizations, isForHub ? [onCluster] : []),
+    organizationalUnits: firstOf(words(option('addon-units')), registered.organizationalUnits),
+  });
   return {
     ...common,
     kind: 'certificate',
-    subject: {
-      commonName: option('addon-user') || `${onCluster}:agent:${option('agent-name') || addOn}`,
-      organizations: words(option('addon-groups') || (isForHub ? onCluster : '')),
-      organizationalUnits: words(option('addon-units')),
-    },
+    subject: subjectOf({}),
+    subjectOnHub: async (hub) => subjectOf(await status.subjectFor(hub, signer)),
     dnsNames: [addOnDnsName(addOn)],
     signer,
     namePrefix: `addon-${cluster}-${addOn}-`,
     labels: { [CLUSTER_NAME_LABEL]: cluster, [ADDON_NAME_LABEL]: addOn },
-    shortestLifetimeSeconds: SHORTEST_LIFETIME_SECONDS,
+    shortestLifetimeSeconds: SHORTEST_CERTIFICATE_SECONDS,
   };
 }
 
@@ -100,16 +116,20 @@ export const ocmAgent: Configurable<(settings: AgentSettings) => AgentIdentity> 
     signer: { text: 'the signer to ask', default: CLIENT_SIGNER },
     addon: { text: "get this add-on's credentials instead of the cluster's", default: '' },
     'addon-auth': { text: 'what the add-on gets', default: 'csr', choices: ['csr', 'token'] },
-    'addon-user': { text: "the add-on's common name, if not the usual one", default: '' },
-    'addon-groups': { text: 'its organizations, separated by spaces, if not the usual one', default: '' },
+    'addon-user': { text: "the add-on's common name, if not the registered one", default: '' },
+    'addon-groups': { text: 'its organizations, separated by spaces, if not the registered ones', default: '' },
     'addon-units': { text: 'its organizational units, for a custom signer', default: '' },
   },
   build(option) {
     const madeUpName = randomBytes(3).toString('hex').slice(0, 5);
+    let addOn: AddOnStatus | undefined;
     return ({ cluster, remembered }) => {
       const problem = nameProblem('cluster', cluster, clusterNameProblem(cluster)) ?? optionsProblem(option);
       if (problem) throw new Error(problem);
-      if (option('addon')) return addOnIdentity(cluster, option('addon'), option);
+      if (option('addon')) {
+        addOn ??= new AddOnStatus({ namespace: cluster, name: option('addon') });
+        return addOnIdentity(addOn, option);
+      }
       const agent = [option('agent-name'), remembered['agent-name']?.trim()].find(Boolean) ?? madeUpName;
       return clusterIdentity(cluster, agent, option('signer'));
     };

@@ -124,11 +124,11 @@ export const ocmApprover: Configurable<ApprovalPolicy> = {
     const addOns = words(option('addons'));
     const isListed = (requester: UserInfo): boolean =>
       users.includes(requester.user) || groups.some((group) => requester.groups.includes(group));
-    const lookedUp = addOns.length > 0 ? [MANAGED_CLUSTERS, MANAGED_CLUSTER_ADDONS] : [MANAGED_CLUSTERS];
     return {
       reason: 'AutoApprovedByHubCSRApprovingController',
       shapes: [agentShape([renewal, bootstrap(isListed, option('rejoin') === 'allow')]), addOnShape(addOns)],
-      reads: lookedUp.map((resource) => ({ resource, verb: 'get' })),
+      // Whatever the options, so that the shipped RBAC serves them all.
+      reads: [MANAGED_CLUSTERS, MANAGED_CLUSTER_ADDONS].map((resource) => ({ resource, verb: 'get' })),
     };
   },
 };

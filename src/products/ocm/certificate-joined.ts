@@ -1,6 +1,7 @@
 import type { Finder } from '../../certificates/approver/finder.js';
 import { progressOf } from '../../certificates/signing-requests.js';
 import type { ListingLookups } from '../../kube/lookups.js';
+import type { KubeObject } from '../../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
 import { Fields } from '../../policy/fields.js';
 import { CLUSTER_NAME_LABEL } from './names.js';
@@ -19,17 +20,24 @@ export async function signOfJoining(name: string, hub: ListingLookups, finder: F
   if (cluster.records('status.conditions[]').some(isFromAnAgent)) return 'has joined already';
   if (!cluster.isTrue('spec.hubAcceptsClient')) return undefined;
 
-  const ageMs = Date.now() - (cluster.time('metadata.creationTimestamp') ?? 0);
-  if (ageMs >= REQUESTS_KEPT_MINUTES * 60_000) {
+  const createdAt = cluster.time('metadata.creationTimestamp') ?? 0;
+  if (Date.now() - createdAt >= REQUESTS_KEPT_MINUTES * 60_000) {
     return `is accepted and over ${REQUESTS_KEPT_MINUTES} minutes old, so it may have a certificate whose request is gone`;
   }
   const granted = await finder.find(hub, {
     resources: [CERTIFICATE_SIGNING_REQUESTS],
     labelSelector: `${CLUSTER_NAME_LABEL}=${name}`,
-    matches: (request) => ['approved', 'issued'].includes(progressOf(request).phase),
+    // An earlier approval was for a cluster of this name that has been deleted.
+    matches: (request) =>
+      ['approved', 'issued'].includes(progressOf(request).phase) && approvedAt(request) >= createdAt,
     since: performance.now(),
   });
   return granted && `is accepted, and the request ${granted.metadata.name} was approved for it`;
+}
+
+function approvedAt(request: KubeObject): number {
+  const approval = new Fields(request).records('status.conditions[]').find((one) => one.text('type') === 'Approved');
+  return approval?.time('lastUpdateTime') ?? Infinity;
 }
 
 function isFromAnAgent(condition: Fields): boolean {
