@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { messageOf } from '../kube/errors.js';
 import { LineWriter, STUCK_MS } from './line-writer.js';
 import type { LogTarget } from './log-target.js';
-import type { DecisionEntry, GapEntry } from './records.js';
+import { LOST_AT_SHUTDOWN, type DecisionEntry, type GapEntry } from './records.js';
 import { RecordSerializer } from './serializer.js';
 
 export interface DecisionLogOptions {
@@ -80,7 +80,7 @@ export class DecisionLog {
     // A gap record may find room only after the first flush.
     if ((await this.writer.flush(timeoutMs)) && this.reportGap()) await this.writer.flush(timeoutMs);
     const lost = this.writer.close() + (this.gap?.lost ?? 0);
-    if (lost > 0) this.options.log.error({ lost }, 'decision records were lost at shutdown');
+    if (lost > 0) this.options.log.error({ lost }, LOST_AT_SHUTDOWN);
     return lost === 0;
   }
 

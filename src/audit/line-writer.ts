@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../kube/errors.js';
 import { NEWLINE, type LogTarget } from './log-target.js';
-import { printableJson } from './printable.js';
 
 export interface LineWriterOptions {
   readonly open: () => LogTarget;
@@ -64,9 +63,7 @@ export class LineWriter {
   append(line: string): boolean {
     const limit = this.buffer.length - this.end - LONGEST_CHARACTER_BYTES;
     if (this.closed || line.length > limit) return false;
-    let bytes = this.buffer.write(line, this.end);
-    // One byte for each character means ASCII, where JSON has left nothing to escape.
-    if (bytes !== line.length) bytes = this.buffer.write(printableJson(line), this.end);
+    const bytes = this.buffer.write(line, this.end);
     if (bytes > limit) return false;
     this.end += bytes;
     if (this.bufferedBytes >= BATCH_BYTES) this.startWriting();

@@ -14,15 +14,13 @@ export interface LineBatch {
 // Several times the longest record, which holds a review of at most 1 MiB.
 const MAX_LINE_LENGTH = 8 * 1024 * 1024;
 
-/** The lines of plain or gzipped files. `-` is standard input. */
-export async function* linesOfFiles(files: readonly string[]): AsyncGenerator<LineBatch> {
-  for (const file of files) {
-    const source = file === '-' ? 'standard input' : file;
-    try {
-      yield* linesOf(source, unpacked(file === '-' ? process.stdin : createReadStream(file)));
-    } catch (error) {
-      throw new Error(`cannot read ${source}: ${messageOf(error)}`, { cause: error });
-    }
+/** The lines of a plain or gzipped file. `-` is standard input. */
+export async function* linesOfFile(file: string): AsyncGenerator<LineBatch> {
+  const source = file === '-' ? 'standard input' : file;
+  try {
+    yield* linesOf(source, unpacked(file === '-' ? process.stdin : createReadStream(file)));
+  } catch (error) {
+    throw new Error(`cannot read ${source}: ${messageOf(error)}`, { cause: error });
   }
 }
 
@@ -30,13 +28,26 @@ async function* unpacked(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   const chunks = input[Symbol.asyncIterator]();
   const first = await chunks.next();
   if (first.done) return;
-  async function* whole(head: Buffer): AsyncGenerator<Buffer> {
-    yield head;
-    yield* { [Symbol.asyncIterator]: () => chunks };
+  let bytes = 0;
+  async function* whole(): AsyncGenerator<Buffer> {
+    for (let next = first; !next.done; next = await chunks.next()) {
+      bytes += next.value.length;
+      yield next.value;
+    }
   }
-  // Standard input has no name to tell by. No text starts with gzip's first byte.
-  if (first.value[0] !== 0x1f) yield* whole(first.value);
-  else yield* pipeline(Readable.from(whole(first.value)), createGunzip({ chunkSize: 65_536 }), () => undefined);
+  try {
+    // Standard input has no name to tell by. No text starts with gzip's first byte.
+    if (first.value[0] !== 0x1f) {
+      yield* whole();
+      return;
+    }
+    const gunzip = pipeline(Readable.from(whole()), createGunzip({ chunkSize: 65_536 }), () => undefined);
+    yield* gunzip;
+    // zlib drops in silence all that follows a zero byte at the end. This stands for it, as a torn line.
+    if (gunzip.bytesWritten < bytes) yield Buffer.from('\n\0');
+  } finally {
+    await chunks.return?.();
+  }
 }
 
 async function* linesOf(source: string, chunks: AsyncIterable<Buffer>): AsyncGenerator<LineBatch> {

@@ -1,6 +1,7 @@
 import type { LineBatch } from './log-lines.js';
+import { merged, type RecordBatch } from './merge.js';
 import { parseLine } from './parse-line.js';
-import type { DecisionEntry, Envelope } from './records.js';
+import type { DecisionEntry, Envelope, LogRecord } from './records.js';
 
 export type DecisionRecord = Envelope & DecisionEntry;
 
@@ -18,11 +19,15 @@ export interface LogHealth {
   lostRecords: number;
   /** Allows that a later record took back. Only the later one is reported. */
   withheld: number;
+  /** Records that had been read before, as from files that overlap. They count once. */
+  repeated: number;
 }
 
 // A correction follows its allow within a second, while the request is still open. Far fewer are open at once.
 const CORRECTION_DISTANCE = 5_000;
 const MAX_HELD_LENGTH = 8 * 1024 * 1024;
+const REPEAT_DISTANCE = 20_000;
+const LONGEST_KEY = 128;
 
 interface HeldBatch {
   readonly records: DecisionRecord[];
@@ -40,6 +45,7 @@ export class LogReader {
     gaps: 0,
     lostRecords: 0,
     withheld: 0,
+    repeated: 0,
   };
   /** Whether a server said at its start that it marks nothing. Records do not tell. */
   sawHardeningOff = false;
@@ -47,44 +53,70 @@ export class LogReader {
   private readonly held: HeldBatch[] = [];
   private heldRecords = 0;
   private heldLength = 0;
+  private seen = new Set<string>();
+  private seenEarlier = new Set<string>();
 
-  /** In the order of the log. Undefined says that the source has paused, and lets out all that is held back. */
-  async *read(batches: AsyncIterable<LineBatch | undefined>): AsyncGenerator<DecisionRecord[]> {
-    for await (const batch of batches) {
-      if (batch) this.take(batch);
+  /** Merged by time. Undefined says that a source has paused, and lets out all that is held back. */
+  async *read(sources: readonly AsyncIterable<LineBatch | undefined>[]): AsyncGenerator<DecisionRecord[]> {
+    for await (const batch of merged(sources.map((source) => this.parsed(source)))) {
+      if (batch) this.take(batch.records, batch.length);
       while (this.held.length > 0 && (!batch || this.holdsEnough())) yield this.release();
     }
     while (this.held.length > 0) yield this.release();
   }
 
-  private take({ source, firstLine, lines }: LineBatch): void {
+  private async *parsed(batches: AsyncIterable<LineBatch | undefined>): AsyncGenerator<RecordBatch> {
+    for await (const batch of batches) yield batch && this.recordsOf(batch);
+  }
+
+  private recordsOf({ source, firstLine, lines }: LineBatch): RecordBatch {
     const { health } = this;
-    const records: DecisionRecord[] = [];
-    const length = lines.reduce((sum, line) => sum + (line?.length ?? 0), 0);
-    this.held.push({ records, length });
-    this.heldLength += length;
+    const records: LogRecord[] = [];
     for (const [index, line] of lines.entries()) {
       for (const parsed of line === undefined ? [{ is: 'torn' } as const] : parseLine(line)) {
-        if (parsed.is === 'other') {
+        if (parsed.is === 'record') {
+          records.push(parsed.record);
+        } else if (parsed.is === 'other') {
           health.otherLines++;
           this.sawHardeningOff ||= parsed.hardening === 'off';
         } else if (parsed.is === 'newer') {
           health.newerRecords++;
-        } else if (parsed.is !== 'record') {
+        } else {
           health.tornLines++;
           health.firstTornAt ??= `${source}:${firstLine + index}`;
-        } else if (parsed.record.type === 'gap') {
-          health.gaps++;
-          health.lostRecords += parsed.record.lost;
-        } else {
-          const { id, rule, decision } = parsed.record;
-          if (rule === 'decision-log' && decision === 'unavailable') this.withdraw(id);
-          records.push(parsed.record);
-          health.records++;
-          this.heldRecords++;
         }
       }
     }
+    return { records, length: lines.reduce((sum, line) => sum + (line?.length ?? 0), 0) };
+  }
+
+  private take(batch: readonly LogRecord[], length: number): void {
+    const { health } = this;
+    const records: DecisionRecord[] = [];
+    this.held.push({ records, length });
+    this.heldLength += length;
+    for (const record of batch) {
+      if (this.isRepeat(record)) {
+        health.repeated++;
+      } else if (record.type === 'gap') {
+        health.gaps++;
+        health.lostRecords += record.lost;
+      } else {
+        if (record.rule === 'decision-log' && record.decision === 'unavailable') this.withdraw(record.id);
+        records.push(record);
+        health.records++;
+        this.heldRecords++;
+      }
+    }
+  }
+
+  private isRepeat(record: LogRecord): boolean {
+    // A correction has the id of its allow.
+    const key = [record.id, record.time, record.type === 'gap' ? '' : record.decision].join();
+    if (this.seen.has(key) || this.seenEarlier.has(key)) return true;
+    if (this.seen.size === REPEAT_DISTANCE) [this.seenEarlier, this.seen] = [this.seen, new Set()];
+    if (key.length <= LONGEST_KEY) this.seen.add(key);
+    return false;
   }
 
   private withdraw(id: string): void {

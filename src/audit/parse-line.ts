@@ -1,6 +1,6 @@
 import { isRecord } from '../kube/objects.js';
 import { parseJson } from '../kube/transport.js';
-import { LOG_FORMAT_VERSION, type LogRecord } from './records.js';
+import { LOG_FORMAT_VERSION, LOST_AT_SHUTDOWN, type LogRecord } from './records.js';
 
 export type ParsedLine =
   | { readonly is: 'record'; readonly record: LogRecord }
@@ -13,16 +13,31 @@ const TYPES: readonly unknown[] = ['authorization', 'admission', 'approval', 'ga
 const ATTRIBUTES = ['group', 'version', 'resource', 'subresource', 'namespace', 'name'];
 // Quotes inside JSON strings are escaped, so no name can pass for this.
 const RECORD_START = '{"v":';
+// A record's key, however often it was quoted again, or bytes that are no text.
+const MAY_HIDE_A_RECORD = /"(decision|lost)\\*"\s*:|[\0\ufffd]/;
+const MAX_DEPTH = 32;
+// A shorter line cannot nest so deeply that printing it would overflow the stack.
+const SHALLOW_LENGTH = 2_048;
 
-/** What one line holds. Text before the JSON is passed over, since `kubectl logs` can put a pod and a time there. */
+/** What one line holds. What may hide a record is never passed over as other text. */
 export function parseLine(line: string): ParsedLine[] {
+  return partsOf(line).map((part) => {
+    const isTooDeep = part.is === 'record' && line.length > SHALLOW_LENGTH && !nestsWithin(part.record, MAX_DEPTH);
+    return isTooDeep || (part.is === 'other' && MAY_HIDE_A_RECORD.test(line)) ? { is: 'torn' } : part;
+  });
+}
+
+/** Text before the JSON is passed over, since `kubectl logs` can put a pod and a time there. */
+function partsOf(line: string, isWrapped = false): ParsedLine[] {
   const start = line.indexOf('{');
   const prefix = start < 0 ? line : line.slice(0, start);
   const isTail = /":|["\]]\}\s*$|\0/.test(prefix);
   if (start < 0) return line.trim() === '' ? [] : [{ is: isTail ? 'torn' : 'other' }];
 
   const value = isTail ? undefined : parseJson(line.slice(start));
-  if (isRecord(value)) return [classify(value)];
+  // Docker's json-file driver, and most shippers, keep the line under `log`.
+  if (isRecord(value))
+    return isText(value.log) && !isWrapped && !('v' in value) ? partsOf(value.log, true) : [classify(value)];
   // A writer that was killed leaves half a line, and the next record may follow on it.
   const restart = line.lastIndexOf(RECORD_START);
   const rest = restart > 0 ? parseJson(line.slice(restart)) : undefined;
@@ -32,7 +47,10 @@ export function parseLine(line: string): ParsedLine[] {
 
 function classify(value: Record<string, unknown>): ParsedLine {
   if (!('v' in value) || 'msg' in value) {
-    if ('decision' in value && 'request' in value) return { is: 'torn' };
+    if (value.msg === LOST_AT_SHUTDOWN) {
+      const { time, lost } = value;
+      return classify({ v: LOG_FORMAT_VERSION, type: 'gap', id: String(lost), time, lost, from: time, to: time });
+    }
     return { is: 'other', hardening: value.msg === 'listening' ? value.hardening : undefined };
   }
   if (typeof value.v === 'number' && value.v > LOG_FORMAT_VERSION) return { is: 'newer' };
@@ -70,6 +88,11 @@ function isSelector(selector: unknown): boolean {
   const isRequirement = (term: unknown): boolean =>
     isRecord(term) && isText(term.key) && isText(term.operator) && (term.values === undefined || isTexts(term.values));
   return isText(rawSelector) && Array.isArray(requirements) && requirements.every(isRequirement);
+}
+
+function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
 }
 
 function isText(value: unknown): value is string {

@@ -17,6 +17,9 @@ import type { HardeningMode } from '../policy/profile.js';
 /** Fields may be added within a version. Changing or removing one needs a new version and a reader for the old. */
 export const LOG_FORMAT_VERSION = 1;
 
+/** The operational log says this where no gap record can be written any more. */
+export const LOST_AT_SHUTDOWN = 'decision records were lost at shutdown';
+
 /** What the log adds to every entry. */
 export interface Envelope {
   readonly v: number;

@@ -1,7 +1,8 @@
 import { hostname } from 'node:os';
 import { LRUCache } from 'lru-cache';
 import { pino, type Logger } from 'pino';
-import { clipped, MAX_RECORD_LENGTH } from './clip.js';
+import { clipped, isTooLong } from './clip.js';
+import { printableJson } from './printable.js';
 import { LOG_FORMAT_VERSION, type AuthorizationEntry, type DecisionEntry, type GapEntry } from './records.js';
 
 interface Caller {
@@ -30,7 +31,7 @@ export class RecordSerializer {
         formatters: { level: () => ({ v: LOG_FORMAT_VERSION }) },
         timestamp: timeField,
       },
-      { write: (line) => (this.line = line) },
+      { write: (line) => (this.line = printableJson(line)) },
     );
   }
 
@@ -39,7 +40,7 @@ export class RecordSerializer {
       const { id, request, path, hardening } = entry;
       this.loggerOfAllow(entry).info({ id, request, path, hardening });
     } else this.logger.info(entry);
-    if (this.line.length > MAX_RECORD_LENGTH) this.logger.info(clipped(entry));
+    if (isTooLong(this.line)) this.logger.info(clipped(entry));
     return this.line;
   }
 

@@ -28,7 +28,8 @@ export interface Summary {
   readonly log: LogHealth;
 }
 
-const READS = ['get', 'list', 'watch'];
+// The answer to each of these holds the objects.
+const READS = ['get', 'list', 'watch', 'update', 'patch', 'deletecollection'];
 
 export class Summarizer {
   private records = 0;

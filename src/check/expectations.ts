@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
 import type { Fleet } from '../inquiry/fleet.js';
-import { labelsOf, parseQuestion, STANDARD_VERBS } from '../inquiry/question.js';
+import { grantsOn, labelsOf, NEED_A_NAME, parseQuestion, STANDARD_VERBS, wordsOf } from '../inquiry/question.js';
 import { resourcesCalled, resourcesOf, splitTarget } from '../inquiry/resource-names.js';
 import { messageOf } from '../kube/errors.js';
 import type { SourceDocument } from '../kube/manifest-files.js';
@@ -26,7 +26,6 @@ export interface Expectation {
 }
 
 const REACH = 'reach';
-const NEED_A_NAME = ['get', 'update', 'patch', 'delete'];
 const FLAGS = {
   namespace: { type: 'string', short: 'n' },
   'all-namespaces': { type: 'boolean', short: 'A' },
@@ -85,37 +84,30 @@ function parseLine(
   const { values, positionals, tokens } = parseArgs({ args, options: FLAGS, allowPositionals: true, tokens: true });
   const [verbs = '', spelled = '', ...more] = positionals;
   const isRepeated = tokens.length - positionals.length > Object.keys(values).length;
-  if (spelled === '' || spelled.startsWith('/') || more.length > 0 || isRepeated) {
+  if (spelled === '' || spelled.startsWith('/') || more.length > 1 || isRepeated) {
     throw new Error('must be VERB[,VERB] RESOURCE[/NAME], and each flag at most once');
   }
-  const { type, name } = splitTarget(spelled);
+  const written = [spelled, ...more].join(' ');
+  const { type, name, subresource: inTarget } = splitTarget(written);
   const [resource] = resourcesCalled(type, resourcesOf(profile));
-  const grants = profile.rules.filter((rule) => rule.resource.kind === resource?.kind).flatMap((rule) => rule.grants);
+  const grants = grantsOn(profile, resource);
   const isReach = verbs === REACH;
-  const target = isReach && name === '' ? `${type}/*` : spelled;
+  const target = isReach && name === '' ? `${type}/*` : written;
   const namespace = values.namespace ?? (resource?.namespaced && target.includes('*') ? '*' : undefined);
-  if (!/^[-a-z0-9*]*$/.test(namespace ?? '')) throw new Error(`${JSON.stringify(namespace)} is not a namespace`);
-  if (/[?[\]{},]/.test(name)) throw new Error('in a name only * stands for other text');
-
-  const spoken = (key: 'verbs' | 'subresources', ...usual: string[]): string[] => [
-    ...new Set([...usual, ...grants.flatMap((grant) => (grant[key] === 'any' ? [] : grant[key]))]),
-  ];
   const { subresource } = values;
-  if (subresource !== undefined && !spoken('subresources', 'status', ...unknown).includes(subresource)) {
-    throw new Error(`${profile.name} knows no subresource ${subresource} of ${type}`);
-  }
-  const subresources = subresource === undefined && isReach ? spoken('subresources', '') : [subresource];
+  const isWhole = isReach && subresource === undefined && inTarget === '';
+  const subresources = isWhole ? wordsOf(grants, 'subresources', '') : [subresource];
   const wording = { target, namespace, selector: values.selector, fieldSelector: values['field-selector'] };
-  const requests = (isReach ? spoken('verbs', ...STANDARD_VERBS) : verbs.split(',')).flatMap((verb) =>
+  const requests = (isReach ? wordsOf(grants, 'verbs', ...STANDARD_VERBS) : verbs.split(',')).flatMap((verb) =>
     subresources.flatMap((part) => {
-      const { attributes, notes } = parseQuestion(profile, { ...wording, verb, subresource: part }, unknown);
-      if (notes.length > 0) throw new Error(notes.join('; '));
+      const { attributes, notes } = parseQuestion(profile, { ...wording, verb, subresource: part }, [...unknown, '*']);
       if (!('resource' in attributes)) return [];
       if (attributes.name === '' && NEED_A_NAME.includes(attributes.verb)) {
         throw new Error(`${verb} needs a name, or ${type}/* for all`);
       }
+      if (notes.length > 0) throw new Error(notes.join('. '));
       // What is created is not there yet.
-      return isReach && verb === 'create' && !part ? [] : [attributes];
+      return isReach && verb === 'create' && attributes.subresource === '' ? [] : [attributes];
     }),
   );
   return { resource, requests, isReach };

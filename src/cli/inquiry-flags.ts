@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { FeedSettings } from '../fleet/feed.js';
-import type { RequestWording } from '../inquiry/question.js';
+import type { Fleet } from '../inquiry/fleet.js';
+import { parseQuestion, type Question } from '../inquiry/question.js';
 import { fromFilesFlag, hardeningFlag, kubeconfigFlag } from './flags.js';
 import { profileFlag, profileOptionFlag, type ProfileFlags } from './profile-flags.js';
 import { collect } from './values.js';
@@ -10,8 +11,6 @@ import { collect } from './values.js';
 export interface InquiryFlags extends ProfileFlags, FeedSettings {
   readonly output: string;
 }
-
-export type QuestionFlags = InquiryFlags & Omit<RequestWording, 'verb' | 'target'>;
 
 export function withFleetFlags(command: Command): Command {
   return command
@@ -25,12 +24,19 @@ export function withFleetFlags(command: Command): Command {
 export function withQuestion(command: Command): Command {
   return command
     .argument('<verb>', 'such as get, list, create or patch')
-    .argument('<resource>', 'RESOURCE[.GROUP][/NAME], singular or plural; or a URL path such as /healthz')
+    .argument('<resource>', 'RESOURCE[.GROUP][/NAME[/SUBRESOURCE]], singular or plural; or a URL path such as /healthz')
+    .argument('[name]', 'the name, if it does not follow a slash')
     .option('-n, --namespace <name>', 'without it, the request is for all namespaces')
     .addOption(new Option('-A, --all-namespaces', 'the same as no namespace').conflicts('namespace'))
     .option('--subresource <name>', 'such as status')
     .option('-l, --selector <selector>', 'the label selector of a list or watch')
     .option('--field-selector <selector>', 'its field selector');
+}
+
+export function questionOf(profile: Fleet['profile'], command: Command): Question {
+  const [verb = '', type = '', name] = command.args;
+  if (name !== undefined && type.includes('/')) throw new Error('ask about one object: RESOURCE/NAME or RESOURCE NAME');
+  return parseQuestion(profile, { ...command.opts(), verb, target: name === undefined ? type : `${type} ${name}` });
 }
 
 export function withCallerFlags(command: Command): Command {

@@ -9,7 +9,7 @@ import { isUnconditional, type TableRule } from '../policy/rule-table.js';
 import { unknownAgentNotes } from './explain.js';
 import { agentsReachedFrom, agentVertex, allowing, incompleteNotes, requireCurrent, type Fleet } from './fleet.js';
 import { generalRights, type GeneralRight } from './general-rights.js';
-import { BadQuestion, STANDARD_VERBS } from './question.js';
+import { BadQuestion, STANDARD_VERBS, wordsOf } from './question.js';
 import { namesWithin } from './who-can.js';
 
 export interface ReachedObject {
@@ -82,14 +82,10 @@ async function verticesReaching({ authorizer }: Fleet, target: Vertex): Promise<
 
 function surveyOf(rule: TableRule): Survey {
   const grants = [...rule.grants, ...rule.hardenedGrants];
-  const verbs = new Set([...STANDARD_VERBS, ...grants.flatMap(({ verbs }) => (verbs === 'any' ? [] : verbs))]);
-  const subresources = new Set([
-    '',
-    ...grants.flatMap(({ subresources }) => (subresources === 'any' ? [] : subresources)),
-  ]);
+  const verbs = wordsOf(grants, 'verbs', ...STANDARD_VERBS);
   return {
     rule,
-    actions: [...subresources].flatMap((subresource) => [...verbs].map((verb) => ({ verb, subresource }))),
+    actions: wordsOf(grants, 'subresources', '').flatMap((subresource) => verbs.map((verb) => ({ verb, subresource }))),
     unconditional: new Set(grants.filter(isUnconditional).map(({ name }) => name)),
   };
 }
@@ -155,7 +151,7 @@ function examine(fleet: Fleet, survey: Survey, key: Vertex, caller: UserInfo, ag
 
 /** Secrets of any sort, and whatever a token can be requested for. */
 function isCredential({ resource: { kind }, grants }: TableRule): boolean {
-  const issuesTokens = grants.some(({ subresources }) => subresources !== 'any' && subresources.includes('token'));
+  const issuesTokens = wordsOf(grants, 'subresources').includes('token');
   return kind.endsWith(SECRETS.kind) || kind === SERVICE_ACCOUNTS.kind || issuesTokens;
 }
 

@@ -9,7 +9,7 @@ import type { Relation } from '../policy/relations.js';
 import { hasSubresource, hasVerb, requestedVertex, type TableGrant, type TableRule } from '../policy/rule-table.js';
 import { agentsReachedFrom, agentVertex, hopsOf, incompleteNotes, type Fleet, type Hop } from './fleet.js';
 import { conditionOf } from './grant-text.js';
-import type { Question } from './question.js';
+import { requireUnderstood, type Question } from './question.js';
 
 export interface Explanation {
   readonly decision: Verdict;
@@ -40,7 +40,8 @@ const OPERATIONS = new Map([
   ['deletecollection', 'DELETE'],
 ]);
 
-export function explain(fleet: Fleet, caller: UserInfo, { attributes, notes }: Question): Explanation {
+export function explain(fleet: Fleet, caller: UserInfo, question: Question): Explanation {
+  const { attributes, notes } = question;
   const { authorizer, profile } = fleet;
   const decision = authorizer.authorize({ ...caller, attributes });
   const { agent, verdict } = decision;
@@ -48,6 +49,7 @@ export function explain(fleet: Fleet, caller: UserInfo, { attributes, notes }: Q
   const rule = asked && agent && authorizer.table.find(asked.group, asked.resource, agent);
   const object = rule && asked.name !== '' ? requestedVertex(rule.resource, asked) : undefined;
   const isRefusal = verdict === 'no-opinion';
+  if (isRefusal) requireUnderstood(question);
   const isCurrent = authorizer.isCurrent();
   authorizer.landscape.catchUpWithClock();
 
@@ -129,7 +131,7 @@ function lackOf(grant: TableGrant, asked: ResourceAttributes, agent: Agent, { ha
   return `needs a path from ${about} to the agent${hardening === undefined ? '' : ' that hardening leaves open'}`;
 }
 
-function deadEndNote({ authorizer }: Fleet, object: Vertex): string {
+export function deadEndNote({ authorizer }: Fleet, object: Vertex): string {
   const { graph } = authorizer.landscape;
   if (!graph.has(object)) return `nothing refers to ${object}`;
   const routes = new Map<Vertex, Path<Relation>>([[object, []]]);

@@ -1,20 +1,23 @@
-import { qualifiedResource } from '../kube/objects.js';
+import { qualifiedResource, type ApiResource } from '../kube/objects.js';
 import { NAMESPACES } from '../kube/resources.js';
 import {
   impliedGroups,
   type AccessRequest,
+  type ResourceAttributes,
   type Selector,
   type SelectorRequirement,
   type UserInfo,
 } from '../kube/reviews.js';
 import { fieldRequirements, labelRequirements } from '../kube/selector-requirements.js';
+import type { Grant } from '../policy/profile.js';
+import { hasVerb, isUnconditional } from '../policy/rule-table.js';
 import type { Fleet } from './fleet.js';
 import { resourcesCalled, resourcesOf, splitTarget } from './resource-names.js';
 
 /** A request as a person writes it for kubectl. */
 export interface RequestWording {
   readonly verb: string;
-  /** `RESOURCE[.GROUP][/NAME]`, or a URL path. */
+  /** `RESOURCE[.GROUP][/NAME[/SUBRESOURCE]]`, `RESOURCE NAME`, or a URL path. */
   readonly target: string;
   readonly namespace?: string | undefined;
   readonly subresource?: string | undefined;
@@ -26,6 +29,8 @@ export interface Question {
   readonly attributes: AccessRequest['attributes'];
   /** Where the wording may not mean what its author thinks. */
   readonly notes: readonly string[];
+  /** Those of the notes that could be the only cause of a no. */
+  readonly slips?: readonly string[];
 }
 
 export interface CallerWording {
@@ -37,8 +42,13 @@ export interface CallerWording {
 export class BadQuestion extends Error {}
 
 export const STANDARD_VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
+/** Kubernetes asks about these on its own, beside a request. */
+export const SPECIAL_VERBS = ['approve', 'attest', 'bind', 'escalate', 'impersonate', 'proxy', 'sign', 'use'];
+export const NEED_A_NAME = ['get', 'update', 'patch', 'delete'];
 const LISTS = ['list', 'watch'];
 const TAKE_SELECTORS = [...LISTS, 'deletecollection'];
+const RESOURCE_URL = /^\/(api|apis\/[^/]+)\/[^/]+\/[^/]/;
+const FORM = 'write RESOURCE/NAME -n NAMESPACE';
 
 /** The attributes that kube-apiserver would send for the request. `meant` lists words that are unknown on purpose. */
 export function parseQuestion(
@@ -48,7 +58,7 @@ export function parseQuestion(
 ): Question {
   const verb = wording.verb.toLowerCase();
   if (verb === '') throw new BadQuestion('the verb is missing');
-  if (wording.target.startsWith('/')) return { attributes: { verb, path: wording.target }, notes: [] };
+  if (wording.target.startsWith('/')) return aboutUrl(profile, verb, wording.target);
 
   const target = splitTarget(wording.target);
   if (target.resource === '') throw new BadQuestion('the resource is missing');
@@ -57,17 +67,7 @@ export function parseQuestion(
   }
   const [known] = resourcesCalled(target.type, resourcesOf(profile));
   const { plural, group, version } = known ?? { plural: target.resource, group: target.group, version: '' };
-  const notes =
-    known || meant.includes(target.type)
-      ? []
-      : [`${profile.name} knows no resource ${target.type}; \`seedgate rules\` lists them`];
-  const grants = profile.rules.flatMap((rule) => rule.grants);
-  if (
-    ![...STANDARD_VERBS, ...meant].includes(verb) &&
-    !grants.some(({ verbs }) => verbs !== 'any' && verbs.includes(verb))
-  ) {
-    notes.push(`${verb} is not a known verb`);
-  }
+  const notes: string[] = [];
 
   let selectors = { fieldSelector: fieldSelectorOf(wording.fieldSelector), labelSelector: labelsOf(wording.selector) };
   if (!TAKE_SELECTORS.includes(verb) && (selectors.fieldSelector ?? selectors.labelSelector)) {
@@ -75,19 +75,87 @@ export function parseQuestion(
     selectors = { fieldSelector: undefined, labelSelector: undefined };
   }
   const name = target.name || (LISTS.includes(verb) ? selectedName(selectors.fieldSelector) : '');
-  if (name.includes('/')) notes.push(`the name is taken to be ${name}; a namespace and a subresource go apart from it`);
+  const subresource = (target.subresource || (wording.subresource ?? '')).toLowerCase();
+  if (target.subresource && wording.subresource) throw new BadQuestion('the subresource is given twice');
 
   let namespace = wording.namespace ?? '';
-  if (known?.namespaced && namespace === '' && name !== '') {
-    notes.push(`${plural} are namespaced, but no namespace was given`);
-  } else if (known?.kind === NAMESPACES.kind && target.name !== '') {
+  if (known?.kind === NAMESPACES.kind && target.name !== '') {
     namespace = name;
   } else if (known?.namespaced === false && namespace !== '') {
     notes.push(`${plural} are not namespaced, so the namespace is left out`);
     namespace = '';
   }
-  const subresource = wording.subresource?.toLowerCase() ?? '';
-  return { attributes: { verb, group, version, resource: plural, subresource, namespace, name, ...selectors }, notes };
+  const attributes = { verb, group, version, resource: plural, subresource, namespace, name, ...selectors };
+  const slips = slipsIn(profile, attributes, known, meant);
+  if (!known && !meant.includes(target.type)) {
+    const all = [...new Set(profile.rules.map(({ resource }) => resource.plural))].sort().join(', ');
+    slips.unshift(
+      `${profile.name} knows no resource ${target.type}, and grants nothing on it; ${FORM}, with one of ${all}`,
+    );
+  }
+  // kubectl reads `shoots/status` as a name, and RBAC as a subresource.
+  const isRbacStyle = wording.target.includes('/') && wording.subresource === undefined && subresource === '';
+  if (isRbacStyle && name !== '' && wordsOf(grantsOn(profile, known), 'subresources').includes(name)) {
+    slips.push(
+      `${name} is taken for a name; write ${plural}/NAME/${name} for the subresource, or "${plural} ${name}" for the name`,
+    );
+  }
+  return { attributes, notes: [...slips, ...notes], slips };
+}
+
+/** Nobody may do what is misspelt, so a no to such a question must not pass for an answer. */
+export function requireUnderstood({ slips = [] }: Question): void {
+  if (slips.length > 0) throw new BadQuestion(slips.join('. '));
+}
+
+export function grantsOn({ rules }: Fleet['profile'], resource: ApiResource | undefined): Grant[] {
+  return rules.flatMap((rule) =>
+    rule.resource.plural === resource?.plural && rule.resource.group === resource.group ? rule.grants : [],
+  );
+}
+
+/** The verbs or subresources that some grants name, after the usual ones. */
+export function wordsOf(grants: readonly Grant[], key: 'verbs' | 'subresources', ...usual: string[]): string[] {
+  return [...new Set([...usual, ...grants.flatMap((grant) => (grant[key] === 'any' ? [] : grant[key]))])];
+}
+
+function aboutUrl(profile: Fleet['profile'], verb: string, path: string): Question {
+  const isResource =
+    RESOURCE_URL.test(path) || resourcesCalled(splitTarget(path.slice(1)).type, resourcesOf(profile)).length > 0;
+  const slips = isResource ? [`${path} is taken for a URL that holds no resource; ${FORM}`] : [];
+  return { attributes: { verb, path }, notes: slips, slips };
+}
+
+function slipsIn(
+  profile: Fleet['profile'],
+  { verb, resource, subresource, namespace, name }: ResourceAttributes,
+  known: ApiResource | undefined,
+  meant: readonly string[],
+): string[] {
+  const allGrants = profile.rules.flatMap((rule) => rule.grants);
+  const grants = grantsOn(profile, known);
+  const isOfVerb = (grant: Grant): boolean => hasVerb(grant, verb) && !isUnconditional(grant);
+  const plain = (text: string): string => (meant.includes('*') ? text.replaceAll('*', '') : text);
+  return [
+    !wordsOf(allGrants, 'verbs', ...STANDARD_VERBS, ...SPECIAL_VERBS, ...meant).includes(verb) &&
+      `${verb} is not a known verb; ask about one of ${wordsOf(grants, 'verbs', ...STANDARD_VERBS).join(', ')}`,
+    !wordsOf(grants, 'subresources', '', 'status', ...meant).includes(subresource) &&
+      `${profile.name} knows no subresource ${subresource} of ${resource}; ${FORM}, and perhaps --subresource status`,
+    /[*?,\]}]/.test(plain(name)) &&
+      `${name} is taken for one name; \`seedgate check\` takes patterns with *, and \`seedgate access\` lists objects`,
+    known?.kind !== NAMESPACES.kind &&
+      !/^[-a-z0-9]*$/.test(plain(namespace)) &&
+      `${JSON.stringify(namespace)} is not a namespace; name one, in lower case`,
+    known?.namespaced === true &&
+      namespace === '' &&
+      !LISTS.includes(verb) &&
+      (name !== '' || grants.some(isOfVerb)) &&
+      `${resource} are namespaced, but no namespace was given; add -n NAMESPACE`,
+    name === '' &&
+      NEED_A_NAME.includes(verb) &&
+      grants.some(isOfVerb) &&
+      `${verb} needs a name, or it is about all ${resource} at once; write ${resource}/NAME, or ask about list`,
+  ].filter((slip) => slip !== false);
 }
 
 /** With `as`, the groups that kube-apiserver gives to an impersonated user are added. */

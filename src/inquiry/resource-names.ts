@@ -15,12 +15,12 @@ export function resourcesOf({ rules, watched, admission }: Fleet['profile']): Ap
   return [...rules, ...watched, ...admission.flatMap((webhook) => webhook.rules)].map(({ resource }) => resource);
 }
 
-/** Splits `RESOURCE[.GROUP][/NAME]`. */
-export function splitTarget(target: string): { type: string; resource: string; group: string; name: string } {
-  const [spelled = '', ...name] = target.split('/');
+/** Splits `RESOURCE[.GROUP][/NAME[/SUBRESOURCE]]`. A space may stand before the name, as for kubectl. */
+export function splitTarget(target: string): Record<'type' | 'resource' | 'group' | 'name' | 'subresource', string> {
+  const [spelled = '', name = '', ...subresource] = target.replace(/^([^/ ]+) +/, '$1/').split('/');
   const type = spelled.toLowerCase();
   const [resource = '', ...group] = type.split('.');
-  return { type, resource, group: group.join('.'), name: name.join('/') };
+  return { type, resource, group: group.join('.'), name, subresource: subresource.join('/') };
 }
 
 /** What kubectl would take a type for: plural, singular or short, with a group, its start, or a version and group. */

@@ -1,11 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { forEachPaced } from '../kube/paced.js';
 import type { ResourceAttributes } from '../kube/reviews.js';
-import { hasVerb } from '../policy/rule-table.js';
-import { admissionNotes } from './explain.js';
-import { allowing, hopsOf, incompleteNotes, knownAgents, requireCurrent, type Fleet, type Hop } from './fleet.js';
+import { hasSubresource, hasVerb, requestedVertex } from '../policy/rule-table.js';
+import { admissionNotes, deadEndNote } from './explain.js';
+import {
+  agentsReachedFrom,
+  allowing,
+  hopsOf,
+  incompleteNotes,
+  knownAgents,
+  requireCurrent,
+  type Fleet,
+  type Hop,
+} from './fleet.js';
 import { conditionOf } from './grant-text.js';
-import type { Question } from './question.js';
+import { requireUnderstood, type Question } from './question.js';
 
 export interface AdmittedAgent {
   readonly name: string;
@@ -33,7 +42,8 @@ const STRANGER = `x${randomBytes(12).toString('hex')}`;
 // Kubernetes allows no longer name, and the number of parts grows with the square of the length.
 const LONGEST_NAME = 253;
 
-export async function whoCan(fleet: Fleet, { attributes, notes }: Question): Promise<WhoCan> {
+export async function whoCan(fleet: Fleet, question: Question): Promise<WhoCan> {
+  const { attributes, notes } = question;
   requireCurrent(fleet);
   const ask = (name: string): ReturnType<typeof allowing> =>
     allowing(fleet, { ...fleet.profile.identity.userOf(name), attributes });
@@ -50,6 +60,7 @@ export async function whoCan(fleet: Fleet, { attributes, notes }: Question): Pro
     agents.push({ name, known: known.has(name), rule, path: hopsOf(path), hardening });
   });
   const anyMay = agents.length > 0 || unknownAgents;
+  if (!anyMay) requireUnderstood(question);
   return {
     request: attributes,
     agents,
@@ -59,9 +70,20 @@ export async function whoCan(fleet: Fleet, { attributes, notes }: Question): Pro
       ...notes,
       ...incompleteNotes(fleet),
       ...(asked ? roleNotes(fleet, asked) : []),
-      ...(asked && anyMay ? admissionNotes(fleet, asked) : []),
+      ...(asked ? (anyMay ? admissionNotes : nobodyNotes)(fleet, asked) : []),
     ],
   };
+}
+
+/** What a "no agent" does not say: that the name is spelt right, or that no narrower request is allowed. */
+function nobodyNotes(fleet: Fleet, asked: ResourceAttributes): string[] {
+  const rule = fleet.authorizer.table.find(asked.group, asked.resource, { name: STRANGER, role: '' });
+  const grants = rule?.grants.filter((grant) => hasVerb(grant, asked.verb) && hasSubresource(grant, asked.subresource));
+  if (!rule || !grants?.length) return [];
+  if (asked.name === '') return grants.map((grant) => `${grant.name} allows a narrower request: ${conditionOf(grant)}`);
+  const object = requestedVertex(rule.resource, asked);
+  const needsPath = grants.some(({ needs, subject }) => needs === 'path' && !subject);
+  return needsPath && agentsReachedFrom(fleet, object).length === 0 ? [deadEndNote(fleet, object)] : [];
 }
 
 /** A grant by name admits whoever is named in the request, so every run of its words may be an agent. */

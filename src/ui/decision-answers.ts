@@ -4,7 +4,7 @@ import { markOn, requestRow, type RequestRow } from '../audit/rows.js';
 import type { Vertex } from '../graph/vertex.js';
 import { explain, type Explanation } from '../inquiry/explain.js';
 import type { Fleet } from '../inquiry/fleet.js';
-import { parseMoment, recordTest, type LogFilter } from '../inquiry/log-filter.js';
+import { FILTER_FIELDS, LogFilter } from '../inquiry/log-filter.js';
 import { BadQuestion, describeRequest } from '../inquiry/question.js';
 import { resourcesOf } from '../inquiry/resource-names.js';
 import { given, PAGE_SIZE, required } from './params.js';
@@ -15,7 +15,7 @@ import { illustrated, type Illustrated } from './question-answers.js';
 export interface DecisionSource {
   /** Where they come from, as a sentence. */
   readonly text: string;
-  batches(): AsyncIterable<LineBatch>;
+  logs(): AsyncIterable<LineBatch>[];
 }
 
 export interface DecisionRow extends RequestRow, Pick<DecisionRecord, 'id' | 'time' | 'type' | 'decision' | 'rule'> {
@@ -41,20 +41,15 @@ export interface DecisionAnswer {
   readonly now: Illustrated<Explanation> | undefined;
 }
 
-const TEXT_FILTERS = ['agent', 'verb', 'resource', 'namespace', 'name', 'decision', 'type', 'rule'] as const;
-
 export async function decisions(fleet: Fleet, source: DecisionSource, params: URLSearchParams): Promise<DecisionList> {
-  const filter: LogFilter = {
-    ...Object.fromEntries(TEXT_FILTERS.map((name) => [name, given(params, name)])),
-    since: momentOf(params, 'since'),
-    until: momentOf(params, 'until'),
-  };
-  const test = recordTest(filter, resourcesOf(fleet.profile));
+  const values = Object.fromEntries(FILTER_FIELDS.map((name) => [name, params.getAll(name)]));
+  const times = { since: given(params, 'since'), until: given(params, 'until') };
+  const filter = new LogFilter({ ...values, ...times }, resourcesOf(fleet.profile));
   const reader = new LogReader();
   let newest: DecisionRecord[] = [];
   let matched = 0;
-  for await (const records of reader.read(source.batches())) {
-    const matches = test ? records.filter(test) : records;
+  for await (const records of reader.read(source.logs())) {
+    const matches = records.filter(filter.test);
     matched += matches.length;
     // Files may come in any order. The server writes all times alike, so that they sort as text.
     newest = [...newest, ...matches]
@@ -65,7 +60,7 @@ export async function decisions(fleet: Fleet, source: DecisionSource, params: UR
     const { id, time, type, decision, rule } = record;
     return { ...requestRow(record), id, time, type, decision, rule, hardening: markOn(record)?.rule };
   });
-  return { source: source.text, rows, matched, flaws: flawsOf(reader.health) };
+  return { source: source.text, rows, matched, flaws: [...flawsOf(reader.health), ...filter.doubts()] };
 }
 
 export async function decision(fleet: Fleet, source: DecisionSource, params: URLSearchParams): Promise<DecisionAnswer> {
@@ -86,7 +81,7 @@ export async function decision(fleet: Fleet, source: DecisionSource, params: URL
 }
 
 async function recordWithId(source: DecisionSource, id: string): Promise<DecisionRecord> {
-  for await (const records of new LogReader().read(source.batches())) {
+  for await (const records of new LogReader().read(source.logs())) {
     const record = records.find((candidate) => candidate.id === id);
     if (record) return record;
   }
@@ -99,13 +94,4 @@ function ruleTexts({ profile }: Fleet, record: DecisionRecord): string[] {
     ...admission.filter(({ resource, id }) => `${resource.plural}/${id}` === record.rule),
     ...profile.hardening.filter(({ id }) => id === markOn(record)?.rule),
   ].map(({ id, text }) => `${id}: ${text}`);
-}
-
-function momentOf(params: URLSearchParams, name: string): number | undefined {
-  const text = given(params, name);
-  const moment = text === undefined ? undefined : parseMoment(text);
-  if (text !== undefined && moment === undefined) {
-    throw new BadQuestion(`${name} must be a date, or a time with its zone such as 2025-06-01T12:00:00Z`);
-  }
-  return moment;
 }

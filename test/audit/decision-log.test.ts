@@ -70,6 +70,29 @@ describe('the decision log', () => {
     expect(record.request).to.include({ namespace: `${'n'.repeat(512)}`, name: 'cloud' });
   });
 
+  for (const character of ['\u0085', '\u007f', '\u0001', '界']) {
+    it(`keeps a record of ${escape(character)} within 16 KiB as it is written`, async () => {
+      const target = disk('ENOSPC');
+      const log = logTo(target.open);
+      const text = character.repeat(15_000);
+      const texts = (...keys) => Object.fromEntries(keys.map((key) => [key, text]));
+      const selector = { rawSelector: text, requirements: Array(9).fill({ key: text, operator: 'In' }) };
+      const request = {
+        ...texts('verb', 'group', 'version', 'resource', 'subresource', 'namespace', 'name'),
+        labelSelector: selector,
+        fieldSelector: selector,
+      };
+      log.record({ ...entry(1), request: { name: text } });
+      log.record({ ...entry(2), ...texts('user', 'agent', 'rule', 'reason'), groups: Array(9).fill(text), request });
+      await log.close();
+      for (const line of Buffer.from(target.text, 'latin1').toString().split('\n')) {
+        expect(Buffer.byteLength(line)).to.be.below(16 * 1024);
+        expect(line).to.not.match(/\p{Cc}/u);
+      }
+      expect(wholeRecords(target.text).map(({ clipped }) => clipped)).to.deep.equal([true, true]);
+    });
+  }
+
   it("gives each allow its own caller's groups and rule", async () => {
     const target = disk('ENOSPC');
     const log = logTo(target.open);

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { gzipSync } from 'node:zlib';
+import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { flawsOf } from '../../src/audit/log-reader.js';
 import { RecentLines } from '../../src/audit/recent-lines.js';
@@ -25,6 +25,7 @@ describe('reading a decision log', () => {
     'gzipped in two parts': Buffer.concat([gzipSync(text.slice(0, 1000)), gzipSync(text.slice(1000))]),
     'with a BOM, CRLF and no final newline': `\ufeff${text.trimEnd().replaceAll('\n', '\r\n')}`,
     'with the prefixes of kubectl logs': text.replace(/^\{/gm, '[pod/seedgate-0/seedgate] 2025-06-01T12:00:00.1Z {'),
+    "in Docker's json-file lines": text.replace(/^.*\n/gm, (log) => `${JSON.stringify({ log, stream: 'stdout' })}\n`),
     'among operational lines': text.replace(/^\{/gm, '{"level":"info","msg":"hello"}\n(node:1) Warning: x\n\n{'),
   };
   for (const [form, content] of Object.entries(forms)) {
@@ -41,7 +42,7 @@ describe('reading a decision log', () => {
     const tails = heads.slice(0, -2).map((head) => line.slice(head.length));
     expect((await read(...heads, ...tails)).health).to.include({ records: 0, tornLines: heads.length + tails.length });
     const joined = await read(...heads.map((head) => head + line));
-    expect(joined.health).to.include({ records: heads.length, tornLines: heads.length });
+    expect(joined.health).to.include({ records: 1, repeated: heads.length - 1, tornLines: heads.length });
   });
 
   it('says where the first torn line is, and takes ill-typed records for torn', async () => {
@@ -55,6 +56,47 @@ describe('reading a decision log', () => {
     ];
     const { health } = await read(logRecord(), ...broken.map((changes) => logRecord(changes)));
     expect(flawsOf(health)[0]).to.match(/^6 torn lines .*decisions\.jsonl:2$/);
+  });
+
+  it('never passes over what may hide a record', async () => {
+    const record = logRecord();
+    const line = JSON.stringify(record);
+    const hidden = [
+      { MESSAGE: line },
+      { jsonPayload: record },
+      { log: JSON.stringify({ log: line }) },
+      { log: line.slice(0, 50) },
+      { ...record, msg: '' },
+      JSON.stringify(line),
+      [record, record],
+    ];
+    const files = [
+      ...hidden.map((entry) => asLines([entry])),
+      brotliCompressSync(line),
+      Buffer.from(line, 'utf16le'),
+      Buffer.concat([gzipSync(''), Buffer.from(`\0${line}\n`)]),
+    ];
+    for (const content of files) {
+      expect((await readLog(fileWith(content))).health.tornLines, String(content)).to.be.above(0);
+    }
+  });
+
+  it('takes a record that is nested too deeply to print for torn', async () => {
+    const deep = JSON.stringify(logRecord({ more: 0 })).replace(
+      '"more":0',
+      `"more":${'['.repeat(1e5)}${']'.repeat(1e5)}`,
+    );
+    expect((await read(logRecord(), deep, logRecord())).health).to.include({ records: 2, tornLines: 1 });
+  });
+
+  it('merges files by time, and counts once what several hold', async () => {
+    const all = Array.from({ length: 3_000 }, (_, index) => logRecord({ time: new Date(index * 1_000).toISOString() }));
+    const parts = [all.slice(2_000), all.filter((_, index) => index % 2), all.slice(0, 2_500), []];
+    const { records, health } = await readLog(...parts.map((part) => fileWith(asLines(part))));
+    expect(records.map(({ id }) => id)).to.deep.equal(all.map(({ id }) => id));
+    expect(health).to.include({ records: 3_000, repeated: 2_000 });
+    const twice = await readLog(fileWith(text + text), FORMAT_1_LOG);
+    expect(twice.health).to.include({ records: 13, gaps: 1, lostRecords: 3, withheld: 1 });
   });
 
   it('reports a record of a newer format, and does not read it', async () => {

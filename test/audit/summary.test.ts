@@ -3,7 +3,7 @@ import { Replayer } from '../../src/audit/replay.js';
 import { Summarizer } from '../../src/audit/summary.js';
 import { Tally } from '../../src/audit/tally.js';
 import { exampleFleet } from '../support/example-fleet.js';
-import { shoot } from '../support/gardener.js';
+import { onSecret, shoot } from '../support/gardener.js';
 import { asLines, fileWith, FORMAT_1_LOG, logRecord, readLog } from '../support/logs.js';
 
 async function summaryOf(file: string, options?) {
@@ -27,6 +27,12 @@ describe('a summary', () => {
     expect(allowsWithoutPath.total).to.equal(3);
   });
 
+  it('counts as read a Secret that the answer to a write holds', async () => {
+    const records = ['create', 'update', 'patch'].map((verb) => logRecord({}, onSecret(verb, verb)));
+    const { secretsRead } = await summaryOf(fileWith(asLines(records)));
+    expect(secretsRead.rows.map(({ name }) => name)).to.deep.equal(['update', 'patch']);
+  });
+
   it('calls enforce unsafe, by rule, when an allow is marked', async () => {
     const { enforce, rules } = (await summaryOf(FORMAT_1_LOG)).hardening;
     expect(enforce).to.equal('unsafe');
@@ -41,6 +47,7 @@ describe('a summary', () => {
       '{"v":1,"ti',
       logRecord({ v: 2 }),
       logRecord({ decision: 'unavailable' }),
+      { level: 'error', time, lost: 2, msg: 'decision records were lost at shutdown' },
       { msg: 'listening', hardening: 'off' },
     ];
     expect((await outlookOf(logRecord())).enforce).to.equal('safe');

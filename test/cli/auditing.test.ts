@@ -40,6 +40,19 @@ describe('the auditing commands', () => {
     }
   });
 
+  it('take a name after a space, and exit with 2 rather than give a false all-clear', async () => {
+    const [spaced, ...errors] = await Promise.all(
+      [
+        ['who-can', 'get', 'secret', 'cloud', '-n', 'garden-dev', ...EXAMPLE_FLAGS],
+        ['who-can', 'get', 'secrets/cloud', ...EXAMPLE_FLAGS],
+        ['audit', 'summary', FORMAT_1_LOG, '--verb=get', '--verb=read'],
+        ['audit', 'replay', fileWith('no record\n'), ...EXAMPLE_FLAGS],
+      ].map((args) => runSeedgate(args)),
+    );
+    expect(spaced.stdout).to.match(/^1 agent may get secrets\/cloud/);
+    for (const error of errors) expect(error).to.include({ code: 2, stdout: '' });
+  });
+
   it('report gaps beside the records that match', async () => {
     const { code, stdout, stderr } = await runSeedgate([
       'audit',

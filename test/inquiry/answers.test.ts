@@ -55,8 +55,14 @@ describe('explain', () => {
 
   it('gives a reason where the webhook gives none', () => {
     expect(why(garden, 'aws', 'get', '/healthz').reason).to.contain('RBAC');
-    expect(why(garden, 'aws', 'get', 'pods').reason).to.contain('no rule for pods');
-    const stranger = explain(garden, { user: 'alice', groups: [] }, question(garden, 'get', 'seeds'));
+    expect(
+      explain(
+        garden,
+        parseCaller(garden.profile, { agent: 'aws' }),
+        parseQuestion(garden.profile, { verb: 'list', target: 'pods' }, ['pods']),
+      ).reason,
+    ).to.contain('no rule for pods');
+    const stranger = explain(garden, { user: 'alice', groups: [] }, question(garden, 'list', 'seeds'));
     expect(stranger.reason).to.contain('not an agent');
   });
 
@@ -130,6 +136,52 @@ describe('who-can', () => {
     fleet.isCurrent = false;
     expect(await failureOf(who(fleet, 'get', 'secrets/cloud', 'garden-dev'))).to.contain('stale');
     expect(await failureOf(reach(fleet, 'aws'))).to.contain('stale');
+  });
+});
+
+describe('a question with a slip', () => {
+  const slips = [
+    ['patch', 'shoots/status', 'garden-dev', 'write shoots/NAME/status'],
+    ['patch', 'shoots/web/staus', 'garden-dev', 'knows no subresource staus'],
+    ['get', 'secrets/*', 'garden-prod', 'is taken for one name'],
+    ['get', 'secrets/cloud,analytics', 'garden-prod', 'is taken for one name'],
+    ['get', 'secrets/cloud', undefined, 'add -n NAMESPACE'],
+    ['get', 'secrets/cloud', '*', 'is not a namespace'],
+    ['get', 'secrets/cloud', 'Garden-dev', 'is not a namespace'],
+    ['get', 'secrets', 'garden-dev', 'write secrets/NAME'],
+    ['get', 'secrets/garden-dev/cloud', undefined, 'write RESOURCE/NAME -n NAMESPACE'],
+    ['read', 'secrets/cloud', 'garden-dev', 'ask about one of get, list'],
+    ['get,patch', 'secrets/cloud', 'garden-dev', 'ask about one of get, list'],
+    ['get', 'garden-prod/analytics', undefined, 'write RESOURCE/NAME -n NAMESPACE'],
+    ['get', 'Secret:garden-dev/cloud', undefined, 'write RESOURCE/NAME -n NAMESPACE'],
+    ['get', 'secrts/cloud', 'garden-dev', 'knows no resource secrts'],
+    ['get', 'shoots.core.gardner.cloud/web', 'garden-dev', 'knows no resource'],
+    ['get', '/api/v1/namespaces/garden-dev/secrets/cloud', undefined, 'is taken for a URL'],
+    ['get', '/secrets/cloud', 'garden-dev', 'is taken for a URL'],
+  ];
+  for (const [verb, target, namespace, cure] of slips) {
+    it(`never gets a no: ${verb} ${target} in ${namespace}`, async () => {
+      expect(await failureOf(who(garden, verb, target, namespace))).to.contain(cure);
+      expect(() => why(garden, 'aws', verb, target, namespace)).to.throw(cure);
+    });
+  }
+
+  it('still gets a yes, with a note', async () => {
+    const answer = await who(garden, 'get', 'secrets', 'seed-aws');
+    expect(namesIn(answer)).to.deep.equal(['aws']);
+    expect(answer.notes[0]).to.contain('about all secrets at once');
+  });
+
+  it('is told from a true no, which says what it leaves open', async () => {
+    const notesOf = async (...words) => (await who(garden, ...words)).notes;
+    expect(await notesOf('get', 'secrets/clod', 'garden-dev')).to.deep.equal([
+      'nothing refers to Secret:garden-dev/clod',
+    ]);
+    expect(await notesOf('list', 'secrets')).to.include(
+      'secrets/seed-namespace allows a narrower request: in the namespace seed-<agent>',
+    );
+    expect(await notesOf('impersonate', 'sa/admin', 'garden')).to.deep.equal([]);
+    expect(await notesOf('get', '/apis/apps/v1')).to.deep.equal([]);
   });
 });
 

@@ -1,8 +1,19 @@
 import { expect } from 'chai';
-import { parseMoment, recordTest } from '../../src/inquiry/log-filter.js';
+import { LogFilter } from '../../src/inquiry/log-filter.js';
 import { resourcesOf } from '../../src/inquiry/resource-names.js';
 import { profileNamed } from '../../src/products/index.js';
-import { FORMAT_1_LOG, readLog } from '../support/logs.js';
+import { asLines, fileWith, FORMAT_1_LOG, logRecord, readLog } from '../support/logs.js';
+
+async function filtered({ since, until, ...values }) {
+  const lists = Object.fromEntries(Object.entries(values).map(([field, value]) => [field, [value].flat()]));
+  const filter = new LogFilter({ since, until, ...lists }, resourcesOf(profileNamed('gardener-1.71')));
+  const asStatus = logRecord(
+    { time: '2025-06-01T12:11:30.000Z', user: 'CN=a,O=b' },
+    { verb: 'patch', group: 'core.gardener.cloud', resource: 'shoots', name: 'web', subresource: 'status' },
+  );
+  const { records } = await readLog(FORMAT_1_LOG, fileWith(asLines([asStatus])));
+  return { minutes: records.filter(filter.test).map(({ time }) => new Date(time).getUTCMinutes()), filter };
+}
 
 describe('a filter of decisions', () => {
   const cases: [object, number[]][] = [
@@ -16,19 +27,50 @@ describe('a filter of decisions', () => {
     [{ verb: 'DELETE' }, [5]],
     [{ type: 'admission' }, [8]],
     [{ rule: 'delete-unreferenced' }, [5]],
-    [{ since: parseMoment('2025-06-01T14:06:00+02:00'), until: parseMoment('2025-06-01T12:07Z') }, [6, 7]],
+    [{ since: '2025-06-01T14:06:00+02:00', until: '2025-06-01T12:07Z' }, [6, 7]],
+    [{ verb: 'delete,patch' }, [5, 7, 11]],
+    [{ verb: ['delete', 'patch'] }, [5, 7, 11]],
+    [{ type: 'admission, approval' }, [8, 9]],
+    [{ user: 'CN=a,O=b' }, [11]],
+    [{ resource: 'shoots/status' }, [7, 11]],
+    [{ resource: 'shoot/web/status' }, [7, 11]],
+    [{ since: '5000w3d', until: '1.5d', verb: 'delete' }, [5]],
+    [{ since: '3d' }, []],
   ];
-  for (const [filter, minutes] of cases) {
-    it(`takes ${JSON.stringify(filter)}`, async () => {
-      const { records } = await readLog(FORMAT_1_LOG);
-      const matches = records.filter(recordTest(filter, resourcesOf(profileNamed('gardener-1.71'))));
-      expect(matches.map(({ time }) => new Date(time).getUTCMinutes())).to.deep.equal(minutes);
-    });
+  for (const [wording, minutes] of cases) {
+    it(`takes ${JSON.stringify(wording)}`, async () =>
+      expect((await filtered(wording)).minutes).to.deep.equal(minutes));
   }
 
-  it('takes no time that is ambiguous or does not exist', () => {
-    for (const text of ['2025-06-01T12:00:00', '01/06/2025', '2025-02-30', '2025-13-01', 'yesterday']) {
-      expect(parseMoment(text), text).to.equal(undefined);
+  it('takes no time that is ambiguous or does not exist, and no unknown choice', () => {
+    for (const since of ['2025-06-01T12:00:00', '01/06/2025', '2025-02-30', '2025-13-01', 'yesterday', '3']) {
+      expect(() => new LogFilter({ since }, []), since).to.throw('since must be a time');
+    }
+    expect(() => new LogFilter({ since: '1h', until: '2h' }, [])).to.throw('later than until');
+    expect(() => new LogFilter({ decision: ['allow,denied'] }, [])).to.throw('must be one of');
+  });
+
+  it('says when no record has a value, or the records do not cover the time', async () => {
+    const doubtsOf = async (wording) => (await filtered(wording)).filter.doubts();
+    expect(await doubtsOf({ agent: 'gcp', verb: 'delete', since: '2025-06-01T12:05Z' })).to.deep.equal([]);
+    expect(await doubtsOf({ agent: 'aws,gpc' })).to.deep.equal(['no record has the agent gpc']);
+    for (const window of [{ since: '3d' }, { since: '2025-06-01' }, { until: '2025-06-01' }, { until: '2025-06-02' }]) {
+      expect((await doubtsOf(window))[0]).to.contain('from 2025-06-01T12:00:00.000Z to 2025-06-01T12:12:01.000Z');
+    }
+  });
+
+  it('fails on a value that matched nothing and looks like a slip', async () => {
+    const slips = [
+      { verb: 'get,read' },
+      { resource: 'secrts' },
+      { resource: 'garden-dev/cloud' },
+      { resource: 'secrets/*' },
+      { namespace: 'garden-*' },
+      { name: 'garden-dev/cloud' },
+    ];
+    for (const wording of slips) {
+      const { filter } = await filtered(wording);
+      expect(() => filter.doubts(), JSON.stringify(wording)).to.throw('no record has the');
     }
   });
 });

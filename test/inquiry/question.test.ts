@@ -28,6 +28,12 @@ describe('a question in the words of kubectl', () => {
     expect(parse('get', 'cm').attributes).to.include({ resource: 'configmaps' });
   });
 
+  it('takes a name after a space, and a subresource after the name', () => {
+    expect(parse('get', 'secret cloud').attributes).to.include({ resource: 'secrets', name: 'cloud' });
+    expect(parse('patch', 'seeds/aws/status').attributes).to.include({ name: 'aws', subresource: 'status' });
+    expect(parse('patch', 'seeds status')).to.deep.nested.include({ 'attributes.name': 'status', notes: [] });
+  });
+
   it('prefers the core group, unless another is named', () => {
     expect(parse('create', 'events').attributes).to.include({ group: '' });
     expect(parse('create', 'events.events.k8s.io').attributes).to.include({ group: 'events.k8s.io' });
@@ -39,10 +45,6 @@ describe('a question in the words of kubectl', () => {
   });
 
   it('says where the words may mislead', () => {
-    expect(parse('get', 'secrts').notes[0]).to.contain('knows no resource secrts');
-    expect(parse('read', 'secrets').notes[0]).to.contain('not a known verb');
-    expect(parse('get', 'secrets/cloud').notes[0]).to.contain('no namespace was given');
-    expect(parse('get', 'seeds/aws/status').notes[0]).to.contain('taken to be aws/status');
     expect(parse('get', 'seeds/aws', { namespace: 'garden' }).notes[0]).to.contain('not namespaced');
     expect(parse('get', 'seeds/aws', { selector: 'a=b' }).notes[0]).to.contain('sends no selectors');
   });

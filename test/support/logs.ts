@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { linesOfFiles } from '../../src/audit/log-lines.js';
+import { linesOfFile } from '../../src/audit/log-lines.js';
 import { LogReader } from '../../src/audit/log-reader.js';
 import { resourceAttributes } from '../../src/kube/reviews.js';
 import { PROJECT_ROOT } from './binaries.js';
@@ -48,6 +48,6 @@ export function fileWith(content: string | Buffer, name = 'decisions.jsonl'): st
 export async function readLog(...files: string[]) {
   const reader = new LogReader();
   const records = [];
-  for await (const batch of reader.read(linesOfFiles(files))) records.push(...batch);
+  for await (const batch of reader.read(files.map(linesOfFile))) records.push(...batch);
   return { records, reader, health: reader.health };
 }

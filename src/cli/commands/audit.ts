@@ -1,11 +1,12 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { linesOfFiles, type LineBatch } from '../../audit/log-lines.js';
+import { linesOfFile, type LineBatch } from '../../audit/log-lines.js';
 import { counted, flawsOf, LogReader, type DecisionRecord } from '../../audit/log-reader.js';
 import { Replayer } from '../../audit/replay.js';
 import { Summarizer } from '../../audit/summary.js';
 import type { Ranking } from '../../audit/tally.js';
-import { DECISION_CHOICES, parseMoment, recordTest, TYPE_CHOICES, type LogFilter } from '../../inquiry/log-filter.js';
+import { CHOICES, LogFilter, type FilterWording } from '../../inquiry/log-filter.js';
 import { resourcesOf } from '../../inquiry/resource-names.js';
+import type { ApiResource } from '../../kube/objects.js';
 import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
 import { withFleetFlags, type InquiryFlags } from '../inquiry-flags.js';
 import { cutLines, rankingsCsv, replayLines, summaryLines } from '../print/log-reports.js';
@@ -14,9 +15,9 @@ import { clearProgress, showProgress } from '../print/progress.js';
 import { recordFormatter } from '../print/records.js';
 import { chosenProfile } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
-import { parseDuration } from '../values.js';
+import { collect } from '../values.js';
 
-interface AuditFlags extends LogFilter {
+interface AuditFlags extends FilterWording {
   readonly output: string;
   readonly top?: number;
 }
@@ -58,9 +59,8 @@ export const command = new Command('audit')
 async function query(files: readonly string[], flags: AuditFlags): Promise<void> {
   const reader = new LogReader();
   const format = recordFormatter(flags.output);
-  const lines = linesOf(files);
   let matched = 0;
-  for await (const records of matching(reader, readsStandardInput(files) ? notingPauses(lines) : lines, flags)) {
+  for await (const records of matching(reader, linesOf(files, notingPauses), filterOf(flags))) {
     matched += records.length;
     if (records.length > 0) await printLines(format(records));
   }
@@ -73,7 +73,7 @@ async function summarize(files: readonly string[], flags: AuditFlags): Promise<v
   const reader = new LogReader();
   const summarizer = new Summarizer();
   let matched = 0;
-  for await (const records of matching(reader, linesOf(files), flags)) {
+  for await (const records of matching(reader, linesOf(files), filterOf(flags))) {
     matched += records.length;
     for (const record of records) summarizer.add(record);
   }
@@ -88,11 +88,18 @@ async function summarize(files: readonly string[], flags: AuditFlags): Promise<v
 }
 
 async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags): Promise<void> {
-  const lines = linesOf(files);
+  const [lines, profile] = [linesOf(files), chosenProfile(flags)];
+  const filter = filterOf(flags, resourcesOf(profile));
   const reader = new LogReader();
-  const replayer = new Replayer((await readFleet(chosenProfile(flags), flags)).authorizer);
-  for await (const records of matching(reader, lines, flags)) for (const record of records) replayer.add(record);
+  const replayer = new Replayer((await readFleet(profile, flags)).authorizer);
+  for await (const records of matching(reader, lines, filter)) for (const record of records) replayer.add(record);
   const result = replayer.result(reader.health, flags.top);
+  if (result.replayed === 0) {
+    flawsOf(reader.health).forEach(warn);
+    throw new Error(
+      `nothing was replayed: no whole authorization matches among ${counted(reader.health.records, 'decision')}`,
+    );
+  }
   if (flags.output === 'table') await printLines(replayLines(result));
   else if (flags.output === 'json') await printJson(result);
   else await printCsv({ nowRefused: result.nowRefused, nowAllowed: result.nowAllowed });
@@ -105,35 +112,35 @@ async function printCsv(rankings: Record<string, Ranking<object>>): Promise<void
     for (const line of cutLines(ranking)) warn(`${name}: ${line}`);
 }
 
-function readsStandardInput(files: readonly string[]): boolean {
-  return files.length === 0 || files.includes('-');
-}
+type Lines = AsyncGenerator<LineBatch | undefined>;
 
-function linesOf(files: readonly string[]): AsyncGenerator<LineBatch> {
+function linesOf(files: readonly string[], followed = (input: AsyncGenerator<LineBatch>): Lines => input): Lines[] {
   if (files.length === 0 && process.stdin.isTTY) throw new Error('name a decision log, or pipe one in');
-  return linesOfFiles(files.length === 0 ? ['-'] : files);
+  return [...new Set(files.length === 0 ? ['-'] : files)].map((file) =>
+    file === '-' ? followed(linesOfFile(file)) : linesOfFile(file),
+  );
 }
 
-async function* matching(
-  reader: LogReader,
-  lines: AsyncIterable<LineBatch | undefined>,
-  filter: LogFilter,
-): AsyncGenerator<DecisionRecord[]> {
+function filterOf(wording: FilterWording, known: readonly ApiResource[] = []): LogFilter {
   // A log may come from any profile.
-  const known = filter.resource ? PROFILE_NAMES.flatMap((name) => resourcesOf(profileNamed(name))) : [];
-  const test = recordTest(filter, known);
+  const builtIn = wording.resource ? PROFILE_NAMES.flatMap((name) => resourcesOf(profileNamed(name))) : [];
+  return new LogFilter(wording, [...known, ...builtIn]);
+}
+
+async function* matching(reader: LogReader, lines: Lines[], filter: LogFilter): AsyncGenerator<DecisionRecord[]> {
   try {
     for await (const records of reader.read(lines)) {
-      yield test ? records.filter(test) : records;
+      yield records.filter(filter.test);
       showProgress(() => `Read ${counted(reader.health.records, 'record')}`);
     }
+    filter.doubts().forEach(warn);
   } finally {
     clearProgress();
   }
 }
 
 /** Yields undefined when the input falls silent, so that `kubectl logs -f` shows its last records too. */
-async function* notingPauses(batches: AsyncIterator<LineBatch>): AsyncGenerator<LineBatch | undefined> {
+async function* notingPauses(batches: AsyncIterator<LineBatch>): Lines {
   for (;;) {
     const next = batches.next();
     let timer: NodeJS.Timeout | undefined;
@@ -142,16 +149,6 @@ async function* notingPauses(batches: AsyncIterator<LineBatch>): AsyncGenerator<
     const result = await next;
     if (result.done) return;
     yield result.value;
-  }
-}
-
-function parseTime(text: string): number {
-  try {
-    return parseMoment(text) ?? Date.now() - parseDuration(text);
-  } catch {
-    throw new InvalidArgumentError(
-      'Expected a time with its zone (2025-06-01T12:00:00Z), a UTC date (2025-06-01) or an age (90m, 48h).',
-    );
   }
 }
 
@@ -167,17 +164,20 @@ function logCommand(name: string, description: string, examples: string): Comman
   return new Command(name)
     .description(description)
     .argument('[file...]', 'decision logs, plain or gzipped; - or none for standard input')
-    .option('--since <time>', 'from this time, UTC date, or age such as 2h', parseTime)
-    .option('--until <time>', 'up to this one', parseTime)
-    .option('--agent <name>', 'only this agent')
-    .option('--user <name>', 'only this user')
-    .option('--verb <verb>', 'only this verb')
-    .option('--resource <resource>', 'only RESOURCE[.GROUP][/NAME], singular or plural')
-    .option('-n, --namespace <name>', 'only this namespace')
-    .option('--name <name>', 'only objects of this name')
-    .addOption(new Option('--decision <decision>', 'refused is no-opinion or deny').choices(DECISION_CHOICES))
-    .addOption(new Option('--type <type>', 'only this type of record').choices(TYPE_CHOICES))
-    .option('--rule <rule>', 'only what this rule decided, or this hardening rule marked')
+    .option('--since <time>', 'from this time, UTC date, or age such as 2h or 3d')
+    .option('--until <time>', 'up to this one')
+    .option('--agent <name>', 'only this agent', collect)
+    .option('--user <name>', 'only this user', collect)
+    .option('--verb <verb>', 'only this verb', collect)
+    .option('--resource <resource>', 'only RESOURCE[.GROUP][/NAME][/SUBRESOURCE], singular or plural', collect)
+    .option('-n, --namespace <name>', 'only this namespace', collect)
+    .option('--name <name>', 'only objects of this name', collect)
+    .option('--decision <decision>', `${CHOICES.decision.join(', ')}; the last is no-opinion or deny`, collect)
+    .option('--type <type>', `only this type of record: ${CHOICES.type.join(', ')}`, collect)
+    .option('--rule <rule>', 'only what this rule decided, or this hardening rule marked', collect)
     .addOption(outputFlag('table', 'json', 'csv'))
-    .addHelpText('after', `\nExamples:${examples}`);
+    .addHelpText(
+      'after',
+      `\nFor any of several values, repeat a filter or put commas between them.\n\nExamples:${examples}`,
+    );
 }

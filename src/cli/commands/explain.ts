@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { explain } from '../../inquiry/explain.js';
-import { parseCaller, parseQuestion, type CallerWording } from '../../inquiry/question.js';
-import { withCallerFlags, withFleetFlags, withQuestion, type QuestionFlags } from '../inquiry-flags.js';
+import { parseCaller, type CallerWording } from '../../inquiry/question.js';
+import { questionOf, withCallerFlags, withFleetFlags, withQuestion, type InquiryFlags } from '../inquiry-flags.js';
 import { explanationLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
@@ -22,9 +22,10 @@ Examples:
   seedgate explain list shoots -l name.seed.gardener.cloud/aws=true --agent aws
   seedgate explain update leases/leader -n seed-aws --as system:serviceaccount:seed-aws:extension-dns`,
   )
-  .action(async (verb: string, target: string, flags: QuestionFlags & CallerWording) => {
+  .action(async () => {
+    const flags = command.opts<InquiryFlags & CallerWording>();
     const profile = chosenProfile(flags);
-    const [caller, question] = [parseCaller(profile, flags), parseQuestion(profile, { ...flags, verb, target })];
+    const [caller, question] = [parseCaller(profile, flags), questionOf(profile, command)];
     const explanation = explain(await readFleet(profile, flags), caller, question);
     process.exitCode = { allow: 0, 'no-opinion': 1, unavailable: 2 }[explanation.decision];
     await (flags.output === 'json' ? printJson(explanation) : printLines(explanationLines(explanation)));

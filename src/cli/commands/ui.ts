@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { linesOfFiles } from '../../audit/log-lines.js';
+import { linesOfFile } from '../../audit/log-lines.js';
 import { Feed, type FeedSettings } from '../../fleet/feed.js';
 import { servePage } from '../../ui/server.js';
 import { exitSoon, operationalLog, terminationSignal } from '../daemon.js';
@@ -41,7 +41,7 @@ async function ui(files: readonly string[], flags: UiFlags): Promise<void> {
   const source = feed.source({ maxStalenessMs: flags.maxStaleness, log });
   const decisions = {
     text: files.length > 0 ? `Read from ${files.join(', ')}.` : 'No log was named: run seedgate ui FILE to browse one.',
-    batches: () => linesOfFiles(files),
+    logs: () => files.map(linesOfFile),
   };
   const parts = { fleet: feed, informers: () => source.informers(), decisions, log };
   const page = await servePage(parts, flags.port, '--port');

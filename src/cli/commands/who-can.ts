@@ -1,7 +1,6 @@
 import { Command } from 'commander';
-import { parseQuestion } from '../../inquiry/question.js';
 import { whoCan } from '../../inquiry/who-can.js';
-import { withFleetFlags, withQuestion, type QuestionFlags } from '../inquiry-flags.js';
+import { questionOf, withFleetFlags, withQuestion, type InquiryFlags } from '../inquiry-flags.js';
 import { whoCanLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
@@ -16,9 +15,10 @@ Examples:
   seedgate who-can get secrets/cloud -n garden-dev --profile gardener-1.71 --kubeconfig hub.kubeconfig
   seedgate who-can patch shoot/web -n garden-dev --subresource status --profile gardener-1.71 --from-files dump/ -o json`,
   )
-  .action(async (verb: string, target: string, flags: QuestionFlags) => {
+  .action(async () => {
+    const flags = command.opts<InquiryFlags>();
     const profile = chosenProfile(flags);
-    const question = parseQuestion(profile, { ...flags, verb, target });
+    const question = questionOf(profile, command);
     const answer = await whoCan(await readFleet(profile, flags), question);
     await (flags.output === 'json' ? printJson(answer) : printLines(whoCanLines(answer)));
   });

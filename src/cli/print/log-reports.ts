@@ -89,6 +89,7 @@ function healthLines(log: LogHealth): string[] {
     ...(log.withheld > 0
       ? [`${counted(log.withheld, 'allow')} withheld for want of a log, counted as unavailable`]
       : []),
+    ...(log.repeated > 0 ? [`${counted(log.repeated, 'repeated record')} left out`] : []),
     ...(log.otherLines > 0 ? [`${counted(log.otherLines, 'other line')} passed over`] : []),
   ];
 }
