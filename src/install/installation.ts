@@ -8,6 +8,7 @@ import {
   type ApiServerFile,
   type Wiring,
 } from './api-server-files.js';
+import { GARDEN_OBJECTS, GARDEN_PATCH, gardenResourceFiles, runsUnderGardenerOperator } from './garden-resource.js';
 import { rbacManifest, servePermissions } from './permissions.js';
 import { STOCK_BINDINGS_FILE, stockBindingsPolicy } from './stock-bindings.js';
 
@@ -45,6 +46,8 @@ const FILE_MODES = {
   'kube-apiserver/authorization-webhook.flags': PUBLIC,
   'registration.yaml': PUBLIC,
   'rbac.yaml': PUBLIC,
+  [GARDEN_PATCH]: PUBLIC,
+  [GARDEN_OBJECTS]: PRIVATE,
   [STOCK_BINDINGS_FILE]: PUBLIC,
 };
 type InstallationFolder = CredentialFolder<keyof typeof FILE_MODES>;
@@ -74,6 +77,11 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
     folder.write(`${API_SERVER_FOLDER}/${file as ApiServerFile}`, content);
   }
   folder.write('registration.yaml', toYaml(admissionRegistration(wiring)));
+  if (runsUnderGardenerOperator(options.profile)) {
+    const { patch, objects } = gardenResourceFiles(wiring, options.admissionOnly);
+    folder.write(GARDEN_PATCH, patch);
+    folder.write(GARDEN_OBJECTS, objects);
+  }
   const { stockBindings = [] } = options.profile;
   if (stockBindings.length > 0) folder.write(STOCK_BINDINGS_FILE, stockBindingsPolicy(stockBindings));
   // A built-in profile has its RBAC among the manifests.

@@ -142,4 +142,26 @@ describe('manifests/ on a real API server', () => {
       ]);
     }
   });
+
+  it('serves only admission to anonymous callers, and lets none in unasked', async () => {
+    await kubectlOn(['apply', '-k'], 'ocm', 'admission-only');
+    expect((await run('seedgate', '--secure-port=0')).log).to.match(/"webhook":"https:\/\/127.0.0.1:\d+"/);
+    const policy = await hub.admin.get(v1('networking.k8s.io', 'NetworkPolicy', 'networkpolicies'), {
+      namespace,
+      name: 'seedgate',
+    });
+    expect(policy.spec.ingress).to.deep.equal([
+      { from: [{ ipBlock: { cidr: '192.0.2.0/24' } }], ports: [{ port: 2721, protocol: 'TCP' }] },
+    ]);
+  });
+
+  it("moves into gardener-operator's namespace without touching it", async () => {
+    const objects = parseAllDocuments(
+      await kubectlOn(['kustomize'], 'gardener-1.149', 'hosted-hub', 'gardener-operator'),
+    ).map((one) => one.toJS());
+    expect(new Set(objects.map(({ metadata }) => metadata.namespace))).to.deep.equal(new Set(['garden']));
+    const { metadata, spec } = objects.find(({ kind }) => kind === 'Service');
+    expect(spec.ports[0].targetPort).to.equal('webhook');
+    expect(Object.values(metadata.annotations).map(JSON.parse)).to.deep.equal([[{ protocol: 'TCP', port: 2721 }]]);
+  });
 });
