@@ -13,6 +13,7 @@ import { compileGrants, rulesOf } from './grants.js';
 import { compileHardening, useLimitsOf } from './hardening.js';
 import { compileIdentity } from './identity.js';
 import { Kinds } from './kinds.js';
+import { withOptionAdvice } from './option-advice.js';
 import { compileStockBindings } from './stock-bindings.js';
 
 const AUTHORIZATION_PATH = '/webhooks/auth/seed';
@@ -37,7 +38,7 @@ export function compileProfile(sections: Sections, plugin: Plugin, option: (name
     name,
     agentKind,
     identity,
-    rules: rulesOf(grants, context),
+    rules: rulesOf(grants, context).map((rule) => withOptionAdvice(rule, context)),
     watched: withAlarms(watchedKindsOf(edges, context), context),
     useLimits: useLimitsOf(hardening, edges),
     hardening,

@@ -127,6 +127,18 @@ describe('the ocm profile', () => {
   });
 
   describe("the operator's self-check", () => {
+    it('is named in a refusal that another setting would lift, and in no other', () => {
+      const settings = (mode, asked, agent = 'east') =>
+        acceptedHub({ 'self-check': mode })
+          .decide(agent, asked)
+          .reason.match(/self-check=\w+/g);
+      const list = asking('list', REQUESTS);
+      expect(settings('pass', list)).to.deep.equal(['self-check=grant']);
+      expect(settings('fail', { ...list, version: '*' })).to.deep.equal(['self-check=pass', 'self-check=grant']);
+      expect(settings('pass', asking('delete', REQUESTS, 'r'))).to.equal(null);
+      expect(settings('pass', asking('update', LEASES, 'gone/managed-cluster-lease'), 'gone')).to.equal(null);
+    });
+
     const passes = (hub, version, cluster = 'east') =>
       ocm.selfChecks(cluster).every((check) => hub.allows('east', { ...check, version }));
 
@@ -162,7 +174,8 @@ describe('the ocm profile', () => {
     it('admits a renewal without the group of all agents, and custom subjects where they log nobody in', async () => {
       expect(await objection(renewal({ organizations: [`${PREFIX}east`] }))).to.equal(undefined);
       expect(await objection(forLogs({ ...custom, ...customSigner }))).to.equal(undefined);
-      expect(await objection(forLogs(custom))).to.include('the common name must be');
+      expect(await objection(forLogs(custom))).to.match(/the common name must be .* addon-subjects=custom/);
+      expect(await objection(forLogs({ organizations: ['system:masters'] }))).to.not.include('addon-subjects');
       expect(await objection(forLogs(custom), { 'addon-subjects': 'custom' })).to.equal(undefined);
     });
 
