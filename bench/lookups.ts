@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { progressOf } from '../src/certificates/signing-requests.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, SECRETS } from '../src/kube/resources.js';
-import { tokenSecretName } from '../src/products/gardener/v1.71/names.js';
+import { tokenSecretName } from '../src/products/gardener/v1.71.js';
 import { installClusterBinaries, PROJECT_ROOT } from '../test/support/binaries.js';
 import { approverKubeconfig } from '../test/support/certificate-ends.js';
 import { seedSubject, signingRequest } from '../test/support/certificate-requests.js';

@@ -5,6 +5,7 @@ import type { Grace } from '../policy/grace.js';
 import type { Agent, HardeningMode } from '../policy/profile.js';
 import { declaredOnly, remembering, type LookupSource } from './lookups.js';
 import {
+  judgementOf,
   LookupError,
   matches,
   type AdmissionRequest,
@@ -33,6 +34,7 @@ interface Outcome {
 
 // A rule stops at the first path that it misses, so each further one costs a wait of its own.
 const MOST_WAITS = 3;
+const NO_AGENT: Agent = { name: '', role: '' };
 
 class UnreadableObject extends Error {}
 
@@ -95,7 +97,7 @@ export class Admitter {
     const { landscape, options } = this.authorizer;
     return {
       request,
-      agent,
+      agent: agent ?? NO_AGENT,
       object: strictly(request.object),
       oldObject: strictly(request.oldObject),
       lookups: remembering(declaredOnly(this.lookups(), this.webhook)),
@@ -138,9 +140,11 @@ async function apply(rule: AdmissionRule, subject: Case): Promise<AdmissionDecis
   const judged = (rejection: Judgement, id = rule.id): AdmissionDecision =>
     decided(subject.agent, `${rule.resource.plural}/${id}`, rejection);
   try {
-    const rejection = await rule.judge(subject);
+    const rejection = await judgementOf(rule.judge, subject);
     if (rejection && rule.waiver && (await rule.waiver.applies(subject))) return judged(undefined, rule.waiver.id);
-    return judged(rejection);
+    // A replacement mostly refuses what the ordinary rule does, and keeps its words.
+    const preface = rule.hardening && !rule.replaces ? `refused by hardening rule ${rule.hardening}: ` : '';
+    return judged(rejection && { ...rejection, message: preface + rejection.message });
   } catch (error) {
     if (error instanceof UnreadableObject) {
       return judged({ code: 400, message: `cannot read the object: ${error.message}` });
@@ -151,5 +155,11 @@ async function apply(rule: AdmissionRule, subject: Case): Promise<AdmissionDecis
 }
 
 function decided(agent: Agent | undefined, rule: string, rejection: Judgement): AdmissionDecision {
-  return { verdict: rejection ? 'deny' : 'allow', agent, rule, rejection, hardening: undefined };
+  return {
+    verdict: rejection ? 'deny' : 'allow',
+    agent: agent === NO_AGENT ? undefined : agent,
+    rule,
+    rejection,
+    hardening: undefined,
+  };
 }

@@ -42,8 +42,8 @@ export interface Case {
   /** Reading an ill-typed field of either object refuses the request with 400. An absent object has no fields. */
   readonly object: Fields;
   readonly oldObject: Fields;
-  /** Undefined only in a webhook that judges every caller. */
-  readonly agent: Agent | undefined;
+  /** Nameless for any other caller, whom only a webhook for everyone judges. */
+  readonly agent: Agent;
   /** Live, so that an object made a moment ago is seen. A failure is thrown as LookupError. */
   readonly lookups: Lookups;
   readonly mirrored: Mirrored;
@@ -63,6 +63,26 @@ export interface Rejection {
 /** Undefined admits. */
 export type Judgement = Rejection | undefined;
 
+export function forbiddenIf(message: string | undefined): Judgement {
+  return message === undefined ? undefined : { code: 403, reason: 'Forbidden', message };
+}
+
+/** Ends a rule with a refusal from deep within it. */
+export class Refused extends Error {
+  constructor(readonly rejection: Rejection) {
+    super(rejection.message);
+  }
+}
+
+export async function judgementOf(judge: AdmissionRule['judge'], subject: Case): Promise<Judgement> {
+  try {
+    return await judge(subject);
+  } catch (error) {
+    if (error instanceof Refused) return error.rejection;
+    throw error;
+  }
+}
+
 export interface AdmissionRule {
   /** Decisions name a rule as `<plural>/<id>`. */
   readonly id: string;
@@ -75,7 +95,7 @@ export interface AdmissionRule {
   readonly hardening?: string;
   /** For a hardening rule: the id of the ordinary rule whose place it takes under `enforce`. */
   readonly replaces?: string;
-  judge(subject: Case): Judgement | Promise<Judgement>;
+  readonly judge: (subject: Case) => Judgement | Promise<Judgement>;
   /** Admits a request that `judge` refused. The decision then bears this id, so that the log tells the two apart. */
   readonly waiver?: { readonly id: string; applies(subject: Case): Promise<boolean> };
 }
@@ -91,6 +111,15 @@ export interface AdmissionWebhook {
   readonly reads: readonly { readonly resource: ApiResource; readonly verb: 'get' | 'create' }[];
   /** Answers a request that no rule is registered for. */
   unmatched(request: AdmissionRequest): Judgement;
+}
+
+export function confiningWebhook(
+  rules: readonly AdmissionRule[],
+  reads: AdmissionWebhook['reads'] = [],
+): AdmissionWebhook {
+  const [name, path] = ['agent-restriction.admission.seedgate.local', '/webhooks/admission/seedrestriction'];
+  // The authorizer has judged an unmatched request already, and there is nothing to add.
+  return { name, path, callers: 'agents', reads, rules, unmatched: () => undefined };
 }
 
 export interface FleetProfile extends Profile {

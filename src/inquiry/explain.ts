@@ -77,6 +77,7 @@ export function explain(fleet: Fleet, caller: UserInfo, question: Question): Exp
     leadsTo,
     notes: [
       ...notes,
+      ...(rule?.refusals ?? []).flatMap(({ id, advice }) => (advice && decision.rule.endsWith(`/${id}`) ? advice : [])),
       ...(verdict === 'allow' ? [] : incompleteNotes(fleet)),
       ...(agent && isCurrent ? unknownAgentNotes(fleet, agent.name) : []),
       ...(object && isCurrent && decision.subject === object && isRefusal && leadsTo.length === 0

@@ -101,7 +101,7 @@ export function listed(verbs: Grant['verbs']): string {
   return verbs === 'any' ? verbs : verbs.join(', ');
 }
 
-function changesBy({ withdraws = [], exceptions = [], edgeLimits = [] }: Hardening): string {
+function changesBy({ withdraws, exceptions, edgeLimits }: Hardening): string {
   return [
     ...withdraws.map(({ resource, grant }) => `withdraws ${resource.plural}/${grant}`),
     ...exceptions.map(

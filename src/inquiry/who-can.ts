@@ -108,7 +108,9 @@ export function roleNotes({ authorizer }: Fleet, asked: ResourceAttributes): str
     const isCovered = (grant: (typeof grants)[number]): boolean =>
       general.some(
         (other) =>
-          hasVerb(other, asked.verb) && other.needs === grant.needs && (!other.when || other.when === grant.when),
+          hasVerb(other, asked.verb) &&
+          other.needs === grant.needs &&
+          (!other.when || other.when.text === grant.when?.text),
       );
     return grants
       .filter((grant) => hasVerb(grant, asked.verb) && !isCovered(grant))

@@ -84,8 +84,8 @@ export class Authorizer {
       return refused(agent, name, refusal?.reason(asked, agent) ?? '', found);
     }
     if (mode === 'off') return allowed(agent, found.grant, found);
-    const objection =
-      found.grant.withdrawnBy ?? (found.path && this.paths.hardened.limitOnPath(found.path, asked.verb)?.hardening);
+    const limit = found.path && this.paths.hardened.limitOnPath(found.path, asked.verb);
+    const objection = found.grant.withdrawnBy ?? limit?.hardening;
     if (objection === undefined) return allowed(agent, found.grant, found);
 
     // That way in is closed under hardening, but another may be open.
@@ -95,7 +95,7 @@ export class Authorizer {
       return allowed(agent, found.grant, found, safe.undecided ? undefined : objection);
     }
     if (safe.undecided) return this.unavailable(agent, safe.undecided);
-    const reason = `refused by hardening rule ${objection}`;
+    const reason = `refused by hardening rule ${objection}${limit?.advice ? `: ${limit.advice}` : ''}`;
     const refusal = refused(agent, `${asked.resource}/hardening`, reason, safe);
     return { ...refusal, subject: found.subject, hardening: objection };
   }

@@ -16,16 +16,13 @@ export class Paths {
 
   private readonly byUse: LimitedPaths | undefined;
 
-  constructor(graph: Graph<Relation>, { agentKind, watched, useLimits, hardening }: Profile) {
+  constructor(graph: Graph<Relation>, { agentKind, useLimits, hardening }: Profile) {
     const agentPrefix = `${agentKind}:`;
     const isTarget = (key: Vertex): boolean => key.startsWith(agentPrefix);
-    const relations = watched.flatMap((kind) => kind.relations);
-    const limits = hardening.flatMap(({ id, edgeLimits = [] }) =>
-      edgeLimits.map((limit) => ({ ...limit, hardening: id })),
-    );
+    const limits = hardening.flatMap(({ id, edgeLimits }) => edgeLimits.map((limit) => ({ ...limit, hardening: id })));
     this.reach = new Reach(graph, { isTarget });
-    this.hardened = new LimitedPaths(graph, isTarget, relations, [...limits, ...useLimits]);
-    this.byUse = useLimits.length > 0 ? new LimitedPaths(graph, isTarget, relations, useLimits) : undefined;
+    this.hardened = new LimitedPaths(graph, isTarget, [...limits, ...useLimits]);
+    this.byUse = useLimits.length > 0 ? new LimitedPaths(graph, isTarget, useLimits) : undefined;
   }
 
   path(from: Vertex, agent: Vertex, verb: string): Path<Relation> | undefined {
@@ -41,12 +38,10 @@ class LimitedPaths {
   constructor(
     private readonly graph: Graph<Relation>,
     private readonly isTarget: (vertex: Vertex) => boolean,
-    relations: readonly Relation[],
     private readonly limits: readonly Limit[],
   ) {
-    this.limitsByRelation = new Map(
-      relations.map((relation) => [relation, limits.filter((limit) => limit.covers(relation))]),
-    );
+    const limitsOf = (relation: Relation): Limit[] => limits.filter(({ relations }) => relations.includes(relation));
+    this.limitsByRelation = new Map(limits.flatMap(({ relations }) => relations.map((one) => [one, limitsOf(one)])));
   }
 
   path(from: Vertex, agent: Vertex, verb: string): Path<Relation> | undefined {

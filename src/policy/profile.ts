@@ -87,6 +87,8 @@ export interface Refusal {
   applies(asked: ResourceAttributes, agent: Agent): boolean;
   /** The caller sees this, so it must not name anything of another cluster. */
   reason(asked: ResourceAttributes, agent: Agent): string;
+  /** For `explain`, where the reason must stay in the product's own words. */
+  readonly advice?: string;
 }
 
 export interface ResourceRule {
@@ -107,19 +109,21 @@ export interface Hardening {
   readonly id: string;
   readonly text: string;
   /** Grants that no longer suffice. */
-  readonly withdraws?: readonly { readonly resource: ApiResource; readonly grant: string }[];
+  readonly withdraws: readonly { readonly resource: ApiResource; readonly grant: string }[];
   /** Narrower grants, which keep what real agents rely on. */
-  readonly exceptions?: readonly { readonly resource: ApiResource; readonly grant: Grant }[];
-  readonly edgeLimits?: readonly EdgeLimit[];
+  readonly exceptions: readonly { readonly resource: ApiResource; readonly grant: Grant }[];
+  readonly edgeLimits: readonly EdgeLimit[];
 }
 
 /** Weakens edges: a path through one of them justifies only these verbs. */
 export interface EdgeLimit {
   readonly text: string;
-  covers(relation: Relation): boolean;
-  /** Picks among the edges of the covered relations. */
+  readonly relations: readonly Relation[];
+  /** Picks among their edges. */
   when?(edge: Edge<Relation>): boolean;
   readonly verbs: readonly string[];
   /** The edge counts only at the start of a path, so it passes nothing on to what refers to its source. */
   readonly firstHopOnly?: boolean;
+  /** Follows the reason of a refusal. */
+  readonly advice?: string;
 }

@@ -1,4 +1,4 @@
-import { vertex, type Vertex } from '../graph/vertex.js';
+import type { Vertex } from '../graph/vertex.js';
 import type { ApiResource } from '../kube/objects.js';
 import type { Alarm } from './alarms.js';
 import type { Fields } from './fields.js';
@@ -61,72 +61,10 @@ export interface WatchedKind {
   readonly updateOperation?: string;
 }
 
-export function relate(from: Relation['from'], to: Relation['to'], ...when: readonly Guard[]): Relation {
-  return { id: '', from, to, when, use: 'write', field: pathsReadBy({ from, to, when: [] })[0] ?? 'metadata.name' };
-}
-
-export function pathsReadBy({ from, to, when }: Pick<Relation, 'from' | 'to' | 'when'>): string[] {
+export function pathsReadBy({ from, to, when }: Relation): string[] {
   return [from, to, ...when].flatMap((part) => (part === SELF ? [] : part.reads));
 }
 
 export function pathsKeptOf({ relations, required = [], exposes = [] }: WatchedKind): string[] {
   return [...relations.flatMap(pathsReadBy), ...required, ...exposes];
-}
-
-/** Cluster-scoped objects whose names stand at a path. */
-export function named(kind: string, path: string): End {
-  return {
-    text: `${kind}:<${path}>`,
-    kinds: [kind],
-    reads: [path],
-    vertices: (object) => object.texts(path).map((name) => vertex(kind, '', name)),
-  };
-}
-
-/** Objects in the declaring object's namespace whose names stand at a path. */
-export function local(kind: string, path: string): End {
-  return {
-    text: `${kind}:<namespace>/<${path}>`,
-    kinds: [kind],
-    reads: [path],
-    vertices: (object) => object.texts(path).map((name) => vertex(kind, object.namespace, name)),
-  };
-}
-
-/** Objects named by a `namespace` and `name` pair. An empty namespace stays empty. */
-export function referenced(kind: string, path: string): End {
-  return {
-    text: `${kind}:<${path}>`,
-    kinds: [kind],
-    reads: [path, `${path}.namespace`, `${path}.name`],
-    vertices: (object) =>
-      object.records(path).flatMap((reference) => {
-        const name = reference.requiredText('name');
-        const namespace = reference.requiredText('namespace');
-        return name === undefined ? [] : [vertex(kind, namespace ?? '', name)];
-      }),
-  };
-}
-
-/** An object whose name follows from the declaring object's. `<name>` and `<namespace>` are filled in. */
-export function derived(kind: string, namespace: string, name: string): End {
-  const [namespaceOf, nameOf] = [template(namespace), template(name)];
-  return {
-    text: `${kind}:${namespace === '' ? '' : `${namespace}/`}${name}`,
-    kinds: [kind],
-    reads: [],
-    vertices: (object) => [vertex(kind, namespaceOf(object), nameOf(object))],
-  };
-}
-
-export function fieldIs(path: string, value: string): Guard {
-  return { text: `${path} is ${value}`, reads: [path], holds: (object) => object.text(path) === value };
-}
-
-function template(pattern: string): (object: Fields) => string {
-  const pieces = pattern.split(/(<name>|<namespace>)/);
-  return (object) =>
-    pieces
-      .map((piece) => (piece === '<name>' ? object.name : piece === '<namespace>' ? object.namespace : piece))
-      .join('');
 }

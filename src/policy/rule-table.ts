@@ -88,10 +88,10 @@ function withHardening(rule: ResourceRule, { hardening }: Profile): TableRule {
     withdrawnBy,
   });
   const withdrawerOf = ({ id }: Grant): string | undefined =>
-    hardening.find(({ withdraws }) => withdraws?.some((entry) => isThis(entry) && entry.grant === id))?.id;
+    hardening.find(({ withdraws }) => withdraws.some((entry) => isThis(entry) && entry.grant === id))?.id;
 
   const grants = rule.grants.map((grant) => enter(grant, withdrawerOf(grant)));
-  const exceptions = hardening.flatMap((entry) => entry.exceptions ?? []).filter(isThis);
+  const exceptions = hardening.flatMap((entry) => entry.exceptions).filter(isThis);
   const kept = grants.filter((grant) => grant.withdrawnBy === undefined);
   return { ...rule, grants, hardenedGrants: [...kept, ...exceptions.map(({ grant }) => enter(grant))] };
 }

@@ -1,5 +1,4 @@
-import type { Confinement, Objection } from '../admission/confinement.js';
-import type { Case } from '../admission/rules.js';
+import { forbiddenIf, type AdmissionRule, type Case } from '../admission/rules.js';
 import { parseCertificateRequest, type CertificateRequest } from '../certificates/request.js';
 import { CLIENT_SIGNER } from '../certificates/signing-requests.js';
 import { messageOf } from '../kube/errors.js';
@@ -8,23 +7,27 @@ import type { Agent } from '../policy/profile.js';
 
 export function confineCertificateRequests(
   text: string,
-  objection: (request: CertificateRequest, subject: Case, agent: Agent) => Objection,
-): Confinement {
+  objection: (
+    request: CertificateRequest,
+    subject: Case,
+    agent: Agent,
+  ) => string | undefined | Promise<string | undefined>,
+): AdmissionRule {
   return {
     id: 'own-identity',
     text,
     resource: CERTIFICATE_SIGNING_REQUESTS,
     operations: ['CREATE'],
-    objection(subject, agent) {
+    async judge(subject) {
       const pem = subject.object.text('spec.request') ?? '';
       let request: CertificateRequest;
       try {
         request = parseCertificateRequest(pem);
       } catch (error) {
-        return `spec.request cannot be read: ${messageOf(error)}`;
+        return forbiddenIf(`spec.request cannot be read: ${messageOf(error)}`);
       }
-      if (request.commonNames.length !== 1) return 'the subject must have exactly one common name';
-      return objection(request, subject, agent);
+      if (request.commonNames.length !== 1) return forbiddenIf('the subject must have exactly one common name');
+      return forbiddenIf(await objection(request, subject, subject.agent));
     },
   };
 }

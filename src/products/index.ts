@@ -1,8 +1,8 @@
 import { loadDefinition, type BuiltIns, type LoadedProfile, type ProfileDefinition } from '../profile/load.js';
 import { configure } from '../profile/options.js';
 import type { Plugin } from '../profile/plugin.js';
-import { gardener1149 } from './gardener/v1.149/profile.js';
-import { gardener171 } from './gardener/v1.71/profile.js';
+import { gardener1149 } from './gardener/v1.149.js';
+import { gardener171 } from './gardener/v1.71.js';
 import { karmada } from './karmada/plugin.js';
 import { ocm } from './ocm/plugin.js';
 
@@ -10,7 +10,10 @@ export const PROFILE_NAMES = ['gardener-1.71', 'gardener-1.149', 'karmada', 'ocm
 
 const BUILT_INS: BuiltIns = {
   names: PROFILE_NAMES,
+  parts: ['gardener-common'],
   plugins: new Map<string, Plugin>([
+    ['gardener-1.71', gardener171],
+    ['gardener-1.149', gardener1149],
     ['karmada', karmada],
     ['ocm', ocm],
   ]),
@@ -18,7 +21,7 @@ const BUILT_INS: BuiltIns = {
 
 /** A built-in profile by its name, or the profile in a file. */
 export function definitionNamed(nameOrPath: string): ProfileDefinition {
-  return [gardener171, gardener1149].find(({ name }) => name === nameOrPath) ?? loadDefinition(nameOrPath, BUILT_INS);
+  return loadDefinition(nameOrPath, BUILT_INS);
 }
 
 export function profileNamed(nameOrPath: string, options?: ReadonlyMap<string, string>): LoadedProfile {

@@ -45,9 +45,10 @@ export function checkReferences(parts: Parts): void {
   for (const { hardening: id } of admission.flatMap(({ rules }) => rules)) {
     if (id !== undefined) sections.place.at('hardening').find(ids, id, "rule for the plug-in's hardening");
   }
+  const named = kindsAt(['on', 'from', 'to'], parts);
   for (const compiled of [...parts.grants, ...hardening.flatMap(({ grants }) => grants)]) {
     const kind = subjectKindOf(compiled);
-    if (compiled.grant.needs === 'absence' && !kindsAt(['on', 'from', 'to'], parts).has(kind)) {
+    if (compiled.grant.needs === 'absence' && !named.has(kind)) {
       throw compiled.entry.place.at('needs').error(`no edge names a ${kind}, so every one would count as absent`);
     }
   }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { FleetProfile } from '../admission/rules.js';
+import type { SourceDocument } from '../kube/manifest-files.js';
 import { readVersionedFile, validated } from '../kube/versioned-file.js';
 import { compileProfile } from './compile/profile.js';
 import { valueProblem, type Configurable } from './options.js';
@@ -13,6 +14,8 @@ import { sectionsOf, type Sections } from './sections.js';
 export interface BuiltIns {
   /** Each is a file in profiles/. */
   readonly names: readonly string[];
+  /** Further files there, which can only be extended. */
+  readonly parts: readonly string[];
   readonly plugins: ReadonlyMap<string, Plugin>;
 }
 
@@ -27,6 +30,8 @@ export interface ProfileDefinition extends Configurable<LoadedProfile> {
   readonly certificates: CertificateProfile | undefined;
 }
 
+const builtInSources = new Map<string, SourceDocument>();
+
 export function builtInFile(name: string): string {
   return fileURLToPath(new URL(`../../profiles/${name}.yaml`, import.meta.url));
 }
@@ -38,7 +43,7 @@ export function loadDefinition(nameOrPath: string, builtIns: BuiltIns): ProfileD
   if (!isBuiltIn && !existsSync(nameOrPath)) {
     throw new Error(`unknown profile ${JSON.stringify(nameOrPath)}: it is no file, nor one of ${names.join(', ')}`);
   }
-  const sections = readSections(nameOrPath, names);
+  const sections = readSections(nameOrPath, isBuiltIn, builtIns);
   const plugin =
     sections.plugin === undefined ? {} : sections.place.at('plugin').find(plugins, sections.plugin, 'plug-in');
   for (const option of sections.options.values()) {
@@ -49,17 +54,23 @@ export function loadDefinition(nameOrPath: string, builtIns: BuiltIns): ProfileD
     name: sections.name,
     options: Object.fromEntries(sections.options),
     certificates: plugin.certificates,
-    build: (option) => ({ ...compileProfile(sections, plugin, option), file: isBuiltIn ? undefined : nameOrPath }),
+    build: (option) => compileProfile(sections, plugin, option, isBuiltIn ? undefined : nameOrPath),
   };
 }
 
-function readSections(nameOrPath: string, names: readonly string[]): Sections {
-  const isBuiltIn = names.includes(nameOrPath);
-  const source = readVersionedFile(isBuiltIn ? builtInFile(nameOrPath) : nameOrPath, 'profile');
+function builtInSource(name: string): SourceDocument {
+  const source = builtInSources.get(name) ?? readVersionedFile(builtInFile(name), 'profile');
+  builtInSources.set(name, source);
+  return source;
+}
+
+function readSections(nameOrPath: string, isBuiltIn: boolean, builtIns: BuiltIns): Sections {
+  const { names, parts } = builtIns;
+  const source = isBuiltIn ? builtInSource(nameOrPath) : readVersionedFile(nameOrPath, 'profile');
   const document = isBuiltIn ? (source.value as ProfileDocument) : validated(source, profileSchema());
   if (document.extends === undefined) return sectionsOf(source, document);
-  if (!names.includes(document.extends)) {
+  if (![...names, ...parts].includes(document.extends)) {
     throw new Place(source).at('extends').error(`must be a built-in profile: ${names.join(', ')}`);
   }
-  return sectionsOf(source, document, readSections(document.extends, names));
+  return sectionsOf(source, document, readSections(document.extends, true, builtIns));
 }

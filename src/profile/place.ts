@@ -5,11 +5,13 @@ import { describeProblem, type Keys } from '../kube/versioned-file.js';
 export class Place {
   constructor(
     private readonly document: SourceDocument,
+    /** How many files lie under this one, by `extends`. */
+    readonly depth = 0,
     private readonly path: Keys = [],
   ) {}
 
   at(...keys: Keys): Place {
-    return new Place(this.document, [...this.path, ...keys]);
+    return new Place(this.document, this.depth, [...this.path, ...keys]);
   }
 
   says(message: string): string {

@@ -86,7 +86,9 @@ export function profileSchema() {
     from: oneOrMore(end).describe('What becomes reachable').optional(),
     to: end.describe('What leads on toward the agent').optional(),
     use: z.enum(USES).describe('The most that a path through this edge justifies'),
-    where: z.record(filled, z.union([filled, z.literal(true)], 'must be text, or true')).optional(),
+    where: z
+      .record(filled, z.union([filled, listOf(text), z.literal(true)], 'must be text, a list, or true'))
+      .optional(),
     when,
     field: filled.describe('What explain shows as the declaring field, if not the first that is read').optional(),
     unchecked,
@@ -108,15 +110,20 @@ export function profileSchema() {
   const edgeLimit = z.strictObject({
     text: filled,
     edges: listOf(filled).describe('Each as KIND/ID').optional(),
-    use: z.enum(USES).describe('In place of edges: all of this use, which then binds only under hardening').optional(),
+    use: z
+      .enum(USES)
+      .describe('In place of edges: those of this use so far, which then binds only under hardening')
+      .optional(),
     when: filled.describe('A CEL condition on from and to').optional(),
     verbs: z.array(verb),
     firstHopOnly: z.literal(true).optional(),
+    advice: filled.describe('What an agent is told beside the refusal').optional(),
   });
 
   const hardening = z.strictObject({
     ...entry,
-    text: filled,
+    adds: z.literal(true).describe("Adds its lists to those of the extended profile's rule of this id").optional(),
+    text: filled.optional(),
     withdraws: listOf(filled).describe('Grants, each as KIND/ID').optional(),
     exceptions: listOf(grant.omit({ role: true, replaces: true })).optional(),
     limits: listOf(edgeLimit).optional(),

@@ -24,17 +24,23 @@ interface Entry {
   readonly on?: string;
   readonly role?: string | undefined;
   readonly replaces?: true | undefined;
+  readonly adds?: true | undefined;
 }
 
 export function sectionsOf(source: SourceDocument, document: ProfileDocument, base?: Sections): Sections {
-  const place = new Place(source);
+  const place = new Place(source, base ? base.place.depth + 1 : 0);
   for (const key of ['plugin', 'agentKind'] as const) {
-    if (base && document[key] !== undefined) throw place.at(key).error(`comes from ${base.name}, so leave it out`);
+    if (base?.[key] !== undefined && document[key] !== undefined)
+      throw place.at(key).error(`comes from ${base.name}, so leave it out`);
   }
   const agentKind = document.agentKind ?? base?.agentKind;
   if (agentKind === undefined) throw place.at('agentKind').error('is required');
 
-  const map = <T>(key: MapSection, own: Record<string, T> = {}, inherited?: ReadonlyMap<string, Placed<T>>) => {
+  const map = <T>(
+    key: MapSection,
+    own: Record<string, T> = {},
+    inherited?: ReadonlyMap<string, Placed<T>>,
+  ): Map<string, Placed<T>> => {
     const joined = new Map(inherited);
     for (const [name, value] of Object.entries(own)) {
       // A kind of another API group would inherit the paths of its namesake, and a variable would change rules unseen.
@@ -75,13 +81,15 @@ function joinList<T extends Entry>(list: Place, own: T[] = [], inherited: readon
   const labels = inherited.map(labelOf);
   for (const entry of entries) {
     const label = labelOf(entry);
-    if (entry.replaces && !labels.includes(label)) throw entry.place.error(`there is no ${label} to replace`);
-    if (!entry.replaces && labels.includes(label)) {
+    const aim = entry.replaces ? 'replace' : entry.adds && 'add to';
+    if (entry.replaces && entry.adds) throw entry.place.error('either replaces or adds');
+    if (aim && !labels.includes(label)) throw entry.place.error(`there is no ${label} to ${aim}`);
+    if (!aim && labels.includes(label)) {
       throw entry.place.error(`the extended profile has ${label}; choose another id, or add "replaces: true"`);
     }
   }
   const kept = inherited.flatMap((old, index) => {
-    const replacements = entries.filter((entry) => labelOf(entry) === labels[index]);
+    const replacements = entries.filter((entry) => entry.replaces && labelOf(entry) === labels[index]);
     if (replacements.length === 0) return [old];
     return labels.indexOf(labelOf(old)) === index ? replacements : [];
   });

@@ -7,7 +7,7 @@ import { approverPermissions } from '../../src/install/approver-permissions.js';
 import { pathOf } from '../../src/kube/client.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS } from '../../src/kube/resources.js';
 import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../../src/products/gardener/resources.js';
-import { tokenSecretName } from '../../src/products/gardener/v1.149/names.js';
+import { tokenSecretName } from '../../src/products/gardener/v1.149.js';
 import { CLUSTERS } from '../../src/products/karmada/resources.js';
 import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';

@@ -7,11 +7,10 @@ const VERTICES = ['Agent:a', 'Agent:b', 'Thing:1', 'Thing:2', 'Thing:3', 'Thing:
 const RELATIONS = ['full', 'read', 'first', 'picky'].map((field) => ({ field }));
 const limit = (field, rest) => ({
   id: field,
-  edgeLimits: [{ covers: (relation) => relation.field === field, ...rest }],
+  edgeLimits: [{ relations: RELATIONS.filter((relation) => relation.field === field), ...rest }],
 });
 const profile = {
   agentKind: 'Agent',
-  watched: [{ relations: RELATIONS }],
   useLimits: [],
   hardening: [
     limit('read', { verbs: ['get'] }),

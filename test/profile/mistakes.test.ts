@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { schemaFiles } from '../../scripts/schemas.js';
+import { readVersionedFile, validated } from '../../src/kube/versioned-file.js';
 import { builtInFile } from '../../src/profile/load.js';
+import { profileSchema } from '../../src/profile/schema.js';
 import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
 import { ACME, acme, exampleProfile, PROFILE_FILE, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
 
@@ -147,11 +149,15 @@ describe('the warnings about a profile file', () => {
 });
 
 describe('the files that come with seedgate', () => {
-  for (const file of [...['karmada', 'ocm'].map(builtInFile), exampleProfile('node-agents')]) {
+  for (const file of [...PROFILE_NAMES.map(builtInFile), exampleProfile('node-agents')]) {
     it(`include ${file.split('/').at(-1)}, which is valid and draws no warning`, () => {
       expect(profileNamed(file).warnings).to.deep.equal([]);
     });
   }
+
+  it('include a common part of the Gardener profiles that is valid too', () => {
+    validated(readVersionedFile(builtInFile('gardener-common'), 'profile'), profileSchema());
+  });
 
   it('include current JSON Schemas; run `npm run generate` after changing a format', async () => {
     for (const [file, content] of await schemaFiles()) expect(readFileSync(file, 'utf8')).to.equal(content);

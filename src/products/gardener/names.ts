@@ -40,8 +40,6 @@ export function parseBootstrapBinding(binding: string): { namespace: string; nam
   return { namespace: second === undefined ? '' : first, name: after(BOOTSTRAP_ACCOUNT_PREFIX, account) ?? account };
 }
 
-export const OWNER_PATHS = ['metadata.ownerReferences[].name', 'metadata.ownerReferences[].kind'];
-
 export function owningShoot(object: Fields): string | undefined {
   return object
     .records('metadata.ownerReferences[]')

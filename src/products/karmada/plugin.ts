@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { confiningWebhook } from '../../admission/confinement.js';
+import { confiningWebhook } from '../../admission/rules.js';
 import type { Plugin } from '../../profile/plugin.js';
 import { clientCertificateObjection, confineCertificateRequests } from '../confinement.js';
 import { karmadaCertificates } from './certificates.js';

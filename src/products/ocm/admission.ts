@@ -1,5 +1,4 @@
-import { confiningWebhook, type Confinement } from '../../admission/confinement.js';
-import type { AdmissionWebhook, Case } from '../../admission/rules.js';
+import { confiningWebhook, type AdmissionRule, type AdmissionWebhook, type Case } from '../../admission/rules.js';
 import type { CertificateRequest } from '../../certificates/request.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
 import { clientCertificateObjection, confineCertificateRequests } from '../confinement.js';
@@ -54,7 +53,7 @@ function addOnObjection(
   return isOwnName ? undefined : `the only subject alternative name may be ${dnsName}`;
 }
 
-function ownIdentity(addOnSubjects: string): Confinement {
+function ownIdentity(addOnSubjects: string): AdmissionRule {
   return confineCertificateRequests(
     `Its label ${CLUSTER_NAME_LABEL} is <agent>. It asks for an agent of that cluster or, with the label ` +
       `${ADDON_NAME_LABEL}, for an add-on that exists there.`,

@@ -16,7 +16,9 @@ const LOOPS = ['all', 'exists', 'exists_one', 'filter', 'map'];
 const SEARCHES = ['contains', 'indexOf', 'lastIndexOf', 'join', 'split'];
 
 export function descendantsOf(node: ASTNode): ASTNode[] {
-  return [node, ...childrenOf(node).flatMap(descendantsOf)];
+  const nodes = [node];
+  for (const one of nodes) nodes.push(...childrenOf(one));
+  return nodes;
 }
 
 /** The kind in `hub.get('Kind', ...)`; empty if it is not written out, and undefined for any other node. */
@@ -110,5 +112,7 @@ export function bindingOf(node: ASTNode): { name: string; source: ASTNode; bodie
 
 function childrenOf({ op, args }: ASTNode): ASTNode[] {
   if (op === 'value' || op === 'id') return [];
+  if (op === '.' || op === '.?') return [args[0]];
+  if (op === 'rcall') return [args[1], ...args[2]];
   return [args].flat(3).filter((part) => typeof part !== 'string');
 }

@@ -28,6 +28,8 @@ const CHARACTERS_PER_VALUE = 8;
 
 /** Turns the CEL of one profile into functions that finish quickly, whatever they are given. */
 export class Expressions {
+  private readonly compiled = new Map<string, Expression>();
+
   constructor(
     private readonly environment: Environment,
     private readonly variables: Sections['variables'],
@@ -39,6 +41,13 @@ export class Expressions {
 
   /** `types` are those that the result may have, beside dyn. */
   compile(source: string, inputs: Inputs, place: Place, types = ['bool']): Expression {
+    const key = JSON.stringify([source, inputs, types]);
+    const expression = this.compiled.get(key) ?? this.compileAnew(source, inputs, place, types);
+    this.compiled.set(key, expression);
+    return expression;
+  }
+
+  private compileAnew(source: string, inputs: Inputs, place: Place, types: readonly string[]): Expression {
     const run = this.parse(this.inline(source, place, []), place);
     const nodes = descendantsOf(run.ast);
     const used = [
@@ -76,6 +85,7 @@ export class Expressions {
 
   /** Writes each `variables.name` out, so that it is checked and measured where it is used. */
   private inline(source: string, place: Place, within: readonly string[]): string {
+    if (within.length === 0 && !source.includes('variables')) return source;
     const uses = descendantsOf(this.parse(source, place).ast).filter(
       ({ op, args }) => op === 'id' && args === 'variables',
     );
@@ -160,6 +170,6 @@ function summaryOf(error: unknown): string {
 }
 
 function failureOf({ code, node }: EvaluationError): string {
-  const part = node?.input?.slice(node.start, node.end).replaceAll(/\s+/g, ' ');
+  const part = node?.input.slice(node.start, node.end).replaceAll(/\s+/g, ' ');
   return `${code.replaceAll('_', ' ')}${part ? ` at ${part}` : ''}`;
 }

@@ -1,6 +1,11 @@
 import { changesOnly } from '../../admission/changes.js';
-import { confinementRule, confiningWebhook, type Confinement } from '../../admission/confinement.js';
-import type { AdmissionRule, AdmissionWebhook } from '../../admission/rules.js';
+import {
+  confiningWebhook,
+  forbiddenIf,
+  type AdmissionRule,
+  type AdmissionWebhook,
+  type Case,
+} from '../../admission/rules.js';
 import { messageOf } from '../../kube/errors.js';
 import type { ApiResource } from '../../kube/objects.js';
 import { forAgent } from '../../policy/profile.js';
@@ -10,7 +15,7 @@ import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { isNamed, parseNames } from './conditions.js';
 import { compileChosen, type Context } from './context.js';
-import { checkedPath, display, wordsOf } from './templates.js';
+import { checkedPath, wordsOf } from './templates.js';
 
 type RuleEntry = Placed<EntryOf<'admission'>>;
 
@@ -25,7 +30,7 @@ export interface CompiledAdmission {
 interface Demand {
   readonly text: string;
   readonly reads?: readonly string[];
-  readonly objection: (...judged: Parameters<Confinement['objection']>) => string | undefined;
+  readonly objection: (subject: Case) => string | undefined;
 }
 
 const REQUEST = ['operation', 'subresource', 'namespace', 'name'];
@@ -42,21 +47,22 @@ export function compileAdmission(context: Context): CompiledAdmission[] {
       (demand) => !!demand,
     );
     if (demands.length === 0) throw place.error('needs names, mayChange or requires');
-    const rule = confinementRule({
+    const rule: AdmissionRule = {
       id,
       text: text ?? [...(role ? [`For the role ${role}:`] : []), ...demands.map((demand) => demand.text)].join(' '),
       resource,
       operations,
       subresources,
-      objection(subject, agent) {
+      judge(subject) {
+        const { agent } = subject;
         if ((role ?? agent.role) !== agent.role) return undefined;
         const objection = demands.reduce<string | undefined>(
-          (found, demand) => found ?? demand.objection(subject, agent),
+          (found, demand) => found ?? demand.objection(subject),
           undefined,
         );
-        return objection && forAgent(message ?? objection, agent.name);
+        return forbiddenIf(objection && forAgent(message ?? objection, agent.name));
       },
-    });
+    };
     return { rule, reads: demands.flatMap(({ reads = [] }) => reads) };
   });
 }
@@ -78,10 +84,10 @@ export function webhooksOf(
 function ownName({ names: given, place }: RuleEntry, resource: ApiResource, context: Context): Demand | undefined {
   if (!given) return undefined;
   const names = parseNames(given, resource, context, place.at('names'));
-  const listed = names.map((name) => display(name)).join(' or ');
+  const listed = names.map(({ text }) => text).join(' or ');
   return {
     text: `It is named ${listed}.`,
-    objection: ({ request }, agent) =>
+    objection: ({ request, agent }) =>
       isNamed(names, request, agent.name)
         ? undefined
         : `this agent may ${request.operation.toLowerCase()} ${resource.plural} only named ${listed}`,
@@ -112,7 +118,7 @@ function condition({ requires, place }: RuleEntry, { expressions }: Context): De
   return {
     text: `It meets ${source}.`,
     reads: pathsUnder('object', expression.reads),
-    objection({ request }, { name: agent, role }) {
+    objection({ request, agent: { name: agent, role } }) {
       const { object, oldObject, operation, subresource, namespace, name } = request;
       const values = { object, oldObject, request: { operation, subresource, namespace, name }, agent, role };
       try {

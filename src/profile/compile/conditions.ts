@@ -34,20 +34,27 @@ export function compileCondition(entry: GrantEntry, resource: ApiResource, conte
   };
 }
 
-/** An object's exact names, as grants and admission rules list them. */
-export function parseNames(
-  names: string[] | undefined,
-  resource: ApiResource,
-  context: Context,
-  list: Place,
-): NameTemplate[] {
-  return list
-    .each(names)
-    .map(([text, place]) => parseName(text, { kind: resource.kind, resource }, context, place, ['agent']));
+/** An object's exact name, as grants and admission rules list it. */
+interface ObjectName extends NameTemplate {
+  readonly text: string;
+  readonly isAnywhere: boolean;
+}
+
+export function parseNames(names: string[], resource: ApiResource, context: Context, list: Place): ObjectName[] {
+  return list.each(names).map(([given, place]) => {
+    const isAnywhere = given.startsWith('{any}/');
+    const text = isAnywhere ? given.replace('{any}', 'any') : given;
+    const parsed = parseName(text, { kind: resource.kind, resource }, context, place, ['agent']);
+    return {
+      ...parsed,
+      isAnywhere,
+      text: isAnywhere ? `${display({ name: parsed.name })}, in any namespace` : display(parsed),
+    };
+  });
 }
 
 export function isNamed(
-  names: readonly NameTemplate[],
+  names: readonly ObjectName[],
   asked: { resource: string; namespace: string; name: string },
   agent: string,
 ): boolean {
@@ -55,13 +62,13 @@ export function isNamed(
 }
 
 function isInNamespace(
-  { namespace }: NameTemplate,
+  { namespace, isAnywhere }: ObjectName,
   asked: { resource: string; namespace: string },
   agent: string,
 ): boolean {
   // A request for a Namespace carries its name as the namespace too.
   if (!namespace) return asked.namespace === '' || asked.resource === NAMESPACES.plural;
-  return asked.namespace === withAgent(namespace, agent);
+  return isAnywhere || asked.namespace === withAgent(namespace, agent);
 }
 
 function nameCondition(
@@ -74,7 +81,7 @@ function nameCondition(
   if (given === 'none') return { text: 'without a name', holds: ({ name }) => name === '' };
   const names = parseNames(given, resource, context, place.at('names'));
   return {
-    text: `named ${names.map((name) => display(name)).join(' or ')}${orUnnamed ? ', where the name can be seen' : ''}`,
+    text: `named ${names.map(({ text }) => text).join(' or ')}${orUnnamed ? ', where the name can be seen' : ''}`,
     holds: (asked, agent) =>
       orUnnamed && asked.name === ''
         ? names.some((name) => isInNamespace(name, asked, agent.name))

@@ -1,6 +1,6 @@
 import type { Expression, Expressions, Inputs } from '../cel/expressions.js';
 import { valueProblem } from '../options.js';
-import type { Place, Placed } from '../place.js';
+import type { Placed } from '../place.js';
 import type { Plugin } from '../plugin.js';
 import type { EntryOf } from '../schema.js';
 import type { Sections } from '../sections.js';
@@ -36,15 +36,16 @@ export function isChosen({ sections, options }: Context, entry: Optional): boole
 export function compileChosen<Entry extends Optional, Compiled>(
   context: Context,
   entries: readonly Entry[],
-  labelOf: (entry: Entry) => string,
+  labelOf: (entry: Entry) => string | undefined,
   compile: (entry: Entry) => Compiled,
 ): (Compiled & { readonly entry: Entry })[] {
-  const labels = new Set<string>();
+  const labels = new Set<string | undefined>();
   return entries.flatMap((entry) => {
     const compiled = compile(entry);
     if (!isChosen(context, entry)) return [];
-    if (labels.has(labelOf(entry))) throw entry.place.at('id').error(`there is another ${labelOf(entry)}`);
-    labels.add(labelOf(entry));
+    const label = labelOf(entry);
+    if (label && labels.has(label)) throw entry.place.at('id').error(`there is another ${label}`);
+    labels.add(label);
     return [{ ...compiled, entry }];
   });
 }

@@ -94,11 +94,17 @@ function compileEdge(entry: EdgeEntry, context: Context): Omit<CompiledEdge, 'en
   return { resource, relations, expressions };
 }
 
-function fieldIs(path: string, value: string | true): Guard {
+/** The empty text among the values stands for an absent field. */
+function fieldIs(path: string, value: string | string[] | true): Guard {
+  const values = [value].flat();
   return {
-    text: `${path} is ${String(value)}`,
+    text: `${path} is ${values.map((one) => one || 'empty').join(' or ')}`,
     reads: [path],
-    holds: (object) => (value === true ? object.isTrue(path) : object.texts(path).includes(value)),
+    holds(object) {
+      if (value === true) return object.isTrue(path);
+      const texts = object.texts(path);
+      return texts.length === 0 ? values.includes('') : texts.some((text) => values.includes(text));
+    },
   };
 }
 

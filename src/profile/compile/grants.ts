@@ -50,7 +50,7 @@ export function compileGrants(entries: readonly GrantEntry[], context: Context):
 export function rulesOf(grants: readonly CompiledGrant[], context: Context): ResourceRule[] {
   const { sections, kinds, plugin, options } = context;
   const groups = new Map(sections.grants.map((entry) => [`${entry.kind} ${entry.role ?? ''}`, entry]));
-  return [...groups.values()].map(({ kind, role, place }) => {
+  const rules = [...groups.values()].map(({ kind, role, place }) => {
     const own = grants.filter(({ entry }) => entry.kind === kind && entry.role === role);
     const rule = { resource: kinds.resource(kind, place), role, grants: own.map(({ grant }) => grant) };
     const usual = (isTold: (id: string) => boolean): Refusal[] =>
@@ -63,6 +63,14 @@ export function rulesOf(grants: readonly CompiledGrant[], context: Context): Res
       refusals: plugin.refusals?.(rule, (name) => options.get(name) ?? '', usual) ?? usual(() => true),
     };
   });
+  return rules.sort((a, b) => Number(!!a.role) - Number(!!b.role) || byPlural(a, b));
+}
+
+export function byPlural(
+  { resource: a }: { resource: ApiResource },
+  { resource: b }: { resource: ApiResource },
+): number {
+  return Number(a.plural > b.plural) - Number(a.plural < b.plural);
 }
 
 function compileNeeds(context: Context): Map<string, Need> {

@@ -1,20 +1,21 @@
 import { partsOf } from '../../graph/vertex.js';
 import type { EdgeLimit, Hardening } from '../../policy/profile.js';
-import type { Use } from '../../policy/relations.js';
+import type { Relation, Use } from '../../policy/relations.js';
 import { outcomeOf } from '../cel/expressions.js';
 import type { Placed } from '../place.js';
 import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileChosen, type Context } from './context.js';
 import type { CompiledEdge } from './edges.js';
-import { compileGrants, type CompiledGrant } from './grants.js';
+import { byPlural, compileGrants, type CompiledGrant } from './grants.js';
 import { wordsOf } from './templates.js';
 
 type LimitEntry = Placed<NonNullable<EntryOf<'hardening'>['limits']>[number]>;
 
 export interface CompiledHardening extends Hardening {
-  readonly entry: Placed<EntryOf<'hardening'>>;
   readonly grants: readonly CompiledGrant[];
+  /** The edges whose use binds only under this rule. */
+  readonly takesOver: readonly Relation[];
 }
 
 const READ = ['get', 'list', 'watch'];
@@ -27,61 +28,76 @@ const VERTEX = ['kind', 'namespace', 'name'];
 export function compileHardening(edges: readonly CompiledEdge[], context: Context): CompiledHardening[] {
   const { sections, kinds } = context;
   const granted = new Map(sections.grants.map((entry) => [labelOf({ ...entry, role: undefined }), entry]));
-  return compileChosen(context, sections.hardening, labelOf, ({ id, text, place, ...entry }) => {
-    const placed = <T>(key: string, list: T[] | undefined): Placed<T>[] =>
-      place
-        .at(key)
-        .each(list)
-        .map(([item, at]) => ({ ...item, place: at }));
-    const grants = compileGrants(placed('exceptions', entry.exceptions), context);
-    for (const { entry: exception } of grants) {
-      if (granted.has(labelOf(exception))) throw exception.place.error(`there is another ${labelOf(exception)}`);
-    }
-    return {
-      id,
-      text: wordsOf(text, context, place.at('text')),
-      grants,
-      withdraws: place
+  const parts = compileChosen(
+    context,
+    sections.hardening,
+    ({ id, adds }) => (adds ? undefined : id),
+    ({ text, place, ...entry }) => {
+      if (!text === !entry.adds) throw place.at('text').error(text ? 'comes from the extended profile' : 'is required');
+      const placed = <T>(key: string, list: T[] | undefined): Placed<T>[] =>
+        place
+          .at(key)
+          .each(list)
+          .map(([item, at]) => ({ ...item, place: at }));
+      const grants = compileGrants(placed('exceptions', entry.exceptions), context);
+      for (const { entry: exception } of grants) {
+        if (granted.has(labelOf(exception))) throw exception.place.error(`there is another ${labelOf(exception)}`);
+      }
+      const withdraws = place
         .at('withdraws')
         .each(entry.withdraws)
         .map(([label, at]) => {
           const grant = at.find(granted, label, 'grant');
           return { resource: kinds.resource(grant.kind, at), grant: grant.id };
-        }),
-      exceptions: grants.map(({ resource, grant }) => ({ resource, grant })),
-      edgeLimits: placed('limits', entry.limits).map((limit) => compileLimit(limit, edges, context)),
-    };
+        });
+      const limits = placed('limits', entry.limits).map((limit) => compileLimit(limit, edges, context));
+      return { text: text && wordsOf(text, context, place.at('text')), grants, withdraws, limits };
+    },
+  );
+  return parts.flatMap(({ entry: { id }, text }) => {
+    const all = parts.filter(({ entry }) => entry.id === id);
+    const grants = all.flatMap((part) => part.grants);
+    const edgeLimits = all.flatMap(({ limits }) => limits);
+    const withdraws = all.flatMap((part) => part.withdraws).sort(byPlural);
+    const takesOver = edgeLimits.flatMap(({ use, relations }) => (use ? relations : []));
+    return text ? { id, text, grants, exceptions: grants, withdraws, edgeLimits, takesOver } : [];
   });
 }
 
-/** An edge's use always binds, unless a hardening rule takes that use over, as for a product whose edges weigh alike. */
+/** An edge's use always binds, unless a hardening rule takes it over, as for a product whose edges weigh alike. */
 export function useLimitsOf(hardening: readonly CompiledHardening[], edges: readonly CompiledEdge[]): EdgeLimit[] {
-  const takenOver = hardening.flatMap(({ entry }) => entry.limits ?? []).map(({ use }) => use);
+  const takenOver = hardening.flatMap(({ takesOver }) => takesOver);
+  const bound = edges.flatMap(({ relations }) => relations).filter((relation) => !takenOver.includes(relation));
   return [...VERBS_BY_USE]
-    .filter(([use]) => !takenOver.includes(use) && edges.some(({ entry }) => entry.use === use))
-    .map(([use, verbs]) => ({ text: `the use ${use}`, covers: (relation) => relation.use === use, verbs }));
+    .map(([use, verbs]) => ({ text: `the use ${use}`, relations: bound.filter((edge) => edge.use === use), verbs }))
+    .filter(({ relations }) => relations.length > 0);
 }
 
-function compileLimit(entry: LimitEntry, edges: readonly CompiledEdge[], context: Context): EdgeLimit {
-  const { use, verbs, firstHopOnly, place } = entry;
+function compileLimit(
+  entry: LimitEntry,
+  edges: readonly CompiledEdge[],
+  context: Context,
+): EdgeLimit & Pick<LimitEntry, 'use'> {
+  const { use, verbs, firstHopOnly, advice, place } = entry;
   if (!use === !entry.edges) throw place.error('needs either edges or use');
   const declared = new Map(context.sections.edges.map((edge) => [labelOf(edge), labelOf(edge)]));
   const labels = place
     .at('edges')
     .each(entry.edges)
     .map(([label, at]) => at.find(declared, label, 'edge'));
-  const covered = new Set(
-    edges.flatMap(({ entry: edge, relations }) =>
-      edge.use === use || labels.includes(labelOf(edge)) ? relations : [],
-    ),
+  // What an extending file adds keeps to its use in every mode.
+  const relations = edges.flatMap(({ entry: edge, relations }) =>
+    (edge.use === use && edge.place.depth <= place.depth) || labels.includes(labelOf(edge)) ? relations : [],
   );
   const picks = entry.when && context.expressions.compile(entry.when, { from: VERTEX, to: VERTEX }, place.at('when'));
   return {
     text: wordsOf(entry.text, context, place.at('text')),
-    covers: (relation) => covered.has(relation),
     // A limit whose condition fails applies.
     ...(picks && { when: ({ from, to }) => outcomeOf(picks, { from: partsOf(from), to: partsOf(to) }) !== false }),
+    relations,
+    use,
     verbs,
     firstHopOnly,
+    advice,
   };
 }

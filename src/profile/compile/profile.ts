@@ -18,8 +18,13 @@ import { compileStockBindings } from './stock-bindings.js';
 
 const AUTHORIZATION_PATH = '/webhooks/auth/seed';
 
-/** Throws at the first mistake, with its file and line. */
-export function compileProfile(sections: Sections, plugin: Plugin, option: (name: string) => string): LoadedProfile {
+/** Throws at the first mistake, with its file and line. A built-in profile has no `file`, and a test lints it. */
+export function compileProfile(
+  sections: Sections,
+  plugin: Plugin,
+  option: (name: string) => string,
+  file: string | undefined,
+): LoadedProfile {
   const { name, agentKind, variables } = sections;
   const options = new Map([...sections.options.keys()].map((key) => [key, option(key)]));
   const kinds = new Kinds(sections);
@@ -36,6 +41,7 @@ export function compileProfile(sections: Sections, plugin: Plugin, option: (name
   const hardening = compileHardening(edges, context);
   const profile: Profile = {
     name,
+    file,
     agentKind,
     identity,
     rules: rulesOf(grants, context).map((rule) => withOptionAdvice(rule, context)),
@@ -51,5 +57,10 @@ export function compileProfile(sections: Sections, plugin: Plugin, option: (name
 
   const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission };
   checkReferences(parts);
-  return { ...profile, admission, options: Object.fromEntries(sections.options), warnings: warningsOf(parts) };
+  return {
+    ...profile,
+    admission,
+    options: Object.fromEntries(sections.options),
+    warnings: file ? warningsOf(parts) : [],
+  };
 }

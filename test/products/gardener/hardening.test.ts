@@ -128,7 +128,9 @@ for (const profile of GARDENER_PROFILES) {
           'is not [SEED:]NAMESPACE/NAME',
         );
       }
-      expect(() => profileNamed(profile, new Map([['generated-secret-namespace', 'a/b']]))).to.throw('not a namespace');
+      expect(() => profileNamed(profile, new Map([['generated-secret-namespace', 'a/b']]))).to.throw(
+        'name of a namespace',
+      );
     });
 
     it('neither refuses nor marks under audit what it cannot judge on a stale graph', async () => {

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
 import * as gardener from '../../../src/products/gardener/resources.js';
-import { tokenSecretName } from '../../../src/products/gardener/v1.149/names.js';
+import { tokenSecretName } from '../../../src/products/gardener/v1.149.js';
 import {
   changed,
   extension,

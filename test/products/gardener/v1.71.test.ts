@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { distinguishedName, generateKeys, P256 } from '../../../src/certificates/authority.js';
 import { x509 } from '../../../src/certificates/x509.js';
-import { tokenSecretName } from '../../../src/products/gardener/v1.71/names.js';
+import { tokenSecretName } from '../../../src/products/gardener/v1.71.js';
 import { gardenlet, managedSeed, onSecret, secretBinding, seed, shoot } from '../../support/gardener.js';
 import { Offline } from '../../support/offline.js';
 
@@ -131,9 +131,7 @@ describe('gardener-1.71', () => {
     it('stays closed, with a warning, when the expiry is not a time', () => {
       offline.apply(expiring('1'));
       expect(isOpen()).to.equal(false);
-      expect(offline.warnings.join()).to.include(
-        'in Seed:ms1, status.clientCertificateExpirationTimestamp is not an RFC 3339 time',
-      );
+      expect(offline.warnings.join()).to.include('text that is not an RFC 3339 time');
     });
 
     it('gives nothing for a template of another kind, or without a seedConfig', () => {

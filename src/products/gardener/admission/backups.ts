@@ -1,24 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Judgement } from '../../../admission/rules.js';
+import type { AdmissionRule, Case, Judgement } from '../../../admission/rules.js';
 import { after, owningShoot } from '../names.js';
 import { BACKUP_BUCKETS, BACKUP_ENTRIES, SEEDS, SHOOTS } from '../resources.js';
-import { forbidden, need, notFound, own, scheduledHere, type SeedCase, type SeedRule } from './judging.js';
+import { forbidden, need, notFound, own, scheduledHere, scheduledToCaller } from './judging.js';
 
-export const SOURCE_ENTRY_PREFIX = 'source-';
-
-export const backupRules: readonly SeedRule[] = [
-  {
-    id: 'create',
-    text: "spec.seedName must be the agent's seed.",
-    resource: BACKUP_BUCKETS,
-    check: (subject) => own(subject, subject.object.text('spec.seedName')),
-  },
+export const backupRules: readonly AdmissionRule[] = [
+  scheduledToCaller(BACKUP_BUCKETS),
   {
     id: 'delete',
     text: "The name must be the UID of the agent's Seed.",
     resource: BACKUP_BUCKETS,
     operations: ['DELETE'],
-    async check(subject) {
+    async judge(subject) {
       const seed = await need(subject, SEEDS, { name: subject.agent.name }, 500);
       return seed.text('metadata.uid') === subject.request.name
         ? undefined
@@ -29,7 +22,8 @@ export const backupRules: readonly SeedRule[] = [
     id: 'create',
     text: "spec.seedName and the bucket must be the agent's. A source-* entry must instead copy an entry whose Shoot is being restored.",
     resource: BACKUP_ENTRIES,
-    check(subject) {
+    operations: ['CREATE'],
+    judge(subject) {
       // Gardener tests for the word alone, without the dash.
       const isSource = subject.request.name.startsWith('source');
       return (
@@ -39,11 +33,11 @@ export const backupRules: readonly SeedRule[] = [
   },
 ];
 
-export function inOwnBucket(subject: SeedCase): Promise<Judgement> {
+export function inOwnBucket(subject: Case): Promise<Judgement> {
   return scheduledHere(subject, BACKUP_BUCKETS, { name: subject.object.text('spec.bucketName') ?? '' }, 500);
 }
 
-async function sourceEntry(subject: SeedCase): Promise<Judgement> {
+async function sourceEntry(subject: Case): Promise<Judgement> {
   const { namespace, name, object } = subject.request;
   const shoot = await need(subject, SHOOTS, { namespace, name: owningShoot(subject.object) ?? '' }, 500);
   if (
@@ -54,7 +48,7 @@ async function sourceEntry(subject: SeedCase): Promise<Judgement> {
       `creation of source BackupEntry is only allowed during shoot Restore operation (shoot: ${shoot.name})`,
     );
   }
-  const originalName = after(SOURCE_ENTRY_PREFIX, name) ?? name;
+  const originalName = after('source-', name) ?? name;
   const original = await subject.lookups.get(BACKUP_ENTRIES, { namespace, name: originalName });
   if (!original) {
     return forbidden(`could not find original BackupEntry ${originalName}: ${notFound(BACKUP_ENTRIES, originalName)}`);

@@ -1,51 +1,25 @@
-import type { AdmissionRule, Case, Judgement, Rejection } from '../../../admission/rules.js';
+import { Refused, type AdmissionRule, type Case, type Judgement, type Rejection } from '../../../admission/rules.js';
 import { qualifiedResource, type ApiResource, type ObjectName } from '../../../kube/objects.js';
 import { Fields } from '../../../policy/fields.js';
-import type { Agent } from '../../../policy/profile.js';
 import type { World } from '../../../policy/relations.js';
 
 // What all seed restriction rules are made of. Codes and messages are Gardener's.
 
-export interface SeedCase extends Case {
-  readonly agent: Agent;
-}
-
-export type Check = (subject: SeedCase) => Judgement | Promise<Judgement>;
-
-export interface SeedRule extends Omit<AdmissionRule, 'judge' | 'operations'> {
-  /** CREATE, unless given. */
-  readonly operations?: AdmissionRule['operations'];
-  readonly check: Check;
-}
-
 /** For reading an object's own references, apart from any other object and the clock. */
 export const EMPTY_WORLD: World = { object: () => undefined, isPast: () => false };
 
-/** Ends a check that needs an object which does not exist. */
-class Missing extends Error {
-  constructor(readonly rejection: Rejection) {
-    super(rejection.message);
-  }
+export function onCreate(
+  resource: ApiResource,
+  text: string,
+  judge: AdmissionRule['judge'],
+  id = 'create',
+): AdmissionRule {
+  return { id, text, resource, operations: ['CREATE'], judge };
 }
 
-export function admissionRule({ check, operations = ['CREATE'], ...rule }: SeedRule): AdmissionRule {
-  return {
-    ...rule,
-    operations,
-    judge({ agent, ...subject }) {
-      if (!agent) throw new Error('the seed restriction judges agents only');
-      return judgementOf(check, { ...subject, agent });
-    },
-  };
-}
-
-export async function judgementOf(check: Check, subject: SeedCase): Promise<Judgement> {
-  try {
-    return await check(subject);
-  } catch (error) {
-    if (error instanceof Missing) return error.rejection;
-    throw error;
-  }
+export function scheduledToCaller(resource: ApiResource): AdmissionRule {
+  const text = "spec.seedName must be the agent's seed.";
+  return onCreate(resource, text, (subject) => own(subject, subject.object.text('spec.seedName')));
 }
 
 export function forbidden(message: string): Rejection {
@@ -56,12 +30,12 @@ export function invalid(message: string): Rejection {
   return { code: 422, message };
 }
 
-export function foreign({ agent }: SeedCase): Rejection {
+export function foreign({ agent }: Case): Rejection {
   return forbidden(`object does not belong to seed ${JSON.stringify(agent.name)}`);
 }
 
 /** Admits if any of these seed names is the caller's. */
-export function own(subject: SeedCase, ...seeds: readonly (string | undefined)[]): Judgement {
+export function own(subject: Case, ...seeds: readonly (string | undefined)[]): Judgement {
   return seeds.includes(subject.agent.name) ? undefined : foreign(subject);
 }
 
@@ -77,13 +51,13 @@ export async function lookUp({ lookups }: Case, resource: ApiResource, name: Obj
 /** Refuses the request with the code if there is no such object. */
 export async function need(subject: Case, resource: ApiResource, name: ObjectName, code: 403 | 500): Promise<Fields> {
   const found = await lookUp(subject, resource, name);
-  if (!found) throw new Missing({ code, message: notFound(resource, name.name) });
+  if (!found) throw new Refused({ code, message: notFound(resource, name.name) });
   return found;
 }
 
 /** Admits if the object is scheduled to the caller's seed. */
 export async function scheduledHere(
-  subject: SeedCase,
+  subject: Case,
   resource: ApiResource,
   name: ObjectName,
   code: 403 | 500,

@@ -1,4 +1,4 @@
-import type { Judgement } from '../../../admission/rules.js';
+import type { AdmissionRule, Case, Judgement } from '../../../admission/rules.js';
 import { parseCertificateRequest, type CertificateRequest } from '../../../certificates/request.js';
 import { messageOf } from '../../../kube/errors.js';
 import { CERTIFICATE_SIGNING_REQUESTS, LEASES } from '../../../kube/resources.js';
@@ -7,65 +7,56 @@ import { BASTIONS, MANAGED_SEEDS, SEEDS, SHOOT_STATES, SHOOTS } from '../resourc
 import { requestedSeed, type ShapeTest } from '../seed-request.js';
 import { backupRules } from './backups.js';
 import { hostedHere } from './bootstrap.js';
-import { forbidden, foreign, lookUp, need, own, type SeedCase, type SeedRule } from './judging.js';
+import { forbidden, foreign, lookUp, need, onCreate, own, scheduledToCaller } from './judging.js';
+
+const ownSeed = onCreate(SEEDS, "It must be the agent's own Seed.", (subject) => own(subject, subject.request.name));
+
+export const ownSeedUpdate: AdmissionRule = { ...ownSeed, id: 'update', operations: ['UPDATE'] };
 
 /** The rules that are the same in every Gardener version. */
-export const commonRules: readonly SeedRule[] = [
+export const commonRules: readonly AdmissionRule[] = [
   ...backupRules,
-  {
-    id: 'create',
-    text: "spec.seedName must be the agent's seed.",
-    resource: BASTIONS,
-    check: (subject) => own(subject, subject.object.text('spec.seedName')),
-  },
-  {
-    id: 'create',
-    text: "It must be the agent's own Seed.",
-    resource: SEEDS,
-    check: (subject) => own(subject, subject.request.name),
-  },
-  {
-    id: 'update',
-    text: "It must be the agent's own Seed.",
-    resource: SEEDS,
-    operations: ['UPDATE'],
-    check: (subject) => own(subject, subject.request.name),
-  },
+  scheduledToCaller(BASTIONS),
+  ownSeed,
+  ownSeedUpdate,
   {
     id: 'delete',
     text: "It must be the agent's own Seed, or that of a ManagedSeed which the agent hosts and which is being deleted.",
     resource: SEEDS,
     operations: ['DELETE'],
-    check: (subject) => (subject.request.name === subject.agent.name ? undefined : asParent(subject)),
+    judge: (subject) => (subject.request.name === subject.agent.name ? undefined : asParent(subject)),
   },
   {
     id: 'create',
     text: "The Shoot of the same name must have the agent's seed as spec.seedName or status.seedName.",
     resource: SHOOT_STATES,
-    async check(subject) {
+    operations: ['CREATE'],
+    async judge(subject) {
       const shoot = await need(subject, SHOOTS, subject.request, 500);
       return own(subject, shoot.text('spec.seedName'), shoot.text('status.seedName'));
     },
   },
 ];
 
-export const leaseRule: SeedRule = {
+export const leaseRule: AdmissionRule = {
   id: 'create',
   text: `It must be ${SEED_LEASE_NAMESPACE}/<agent>, or named ${LEADER_ELECTION_LEASE}.`,
   resource: LEASES,
-  check(subject) {
+  operations: ['CREATE'],
+  judge(subject) {
     const { namespace, name } = subject.request;
     if (name === LEADER_ELECTION_LEASE) return undefined;
     return namespace === SEED_LEASE_NAMESPACE ? own(subject, name) : foreign(subject);
   },
 };
 
-export function signingRequestRule(shape: readonly ShapeTest[]): SeedRule {
+export function signingRequestRule(shape: readonly ShapeTest[]): AdmissionRule {
   return {
     id: 'create',
     text: "It must ask for a client certificate of the agent's own gardenlet.",
     resource: CERTIFICATE_SIGNING_REQUESTS,
-    check(subject) {
+    operations: ['CREATE'],
+    judge(subject) {
       const [encoded = '', usages] = [subject.object.text('spec.request'), subject.object.texts('spec.usages[]')];
       let request: CertificateRequest;
       try {
@@ -81,7 +72,7 @@ export function signingRequestRule(shape: readonly ShapeTest[]): SeedRule {
   };
 }
 
-async function asParent(subject: SeedCase): Promise<Judgement> {
+async function asParent(subject: Case): Promise<Judgement> {
   const managedSeed = await lookUp(subject, MANAGED_SEEDS, { namespace: GARDEN_NAMESPACE, name: subject.request.name });
   if (!managedSeed) return foreign(subject);
   if (!managedSeed.has('metadata.deletionTimestamp')) {

@@ -1,9 +1,10 @@
-import type { Judgement } from '../../../admission/rules.js';
+import type { AdmissionRule, Case, Judgement } from '../../../admission/rules.js';
 import { SECRETS } from '../../../kube/resources.js';
-import type { End } from '../../../policy/relations.js';
+import type { Profile } from '../../../policy/profile.js';
+import { SELF } from '../../../policy/relations.js';
 import { after, GENERATED_SECRET_PREFIX, isBootstrapToken, type TokenSecretName } from '../names.js';
-import { BACKUP_BUCKETS, SHOOTS } from '../resources.js';
-import { foreign, scheduledHere, type Check, type SeedCase, type SeedRule } from './judging.js';
+import { BACKUP_BUCKETS, MANAGED_SEEDS, SHOOTS } from '../resources.js';
+import { foreign, scheduledHere } from './judging.js';
 import { inHostedTemplate, type OnBroken } from './template-secrets.js';
 import { tokenCheck, type PurposeFinder } from './tokens.js';
 
@@ -11,15 +12,17 @@ import { tokenCheck, type PurposeFinder } from './tokens.js';
 export interface SecretScheme {
   readonly projectSuffixes: readonly string[];
   /** Namespaces whose Secrets have a check of their own. */
-  readonly namespaceChecks: ReadonlyMap<string, Check>;
+  readonly namespaceChecks: ReadonlyMap<string, AdmissionRule['judge']>;
   readonly tokenSecretName: TokenSecretName;
   readonly tokenPurposeOf: PurposeFinder;
-  /** The references in a ManagedSeed whose Secrets the parent seed creates. */
-  readonly templateSecrets: readonly End[];
 }
 
-export function secretRule(scheme: SecretScheme, onBroken: OnBroken = 'give-up'): SeedRule {
+export function secretRule(scheme: SecretScheme, { watched }: Profile, onBroken: OnBroken = 'give-up'): AdmissionRule {
   const token = tokenCheck(scheme.tokenPurposeOf);
+  const ofManagedSeeds = watched.find(({ resource }) => resource.kind === MANAGED_SEEDS.kind)?.relations ?? [];
+  const templateSecrets = ofManagedSeeds.flatMap(({ id, from }) =>
+    id === 'template-credentials' && from !== SELF ? from : [],
+  );
   const sorts = [
     `${GENERATED_SECRET_PREFIX}<bucket> for a bucket of the agent`,
     `<shoot>${scheme.projectSuffixes.join(', ')} for a Shoot scheduled to it`,
@@ -31,20 +34,21 @@ export function secretRule(scheme: SecretScheme, onBroken: OnBroken = 'give-up')
     id: 'create',
     text: `It must be ${sorts.join('; ')}.`,
     resource: SECRETS,
-    check(subject) {
+    operations: ['CREATE'],
+    judge(subject) {
       const { namespace, name } = subject.request;
       const bucket = after(GENERATED_SECRET_PREFIX, name);
       if (bucket !== undefined) return scheduledHere(subject, BACKUP_BUCKETS, { name: bucket }, 403);
       if (scheme.projectSuffixes.some((suffix) => name.endsWith(suffix)))
         return forOwnShoot(subject, scheme.projectSuffixes);
       const special = scheme.namespaceChecks.get(namespace) ?? (isBootstrapToken(subject.request) ? token : undefined);
-      return special ? special(subject) : inHostedTemplate(subject, scheme.templateSecrets, onBroken);
+      return special ? special(subject) : inHostedTemplate(subject, templateSecrets, onBroken);
     },
   };
 }
 
 /** Admits an object whose name is that of one of the caller's Shoots followed by one of the suffixes. */
-export function forOwnShoot(subject: SeedCase, suffixes: readonly string[]): Judgement | Promise<Judgement> {
+export function forOwnShoot(subject: Case, suffixes: readonly string[]): Judgement | Promise<Judgement> {
   const { namespace, name } = subject.request;
   const suffix = suffixes.find((candidate) => name.endsWith(candidate));
   if (suffix === undefined) return foreign(subject);

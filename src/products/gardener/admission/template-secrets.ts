@@ -1,13 +1,12 @@
-import type { Judgement } from '../../../admission/rules.js';
+import type { Case, Judgement } from '../../../admission/rules.js';
 import { vertex } from '../../../graph/vertex.js';
 import type { KubeObject, ObjectName } from '../../../kube/objects.js';
 import { SECRETS } from '../../../kube/resources.js';
 import { Fields } from '../../../policy/fields.js';
 import type { End } from '../../../policy/relations.js';
-import { gardenletConfigAt, MANAGED_SEED_CONFIG, MANAGED_SEED_TEMPLATE } from '../bootstrap.js';
 import { GARDEN_NAMESPACE } from '../names.js';
 import { MANAGED_SEEDS, SHOOTS } from '../resources.js';
-import { EMPTY_WORLD, foreign, lookUp, notFound, type SeedCase } from './judging.js';
+import { EMPTY_WORLD, foreign, lookUp, notFound } from './judging.js';
 
 /** What to do on meeting a ManagedSeed without a Shoot or a usable template. Gardener gives up. */
 export type OnBroken = 'give-up' | 'skip';
@@ -15,14 +14,14 @@ export type OnBroken = 'give-up' | 'skip';
 // The first settles the request unless the mirror lags on it.
 const MOST_SUSPECTS = 4;
 
-const configDecodes = gardenletConfigAt(MANAGED_SEED_CONFIG);
+const CONFIG_TYPE = { apiVersion: 'gardenlet.config.gardener.cloud/v1alpha1', kind: 'GardenletConfiguration' };
 
 /**
  * Admits a Secret that is named in the template of a ManagedSeed which the caller hosts. Gardener goes through all
  * ManagedSeeds in order until one settles the request. Here the mirror says which would, and only those are read live.
  */
 export async function inHostedTemplate(
-  subject: SeedCase,
+  subject: Case,
   references: readonly End[],
   onBroken: OnBroken,
 ): Promise<Judgement> {
@@ -54,7 +53,7 @@ export async function inHostedTemplate(
 }
 
 /** A gardenlet makes the ManagedSeed the Secret's owner, so its create does not depend on the mirror at all. */
-function claimedOwner({ request }: SeedCase): ObjectName[] {
+function claimedOwner({ request }: Case): ObjectName[] {
   const owners = new Fields(request.object).records('metadata.ownerReferences[]');
   const name = owners.find((owner) => owner.text('kind') === MANAGED_SEEDS.kind)?.text('name');
   return name === undefined ? [] : [{ namespace: GARDEN_NAMESPACE, name }];
@@ -70,6 +69,9 @@ function inListOrder(one: ObjectName, other: ObjectName): number {
 
 function templateProblem(managedSeed: Fields): string | undefined {
   const which = `ManagedSeed ${JSON.stringify(managedSeed.name)}`;
-  if (!configDecodes.holds(managedSeed, EMPTY_WORLD)) return `cannot decode the gardenlet configuration of ${which}`;
-  return managedSeed.records(MANAGED_SEED_TEMPLATE).length > 0 ? undefined : `seed template is nil for ${which}`;
+  const [config] = managedSeed.records('spec.gardenlet.config');
+  const decodes =
+    config && Object.entries(CONFIG_TYPE).every(([key, value]) => !config.has(key) || config.text(key) === value);
+  if (!decodes) return `cannot decode the gardenlet configuration of ${which}`;
+  return config.records('seedConfig').length > 0 ? undefined : `seed template is nil for ${which}`;
 }

@@ -1,9 +1,9 @@
-import type { Judgement } from '../../../admission/rules.js';
+import { judgementOf, type AdmissionRule, type Case, type Judgement } from '../../../admission/rules.js';
 import { valueAt } from '../../../kube/objects.js';
 import type { Fields } from '../../../policy/fields.js';
 import { after } from '../names.js';
 import type { Deployer } from './bootstrap.js';
-import { invalid, judgementOf, type Check, type SeedCase } from './judging.js';
+import { invalid } from './judging.js';
 
 /** A kind of object for which bootstrap tokens are made. */
 export interface TokenPurpose {
@@ -11,7 +11,7 @@ export interface TokenPurpose {
   readonly marker: string;
   /** Whether such an object chooses between a token and a ServiceAccount. */
   readonly hasBootstrapMode: boolean;
-  mayBootstrap(subject: SeedCase, deployer: Deployer): Promise<Judgement>;
+  mayBootstrap(subject: Case, deployer: Deployer): Promise<Judgement>;
 }
 
 export type PurposeFinder = (description: string) => TokenPurpose | undefined;
@@ -40,7 +40,7 @@ export function claimOf(secret: Fields, purposeOf: PurposeFinder): TokenClaim | 
   return { purpose, deployer, isQuotable: /^[-a-z0-9]{1,63}\/[-a-z0-9]{1,63}$/.test(names ?? '') };
 }
 
-export function tokenCheck(purposeOf: PurposeFinder): Check {
+export function tokenCheck(purposeOf: PurposeFinder): AdmissionRule['judge'] {
   return async (subject) => {
     const flaw = formalFlaw(subject);
     if (flaw) return flaw;
@@ -52,7 +52,7 @@ export function tokenCheck(purposeOf: PurposeFinder): Check {
   };
 }
 
-function formalFlaw({ object, request }: SeedCase): Judgement {
+function formalFlaw({ object, request }: Case): Judgement {
   const type = object.text('type') ?? '';
   if (type !== TOKEN_TYPE) return invalid(`unexpected secret type: ${JSON.stringify(type)}`);
   const unset = ['usage-bootstrap-authentication', 'usage-bootstrap-signing'].find(

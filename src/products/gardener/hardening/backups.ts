@@ -1,64 +1,53 @@
-import type { Judgement } from '../../../admission/rules.js';
+import type { Case, Judgement } from '../../../admission/rules.js';
 import { inOwnBucket } from '../admission/backups.js';
-import { forbidden, lookUp, own, type SeedCase } from '../admission/judging.js';
-import { entryToCurrentSeed, entryToShoot } from '../common-edges.js';
+import { forbidden, lookUp, own } from '../admission/judging.js';
 import { owningShoot } from '../names.js';
 import { BACKUP_BUCKETS, BACKUP_ENTRIES, SEEDS, SHOOTS } from '../resources.js';
-import { CHANGE, READ } from '../rule-builder.js';
-import type { Measure } from './measure.js';
+import { under } from './rules.js';
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
-export const foreignBucket: Measure = {
-  id: 'foreign-bucket',
-  text: "An agent may not reach another seed's bucket and its Secrets by moving a BackupEntry there, or by holding on to one that goes there.",
-  edgeLimits: [
-    {
-      text: "from a BackupEntry to its Shoot or its status.seedName, so that only its spec.seedName gets the entry's bucket",
-      covers: (relation) => relation === entryToShoot || relation === entryToCurrentSeed,
-      verbs: [...READ, ...CHANGE, 'delete'],
-      firstHopOnly: true,
+export const foreignBucket = under(
+  'foreign-bucket',
+  {
+    id: 'bucket-change',
+    text: "A changed spec.bucketName must name a bucket of the agent's seed, with that seed as spec.seedName. Only the seed in spec.seedName, or the bucket's, may change that field.",
+    resource: BACKUP_ENTRIES,
+    operations: ['UPDATE'],
+    judge: bucketChange,
+  },
+  {
+    id: 'owner-change',
+    text: 'The owning Shoot must not be replaced. A first one must fit the name, as in a create.',
+    resource: BACKUP_ENTRIES,
+    subresources: ['', 'status'],
+    operations: ['UPDATE'],
+    judge: ownerChange,
+  },
+  {
+    id: 'owner-name',
+    text: 'An entry named <technical ID>--<UID> can be owned only by the Shoot that it is named after.',
+    resource: BACKUP_ENTRIES,
+    operations: ['CREATE'],
+    judge: ownerChange,
+  },
+  {
+    id: 'own-uid',
+    text: "A name in the form of a UID must be that of the agent's Seed.",
+    resource: BACKUP_BUCKETS,
+    operations: ['CREATE'],
+    async judge(subject) {
+      const { name } = subject.request;
+      if (!UUID.test(name)) return undefined;
+      const seed = await lookUp(subject, SEEDS, { name: subject.agent.name });
+      return seed?.text('metadata.uid') === name
+        ? undefined
+        : forbidden("that name is not the UID of the agent's Seed");
     },
-  ],
-  admission: [
-    {
-      id: 'bucket-change',
-      text: "A changed spec.bucketName must name a bucket of the agent's seed, with that seed as spec.seedName. Only the seed in spec.seedName, or the bucket's, may change that field.",
-      resource: BACKUP_ENTRIES,
-      operations: ['UPDATE'],
-      check: bucketChange,
-    },
-    {
-      id: 'owner-change',
-      text: 'The owning Shoot must not be replaced. A first one must fit the name, as in a create.',
-      resource: BACKUP_ENTRIES,
-      subresources: ['', 'status'],
-      operations: ['UPDATE'],
-      check: ownerChange,
-    },
-    {
-      id: 'owner-name',
-      text: 'An entry named <technical ID>--<UID> can be owned only by the Shoot that it is named after.',
-      resource: BACKUP_ENTRIES,
-      check: ownerChange,
-    },
-    {
-      id: 'own-uid',
-      text: "A name in the form of a UID must be that of the agent's Seed.",
-      resource: BACKUP_BUCKETS,
-      async check(subject) {
-        const { name } = subject.request;
-        if (!UUID.test(name)) return undefined;
-        const seed = await lookUp(subject, SEEDS, { name: subject.agent.name });
-        return seed?.text('metadata.uid') === name
-          ? undefined
-          : forbidden("that name is not the UID of the agent's Seed");
-      },
-    },
-  ],
-};
+  },
+);
 
-async function bucketChange(subject: SeedCase): Promise<Judgement> {
+async function bucketChange(subject: Case): Promise<Judgement> {
   const { object, oldObject, agent } = subject;
   const [seed, oldSeed] = [object.text('spec.seedName'), oldObject.text('spec.seedName')];
   if (object.text('spec.bucketName') !== oldObject.text('spec.bucketName')) {
@@ -68,7 +57,7 @@ async function bucketChange(subject: SeedCase): Promise<Judgement> {
 }
 
 /** Nothing remembers the owner of a deleted entry, but the name by which the next seed will look for it tells. */
-async function ownerChange(subject: SeedCase): Promise<Judgement> {
+async function ownerChange(subject: Case): Promise<Judgement> {
   const [owner, oldOwner] = [owningShoot(subject.object), owningShoot(subject.oldObject)];
   if (owner === oldOwner) return undefined;
   if (owner === undefined || oldOwner !== undefined) {

@@ -1,10 +1,9 @@
-import type { Judgement } from '../../../admission/rules.js';
+import type { AdmissionRule, Case, Judgement } from '../../../admission/rules.js';
 import { CLUSTER_ROLE_BINDINGS, SECRETS, SERVICE_ACCOUNTS } from '../../../kube/resources.js';
 import { accountDeployer, accountRule, bindingRule, type Deployer } from '../admission/bootstrap.js';
-import { forbidden, invalid, need, type SeedCase, type SeedRule } from '../admission/judging.js';
+import { forbidden, invalid, need } from '../admission/judging.js';
 import type { SecretScheme } from '../admission/secrets.js';
 import { claimOf, dataOf, tokenCheck } from '../admission/tokens.js';
-import { BOOTSTRAP_MODE } from '../bootstrap.js';
 import {
   BOOTSTRAP_ACCOUNT_PREFIX,
   bootstrapBindingName,
@@ -13,26 +12,22 @@ import {
   TOKEN_SECRET_PREFIX,
 } from '../names.js';
 import { MANAGED_SEEDS } from '../resources.js';
-import type { Measure } from './measure.js';
+import { under } from './rules.js';
 
 // Each rule repeats the ordinary one, which Gardener does not apply to updates.
-const STRICTLY: Pick<SeedRule, 'id' | 'operations'> = { id: 'strict-bootstrap', operations: ['CREATE', 'UPDATE'] };
+const STRICTLY: Pick<AdmissionRule, 'id' | 'operations'> = { id: 'strict-bootstrap', operations: ['CREATE', 'UPDATE'] };
 
-export function looseBootstrapObject(scheme: SecretScheme): Measure {
-  return {
-    id: 'loose-bootstrap-object',
-    text: 'An agent may not make a bootstrap token that has no expiry or has a name of its choosing, nor bind the bootstrapper role to anybody it likes.',
-    admission: [strictToken(scheme), strictAccount, strictBinding],
-  };
+export function looseBootstrapObject(scheme: SecretScheme): AdmissionRule[] {
+  return under('loose-bootstrap-object', strictToken(scheme), strictAccount, strictBinding);
 }
 
-function strictToken({ tokenPurposeOf, tokenSecretName }: SecretScheme): SeedRule {
+function strictToken({ tokenPurposeOf, tokenSecretName }: SecretScheme): AdmissionRule {
   const ordinary = tokenCheck(tokenPurposeOf);
   return {
     ...STRICTLY,
     text: 'A bootstrap token must have the derived name, the token-id of that name and an expiration, and its ManagedSeed must bootstrap by token.',
     resource: SECRETS,
-    async check(subject) {
+    async judge(subject) {
       const { request, object } = subject;
       if (!isBootstrapToken(request)) return undefined;
       const rejection = await ordinary(subject);
@@ -48,32 +43,32 @@ function strictToken({ tokenPurposeOf, tokenSecretName }: SecretScheme): SeedRul
   };
 }
 
-const strictAccount: SeedRule = {
+const strictAccount: AdmissionRule = {
   ...STRICTLY,
   text: 'The ManagedSeed of a bootstrap ServiceAccount must bootstrap by ServiceAccount.',
   resource: SERVICE_ACCOUNTS,
-  async check(subject) {
+  async judge(subject) {
     const deployer = accountDeployer(subject);
-    return deployer && ((await accountRule.check(subject)) ?? inMode(subject, deployer, 'ServiceAccount'));
+    return deployer && ((await accountRule.judge(subject)) ?? inMode(subject, deployer, 'ServiceAccount'));
   },
 };
 
-const strictBinding: SeedRule = {
+const strictBinding: AdmissionRule = {
   ...STRICTLY,
   text: 'A bootstrap binding must have the derived name and the bootstrap ServiceAccount as its only subject, and its ManagedSeed must bootstrap by ServiceAccount.',
   resource: CLUSTER_ROLE_BINDINGS,
-  async check(subject) {
+  async judge(subject) {
     const deployer = parseBootstrapBinding(subject.request.name);
     if (!deployer) return undefined;
     return (
-      (await bindingRule.check(subject)) ??
+      (await bindingRule.judge(subject)) ??
       bindingFlaw(subject, deployer) ??
       inMode(subject, deployer, 'ServiceAccount')
     );
   },
 };
 
-function bindingFlaw({ request, object }: SeedCase, { namespace, name }: Deployer): Judgement {
+function bindingFlaw({ request, object }: Case, { namespace, name }: Deployer): Judgement {
   const bindingName = bootstrapBindingName(namespace, name);
   if (request.name !== bindingName) return forbidden(`the binding must be named ${bindingName}`);
   const account = { kind: SERVICE_ACCOUNTS.kind, namespace, name: BOOTSTRAP_ACCOUNT_PREFIX + name };
@@ -83,8 +78,8 @@ function bindingFlaw({ request, object }: SeedCase, { namespace, name }: Deploye
   return forbidden(`the only subject must be the ServiceAccount ${namespace}/${account.name}`);
 }
 
-async function inMode(subject: SeedCase, deployer: Deployer, mode: string): Promise<Judgement> {
+async function inMode(subject: Case, deployer: Deployer, mode: string): Promise<Judgement> {
   const managedSeed = await need(subject, MANAGED_SEEDS, deployer, 403);
-  if (managedSeed.text(BOOTSTRAP_MODE) === mode) return undefined;
+  if (managedSeed.text('spec.gardenlet.bootstrap') === mode) return undefined;
   return forbidden(`managed seed ${deployer.namespace}/${deployer.name} does not bootstrap by ${mode}`);
 }

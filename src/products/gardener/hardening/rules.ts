@@ -1,0 +1,76 @@
+import { changesOnly } from '../../../admission/changes.js';
+import type { AdmissionRule } from '../../../admission/rules.js';
+import type { ApiResource } from '../../../kube/objects.js';
+import { LEASES, SECRETS } from '../../../kube/resources.js';
+import type { Profile } from '../../../policy/profile.js';
+import { forbidden, onCreate } from '../admission/judging.js';
+import { ownSeedUpdate } from '../admission/rules.js';
+import { secretRule, type SecretScheme } from '../admission/secrets.js';
+import { GENERATED_SECRET_PREFIX, isBootstrapToken, LEADER_ELECTION_LEASE } from '../names.js';
+
+const ACCOUNT_TOKEN_TYPE = 'kubernetes.io/service-account-token';
+
+/** Ties admission rules to a hardening rule of the profile's file. */
+export function under(hardening: string, ...rules: readonly AdmissionRule[]): AdmissionRule[] {
+  return rules.map((rule) => ({ ...rule, hardening }));
+}
+
+export const ownSeedStatus: AdmissionRule = { ...ownSeedUpdate, id: 'own-status', subresources: ['status'] };
+
+export const noExtensionToken = onCreate(
+  SECRETS,
+  "An extension's Secret must not be a bootstrap token.",
+  ({ agent, request }) =>
+    agent.role === 'extension' && isBootstrapToken(request)
+      ? forbidden('extension client may not create bootstrap tokens')
+      : undefined,
+  'no-extension-token',
+);
+
+const noLeaderElection = onCreate(
+  LEASES,
+  `A gardenlet's Lease must not be named ${LEADER_ELECTION_LEASE}.`,
+  ({ agent, request }) =>
+    agent.role === 'gardenlet' && request.name === LEADER_ELECTION_LEASE
+      ? forbidden('gardenlets elect no leader on the hub')
+      : undefined,
+  'no-leader-election',
+);
+
+function typeAndNamespace(home: string): AdmissionRule {
+  const text = `The type must not be ${ACCOUNT_TOKEN_TYPE}, and a ${GENERATED_SECRET_PREFIX}* Secret must be in ${home}.`;
+  const judge: AdmissionRule['judge'] = ({ object, request }) => {
+    if (object.text('type') === ACCOUNT_TOKEN_TYPE) return forbidden(`the type must not be ${ACCOUNT_TOKEN_TYPE}`);
+    if (!request.name.startsWith(GENERATED_SECRET_PREFIX) || request.namespace === home) return undefined;
+    return forbidden(`a generated bucket Secret must be in ${home}, as the option generated-secret-namespace says`);
+  };
+  return onCreate(SECRETS, text, judge, 'type-and-namespace');
+}
+
+export function smallHoles(scheme: SecretScheme, profile: Profile, option: (name: string) => string): AdmissionRule[] {
+  const skipping = secretRule(scheme, profile, 'skip');
+  const text = `${skipping.text} Broken ManagedSeeds are skipped.`;
+  return [
+    ...under('unchecked-secret', typeAndNamespace(option('generated-secret-namespace'))),
+    ...under('leader-election-lease', noLeaderElection),
+    ...under('broken-managed-seed', { ...skipping, id: 'create-despite-broken', text, replaces: skipping.id }),
+  ];
+}
+
+/** A patch can change anything, so the right to patch a finalizer needs this to keep it to that. */
+export function finalizersOnly(...credentials: readonly ApiResource[]): AdmissionRule[] {
+  return credentials.map((resource) => ({
+    id: 'finalizers-only',
+    text: 'Only the finalizers may change, unless the object is one that the agent maintains.',
+    hardening: 'read-only-reference',
+    resource,
+    operations: ['UPDATE'],
+    judge(subject) {
+      const { group, namespace, name } = subject.request;
+      // The API server may raise the generation along with the finalizers.
+      if (changesOnly(subject.request, ['metadata.finalizers', 'metadata.generation'])) return undefined;
+      const { verdict } = subject.authorize({ verb: 'update', group, resource: resource.plural, namespace, name });
+      return verdict === 'allow' ? undefined : forbidden(`only the finalizers of this ${resource.kind} may be changed`);
+    },
+  }));
+}

@@ -1,0 +1,97 @@
+import { confiningWebhook, type AdmissionRule, type AdmissionWebhook } from '../../admission/rules.js';
+import { parseCertificateRequest, type CertificateRequest } from '../../certificates/request.js';
+import { vertex, type Vertex } from '../../graph/vertex.js';
+import { messageOf } from '../../kube/errors.js';
+import type { ApiResource } from '../../kube/objects.js';
+import type { Fields } from '../../policy/fields.js';
+import type { End } from '../../policy/relations.js';
+import type { Plugin } from '../../profile/plugin.js';
+import type { Bootstrapping } from './certificate-approver.js';
+import { gardenletCertificates } from './certificates.js';
+import { after, parseBootstrapBinding, TOKEN_NAMESPACE, TOKEN_SECRET_PREFIX } from './names.js';
+import { BACKUP_BUCKETS, BACKUP_ENTRIES, MANAGED_SEEDS, SEEDS, SHOOTS } from './resources.js';
+import { requestedSeed, type ShapeTest } from './seed-request.js';
+
+// What the plug-ins of all Gardener versions have in common.
+
+interface Version extends Bootstrapping {
+  readonly requestShape: readonly ShapeTest[];
+  /** The self-hosted shoot that a certificate request asks to become. */
+  readonly requestedShoot?: (request: CertificateRequest, usages: readonly string[]) => Vertex | undefined;
+}
+
+const REQUEST = ['spec.request', 'spec.usages[]'];
+const USED_TOKEN = 'UsedBootstrapToken';
+
+export function gardenerPlugin(version: Version): Plugin {
+  const { tokenSecretName, requestShape, requestedShoot } = version;
+  const identityIn = (object: Fields, orElse?: Version['requestedShoot']): Vertex[] => {
+    try {
+      const [request, usages] = [
+        parseCertificateRequest(object.text('spec.request') ?? ''),
+        object.texts('spec.usages[]'),
+      ];
+      const seed = requestShape.every((test) => test.passes(request, usages)) && requestedSeed(request);
+      return [seed ? vertex(SEEDS.kind, '', seed) : (orElse?.(request, usages) ?? [])].flat();
+    } catch (error) {
+      object.warn('spec.request', `cannot be read: ${messageOf(error)}`);
+      return [];
+    }
+  };
+  const requestedIdentity: End = {
+    text: `Seed:<common name of a gardenlet's request>${requestedShoot ? " or Shoot:<common name of a self-hosted shoot's request>" : ''}`,
+    kinds: requestedShoot ? [SEEDS.kind, SHOOTS.kind] : [SEEDS.kind],
+    reads: REQUEST,
+    vertices: (object) => identityIn(object, requestedShoot),
+  };
+  const usedToken: End = {
+    text: `${USED_TOKEN}:${TOKEN_NAMESPACE}/${TOKEN_SECRET_PREFIX}<id in spec.username>, for a gardenlet's request`,
+    kinds: [USED_TOKEN],
+    reads: ['spec.username', ...REQUEST],
+    vertices(object) {
+      const id = after('system:bootstrap:', object.text('spec.username') ?? '');
+      return id ? identityIn(object).map(() => vertex(USED_TOKEN, TOKEN_NAMESPACE, TOKEN_SECRET_PREFIX + id)) : [];
+    },
+  };
+  return {
+    certificates: gardenletCertificates(version),
+    ends: new Map(Object.entries({ 'requested-identity': requestedIdentity, 'used-token': usedToken })),
+    functions: {
+      'tokenId(string, string): string': (namespace, name) =>
+        tokenSecretName(namespace, name).slice(TOKEN_SECRET_PREFIX.length),
+      'isBootstrapBindingOf(string, string, string): bool'(binding, namespace, name) {
+        const managedSeed = parseBootstrapBinding(binding);
+        return managedSeed?.namespace === namespace && managedSeed.name === name;
+      },
+    },
+    histograms: {
+      prefix: 'gardener_admission_controller_seed_authorizer',
+      updateOperations: new Map(Object.entries({ CertificateSigningRequest: 'Create', Gardenlet: 'Create' })),
+    },
+  };
+}
+
+/** `gets` are the kinds that the rules get, beyond those that every version does. */
+export function seedRestriction(
+  rules: readonly AdmissionRule[],
+  gets: readonly ApiResource[] = [],
+  otherResource: AdmissionWebhook['unmatched'] = () => undefined,
+): AdmissionWebhook {
+  const gotten = new Set([BACKUP_BUCKETS, BACKUP_ENTRIES, MANAGED_SEEDS, SEEDS, SHOOTS, ...gets]);
+  return {
+    ...confiningWebhook(
+      rules,
+      [...gotten].map((resource) => ({ resource, verb: 'get' })),
+    ),
+    name: 'seed-restriction.gardener.cloud',
+    unmatched(request) {
+      const { group, resource: plural, subresource, operation } = request;
+      const isRestricted = rules.some(
+        ({ resource, hardening }) => !hardening && resource.group === group && resource.plural === plural,
+      );
+      if (!isRestricted) return otherResource(request);
+      const message = `unexpected ${subresource ? 'subresource' : 'operation'}: ${JSON.stringify(subresource || operation)}`;
+      return { code: 400, message };
+    },
+  };
+}

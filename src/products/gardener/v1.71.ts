@@ -1,0 +1,44 @@
+import { SECRETS } from '../../kube/resources.js';
+import type { Plugin } from '../../profile/plugin.js';
+import { accountRule, bindingRule, mayBootstrapManagedSeed } from './admission/bootstrap.js';
+import { commonRules, leaseRule, signingRequestRule } from './admission/rules.js';
+import { secretRule, type SecretScheme } from './admission/secrets.js';
+import { foreignBucket } from './hardening/backups.js';
+import { looseBootstrapObject } from './hardening/bootstrap-objects.js';
+import { finalizersOnly, ownSeedStatus, smallHoles, under } from './hardening/rules.js';
+import { selfGrantedReference } from './hardening/self-grants.js';
+import { tokenSecretNameFrom, type TokenSecretName } from './names.js';
+import { gardenerPlugin, seedRestriction } from './plugin.js';
+import { refusals171 } from './refusals.js';
+import { MANAGED_SEEDS } from './resources.js';
+import { noHostOrMailNames, seedCommonName, seedOrganization, seedUsages } from './seed-request.js';
+
+// The name does occur twice in this version.
+export const tokenSecretName: TokenSecretName = (namespace, name) =>
+  tokenSecretNameFrom(namespace === '' ? name : `${name}${namespace}--${name}`);
+
+const requestShape = [seedOrganization, noHostOrMailNames, seedUsages, seedCommonName];
+
+const secrets: SecretScheme = {
+  projectSuffixes: ['.kubeconfig', '.ca-cluster', '.ssh-keypair', '.ssh-keypair.old', '.monitoring'],
+  namespaceChecks: new Map(),
+  tokenSecretName,
+  tokenPurposeOf: () => ({ marker: 'managed seed', hasBootstrapMode: true, mayBootstrap: mayBootstrapManagedSeed }),
+};
+
+export const gardener171: Plugin = {
+  ...gardenerPlugin({ tokenSecretName, requestShape, deployers: [MANAGED_SEEDS] }),
+  refusals: refusals171,
+  admission: (profile, option) => [
+    seedRestriction([
+      ...commonRules,
+      ...[signingRequestRule(requestShape), bindingRule, leaseRule, secretRule(secrets, profile), accountRule],
+      ...selfGrantedReference(profile, option, [MANAGED_SEEDS]),
+      ...foreignBucket,
+      ...under('foreign-seed', ownSeedStatus),
+      ...looseBootstrapObject(secrets),
+      ...finalizersOnly(SECRETS),
+      ...smallHoles(secrets, profile, option),
+    ]),
+  ],
+};
