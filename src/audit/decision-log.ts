@@ -5,7 +5,7 @@ import { messageOf } from '../kube/errors.js';
 import { LineWriter, STUCK_MS } from './line-writer.js';
 import type { LogTarget } from './log-target.js';
 import { LOST_AT_SHUTDOWN, type DecisionEntry, type GapEntry } from './records.js';
-import { RecordSerializer } from './serializer.js';
+import { recordSerializer } from './serializer.js';
 
 export interface DecisionLogOptions {
   readonly open: () => LogTarget;
@@ -25,14 +25,14 @@ export class DecisionLog {
   lostRecords = 0;
 
   private readonly writer: LineWriter;
-  private readonly serializer: RecordSerializer;
+  private readonly lineOf: (entry: DecisionEntry | GapEntry) => string;
   private gap: GapEntry | undefined;
   private nextFlush: Promise<boolean> | undefined;
 
   constructor(private readonly options: DecisionLogOptions) {
     const { open, log, profile, capacityBytes = CAPACITY_BYTES } = options;
     this.writer = new LineWriter({ open, log, capacityBytes, drained: () => this.reportGap() });
-    this.serializer = new RecordSerializer(profile);
+    this.lineOf = recordSerializer(profile);
   }
 
   get bufferedBytes(): number {
@@ -47,7 +47,7 @@ export class DecisionLog {
   /** False if the record was lost. */
   record(entry: DecisionEntry): boolean {
     const inOrder = this.reportGap();
-    const line = this.serializer.lineOf(entry);
+    const line = this.lineOf(entry);
     this.options.tap?.(line);
     if (inOrder && this.writer.append(line)) return true;
     const now = new Date().toISOString();
@@ -86,8 +86,7 @@ export class DecisionLog {
 
   /** False while a gap is open. It ends only with ample room, or a full buffer would fill with gap records. */
   private reportGap(): boolean {
-    if (this.gap && this.writer.isHalfEmpty && this.writer.append(this.serializer.lineOf(this.gap)))
-      this.gap = undefined;
+    if (this.gap && this.writer.isHalfEmpty && this.writer.append(this.lineOf(this.gap))) this.gap = undefined;
     return this.gap === undefined;
   }
 }

@@ -14,11 +14,12 @@ describe('reading a SubjectAccessReview', () => {
 
   for (const [file, body] of bodies) {
     it(`loses nothing of ${file}, as kube-apiserver sent it`, () => {
-      const { user, group, groups, resourceAttributes, nonResourceAttributes } = body.spec;
+      const { user, group, groups, extra, resourceAttributes, nonResourceAttributes } = body.spec;
       expect(withoutEmpty(parseAccessReview(body))).to.deep.equal({
         apiVersion: body.apiVersion,
         user,
         groups: groups ?? group,
+        extra,
         attributes: resourceAttributes ?? nonResourceAttributes,
       });
     });
