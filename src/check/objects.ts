@@ -16,6 +16,7 @@ export class CheckedObjects {
   readonly labels = new Map<Vertex, unknown>();
   /** The profile, reading also the kinds that the expectations ask about. */
   readonly profile: Fleet['profile'];
+  readonly warnings: string[] = [];
 
   private readonly layers: [WatchedKind, KubeObject][];
   /** The objects that a layer replaces, as they are so far. */
@@ -39,6 +40,7 @@ export class CheckedObjects {
         manifests,
         all.map(({ resource }) => resource),
       );
+      if (held.skipped > 0) this.warnings.push(held.skippedText);
       return all.flatMap((kind) => held.list(kind.resource).map((object): [WatchedKind, KubeObject] => [kind, object]));
     });
     for (const [{ resource }, object] of this.layers) this.beneath.set(keyOf(resource, object), undefined);

@@ -8,16 +8,27 @@ export const DEFAULT_HARDENING = 'audit';
 
 const SHORTEST_STALENESS_MS = 2_000;
 
-export function kubeconfigFlag(): Option {
-  return new Option('--kubeconfig <file>', "the hub's kubeconfig; without it, the pod's own credentials");
+export interface ClusterFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+}
+
+export function kubeconfigFlag(cluster = 'the hub'): Option {
+  const help = `for ${cluster}; without it, the pod's own credentials, else $KUBECONFIG, else ~/.kube/config`;
+  return new Option('--kubeconfig <file>', help);
+}
+
+export function contextFlag(): Option {
+  return new Option('--context <name>', "the kubeconfig's context to use in place of its current one");
 }
 
 /** A command with arguments of its own takes one path per flag, or it would swallow them. */
 export function fromFilesFlag(paths: 'one' | 'many'): Option {
-  const help = 'read objects from YAML or JSON files and folders instead of a cluster; may be repeated';
+  const help =
+    'read objects from YAML or JSON files and folders, or - for standard input, instead of a cluster; may be repeated';
   return new Option(`--from-files <path${paths === 'many' ? '...' : ''}>`, help)
     .argParser(collect)
-    .conflicts('kubeconfig');
+    .conflicts(['kubeconfig', 'context']);
 }
 
 export function hardeningFlag(): Option {

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import type { FeedSettings } from '../fleet/feed.js';
 import type { Fleet } from '../inquiry/fleet.js';
 import { parseQuestion, type Question } from '../inquiry/question.js';
-import { fromFilesFlag, hardeningFlag, kubeconfigFlag } from './flags.js';
+import { contextFlag, fromFilesFlag, hardeningFlag, kubeconfigFlag } from './flags.js';
 import { profileFlag, profileOptionFlag, type ProfileFlags } from './profile-flags.js';
 import { collect } from './values.js';
 
@@ -18,6 +18,7 @@ export function withFleetFlags(command: Command): Command {
     .addOption(profileOptionFlag())
     .addOption(hardeningFlag())
     .addOption(kubeconfigFlag())
+    .addOption(contextFlag())
     .addOption(fromFilesFlag('one'));
 }
 

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { clusterLookups, fileLookups, type LookupSource } from '../admission/lookups.js';
 import type { FleetProfile } from '../admission/rules.js';
 import { KubeClient } from '../kube/client.js';
+import { defaultKubeconfigs } from '../kube/kubeconfig.js';
 import { readManifests, type Manifest } from '../kube/manifest-files.js';
 import { ManifestSet } from '../kube/manifest-set.js';
 import type { ApiResource } from '../kube/objects.js';
@@ -13,9 +14,10 @@ import { listOnce } from './list-once.js';
 import { loggingReporter, type Reporter } from './reporter.js';
 import { clusterSource, fileSource, type Intake, type Source } from './sources.js';
 
-/** With neither a kubeconfig nor files, the hub is the cluster in which this runs. */
+/** With neither a kubeconfig nor files, the hub is the cluster in which this runs, or else kubectl's. */
 export interface FeedSettings {
   readonly kubeconfig?: string | undefined;
+  readonly context?: string | undefined;
   readonly fromFiles?: readonly string[] | undefined;
   readonly hardening: HardeningMode;
 }
@@ -47,20 +49,21 @@ export class Feed {
   /** Of files, only the watched kinds and those that are `lookedUp` are kept. */
   static async open(
     profile: FleetProfile,
-    { kubeconfig, fromFiles, hardening }: FeedSettings,
+    { kubeconfig, context, fromFiles, hardening }: FeedSettings,
     reporter: Reporter,
     lookedUp: readonly ApiResource[] = [],
   ): Promise<Feed> {
     if (!fromFiles) {
-      if (kubeconfig === undefined && !process.env.KUBERNETES_SERVICE_HOST) {
+      if (kubeconfig === undefined && !process.env.KUBERNETES_SERVICE_HOST && defaultKubeconfigs().length === 0) {
         throw new Error('say where the objects are: pass --kubeconfig or --from-files');
       }
       reporter.progress(0);
-      return new Feed(profile, hardening, await KubeClient.connect(kubeconfig), reporter);
+      return new Feed(profile, hardening, await KubeClient.connect(kubeconfig, context), reporter);
     }
     const wanted = [...profile.watched.map(({ resource }) => resource), ...lookedUp];
     const manifests = new ManifestSet(withProgress(readManifests(fromFiles), reporter), wanted);
     const counts = { objects: manifests.size, skipped: manifests.skipped };
+    if (manifests.skipped > 0) reporter.warn({}, manifests.skippedText);
     if (manifests.size > 0) reporter.info(counts, 'read the files');
     else if (fromFiles.length > 0)
       reporter.warn(counts, `the files hold no object of a kind that ${profile.name} reads`);

@@ -36,8 +36,8 @@ export class KubeClient {
     this.transport = new Transport(credentials);
   }
 
-  static async connect(kubeconfigPath: string | undefined): Promise<KubeClient> {
-    return new KubeClient(await loadCredentials(kubeconfigPath));
+  static async connect(kubeconfigPath: string | undefined, context?: string): Promise<KubeClient> {
+    return new KubeClient(await loadCredentials(kubeconfigPath, context));
   }
 
   call(call: Call): Promise<unknown> {

@@ -1,74 +1,107 @@
-import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import type { OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { dirname, resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { parse } from 'yaml';
 import { emptyKubeConfig } from './client-node.js';
 import { messageOf } from './errors.js';
-import { embeddedUser, renderKubeconfig, type KubeconfigParts } from './kubeconfig.js';
-import { listAt, textAt } from './objects.js';
+import { ExecPlugin } from './exec-plugin.js';
+import {
+  defaultKubeconfigs,
+  embeddedUser,
+  entriesOf,
+  readKubeconfig,
+  renderKubeconfig,
+  type KubeconfigParts,
+} from './kubeconfig.js';
+import { isRecord, listAt, textAt } from './objects.js';
 
 export interface Credentials {
   readonly server: string;
   /** TLS settings and headers for one request. Files are read anew each time, so rotation needs no restart. */
   requestOptions(): Promise<RequestOptions>;
+  /** Hears that the server did not take them. */
+  refused?(): void;
 }
 
-/** From the kubeconfig's current context or, without one, from the pod's ServiceAccount. */
-export async function loadCredentials(kubeconfigPath: string | undefined): Promise<Credentials> {
-  if (kubeconfigPath === undefined) return inClusterCredentials();
-  const config = await emptyKubeConfig();
+/** As for kubectl, a user with one of these has no plugin run. */
+const OWN_CREDENTIALS = ['token', 'tokenFile', 'username', 'client-certificate', 'client-certificate-data'];
+
+/** From the file if one is named; else from the pod's ServiceAccount; else from the files that kubectl would read. */
+export async function loadCredentials(kubeconfigPath: string | undefined, context?: string): Promise<Credentials> {
+  if ((kubeconfigPath ?? context) === undefined && process.env.KUBERNETES_SERVICE_HOST) return inClusterCredentials();
+  const files = kubeconfigPath === undefined ? defaultKubeconfigs() : [kubeconfigPath];
+  if (files.length === 0) {
+    throw new Error('no cluster to talk to: pass --kubeconfig, set KUBECONFIG to a file, or run in a pod');
+  }
   try {
-    // Parsed here first, because the library's syntax errors quote the file, keys and tokens included.
-    const document: unknown = parse(readFileSync(kubeconfigPath, 'utf8'), { prettyErrors: false, logLevel: 'error' });
-    if (listAt(document, 'clusters').length === 0) throw new Error('it lists no clusters');
-    config.loadFromFile(kubeconfigPath);
-    const user = listAt(document, 'users').find((entry) => textAt(entry, 'name') === config.getCurrentUser()?.name);
-    const tokenFile = textAt(user, 'user', 'tokenFile');
-    return credentialsOf(config, tokenFile && resolve(dirname(kubeconfigPath), tokenFile));
+    const documents = files.map(readKubeconfig);
+    if (documents.every((document) => listAt(document, 'clusters').length === 0))
+      throw new Error('it lists no clusters');
+    const { cluster, user } = entriesOf(documents, context);
+    const chosen = context === undefined ? 'its current-context' : `the context ${context} is not there, or`;
+    if (!cluster || !user) throw new Error(`${chosen} names no ${cluster ? 'user' : 'cluster'}`);
+    return await credentialsFor({ cluster, user });
   } catch (error) {
     const [firstLine = ''] = messageOf(error).split('\n');
-    throw new Error(`cannot use kubeconfig ${kubeconfigPath}: ${firstLine}`, { cause: error });
+    throw new Error(`cannot use kubeconfig ${files.join(', ')}: ${firstLine}`, { cause: error });
   }
 }
 
 /** `root` is the folder under which `/var/run/secrets` is found. */
 export async function inClusterCredentials(root = ''): Promise<Credentials> {
-  if (!process.env.KUBERNETES_SERVICE_HOST) {
-    throw new Error('no cluster to talk to: pass --kubeconfig, or run in a pod (KUBERNETES_SERVICE_HOST is not set)');
-  }
   const config = await emptyKubeConfig();
   config.loadFromCluster(root);
   const tokenFile = textAt(config.getCurrentUser(), 'authProvider', 'config', 'tokenFile');
   config.users = config.users.map(({ name }) => ({ name }));
-  return credentialsOf(config, tokenFile);
+  return credentialsOf(config, { tokenFile });
 }
 
 /** For a client certificate that is held in memory. `cluster` is a kubeconfig's cluster entry. */
-export async function inlineCredentials(
+export function inlineCredentials(
   cluster: KubeconfigParts['cluster'],
   pair: { readonly certificate: string; readonly key: string },
 ): Promise<Credentials> {
+  return credentialsFor({ cluster, user: embeddedUser(pair) });
+}
+
+async function credentialsFor({ cluster, user: { exec, ...user } }: KubeconfigParts): Promise<Credentials> {
   const config = await emptyKubeConfig();
-  config.loadFromString(renderKubeconfig({ cluster, user: embeddedUser(pair) }));
-  return credentialsOf(config, undefined);
+  config.loadFromString(renderKubeconfig({ cluster, user }, { compat: 'yaml-1.1' }));
+  const plugin = exec && !OWN_CREDENTIALS.some((key) => user[key]) ? new ExecPlugin(exec, cluster) : undefined;
+  return credentialsOf(config, user, plugin);
 }
 
 // The library ignores a kubeconfig's tokenFile and keeps a pod's token for a minute, so we read the file ourselves.
-function credentialsOf(config: KubeConfig, tokenFile: string | undefined): Credentials {
-  const cluster = config.getCurrentCluster();
-  if (!cluster) throw new Error('its current-context names no cluster');
-  if (!config.getCurrentUser()) throw new Error('its current-context names no user');
+function credentialsOf(config: KubeConfig, user: KubeconfigParts['user'], plugin?: ExecPlugin): Credentials {
+  const { server = '', proxyUrl } = config.getCurrentCluster() ?? {};
+  const tokenFile = textAt(user, 'tokenFile');
   return {
-    server: cluster.server,
+    server,
+    refused: () => plugin?.forget(),
     async requestOptions() {
-      const options: RequestOptions & { headers: Record<string, string> } = { headers: {} };
+      const { token, cert, key } = (await plugin?.current()) ?? {};
+      const options: RequestOptions & { headers: OutgoingHttpHeaders } = { cert, key, headers: impersonationOf(user) };
       await config.applyToHTTPSOptions(options);
-      if (tokenFile) options.headers.Authorization = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
+      const bearer = tokenFile ? (await readFile(tokenFile, 'utf8')).trim() : token;
+      if (bearer) options.headers.Authorization = `Bearer ${bearer}`;
       // A proxy needs the library's agent. Otherwise the caller's pool does better than a connection per request.
-      if (!cluster.proxyUrl && cluster.server.startsWith('https:')) delete options.agent;
+      if (!proxyUrl && server.startsWith('https:')) delete options.agent;
       return options;
     },
   };
+}
+
+/** The library sends `as` alone. */
+function impersonationOf({
+  'as-uid': uid,
+  'as-groups': groups,
+  'as-user-extra': extra,
+}: KubeconfigParts['user']): OutgoingHttpHeaders {
+  const extras = Object.entries(isRecord(extra) ? extra : {}).map(
+    ([key, values]) => [`Extra-${encodeURIComponent(key)}`, values] as const,
+  );
+  const given = [['Uid', uid], ['Group', groups], ...extras].filter(([, values]) => values);
+  return Object.fromEntries(
+    given.map(([name, values]) => [`Impersonate-${String(name)}`, [values].flat().map(String)]),
+  );
 }

@@ -1,15 +1,16 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isNode, isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
+import { isCollection, isNode, isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
 import { messageOf } from './errors.js';
-import { isRecord, textAt } from './objects.js';
-import { parseJson } from './transport.js';
+import { endsOfValues, lineAt, offsetOf } from './json-places.js';
+import { isRecord, textAt, valueAt } from './objects.js';
 
 export interface Manifest {
+  /** This and the kind are empty for a document in a folder that is no Kubernetes object. */
   readonly apiVersion: string;
   readonly kind: string;
   readonly object: Readonly<Record<string, unknown>>;
-  /** `file:line`. Worked out on demand, as that means parsing a JSON file a second time. */
+  /** `file:line`. Worked out on demand, as that means searching a JSON file. */
   readonly origin: () => string;
 }
 
@@ -20,26 +21,71 @@ export interface SourceDocument {
 }
 
 const MANIFEST_FILE = /\.(ya?ml|json)$/i;
+const MIB = 1024 * 1024;
 const MAX_MANIFEST_MIB = 256;
+const MAX_LIST_DEPTH = 16;
 
-/** Every object in the given files and folders, with lists unpacked. Errors name the file and line. */
+/** It can be read only once, and `check` may need it for several files. */
+let standardInput: string | undefined;
+
+/** Every object in the given files and folders, with lists unpacked. `-` is standard input. Errors name the line. */
 export function* readManifests(paths: readonly string[]): Generator<Manifest> {
   for (const path of paths) {
-    const files = filesAt(path, new Set());
+    const files = path === '-' ? [path] : filesAt(path, new Set());
     if (files.length === 0) throw new Error(`${path} holds no .yaml, .yml or .json file`);
     for (const file of files) {
-      for (const document of readDocuments(file)) yield* unpack(document, document.value, []);
+      for (const document of readDocuments(file)) {
+        if (file === path || isMeantAsObject(document.value)) yield* unpack(document, document.value, []);
+        else yield { apiVersion: '', kind: '', object: {}, origin: () => document.locate([]) };
+      }
     }
   }
 }
 
+/** Tells an object that lacks something from a chart's values or a kustomization. */
+function isMeantAsObject(value: unknown): boolean {
+  const signs = [['apiVersion'], ['kind'], ['metadata', 'name'], ['items']];
+  return [value].flat().some((entry) => signs.filter((keys) => valueAt(entry, ...keys) !== undefined).length > 1);
+}
+
 /** The documents of a YAML or JSON file, without the empty ones. */
-export function readDocuments(file: string): SourceDocument[] {
-  const text = readText(file, MAX_MANIFEST_MIB);
-  // The YAML parser reads JSON too, but takes a hundred times as long over a large dump.
-  const json = parseJson(text);
-  if (!isRecord(json)) return parseYaml(file, text);
-  return [{ value: json, locate: (keys) => parseYaml(file, text)[0]?.locate(keys) ?? file }];
+function readDocuments(path: string): SourceDocument[] {
+  const file = path === '-' ? 'standard input' : path;
+  const text =
+    path === '-' ? (standardInput ??= readText(file, MAX_MANIFEST_MIB, 0)) : readText(file, MAX_MANIFEST_MIB);
+  // What should have filled the pipe has failed.
+  if (path === '-' && text.trim() === '') throw new Error('standard input is empty');
+  if (!/^\s*(\[\s*)?\{\s*"/.test(text)) return parseYaml(file, text);
+  try {
+    return parseJsonValues(file, text);
+  } catch (error) {
+    // It may be YAML after all, but a large dump would keep that parser busy for minutes.
+    if (text.length > MIB && !text.includes('\n---')) throw error;
+    return parseYaml(file, text);
+  }
+}
+
+/** One value, or several in a row, as from several runs of kubectl. */
+function parseJsonValues(file: string, text: string): SourceDocument[] {
+  const parse = (start: number, end: number): SourceDocument => {
+    try {
+      const value: unknown = JSON.parse(text.slice(start, end));
+      return { value, locate: (keys) => `${file}:${lineAt(text, offsetOf(text, start, keys))}` };
+    } catch (cause) {
+      // The parser's own message may quote a Secret.
+      const position = /JSON at position (\d+)/.exec(messageOf(cause))?.[1];
+      const offset = position ? start + Number(position) : messageOf(cause).includes('end of JSON') ? end : undefined;
+      const place = offset === undefined ? file : `${file}:${lineAt(text, offset)}`;
+      throw new Error(`${place}: ${offset === end ? 'the JSON is cut off' : 'this is not valid JSON'}`, { cause });
+    }
+  };
+  try {
+    return [parse(0, text.length)];
+  } catch {
+    const ends = [...endsOfValues(text)];
+    if (text.slice(ends.at(-1)).trim() !== '') ends.push(text.length);
+    return ends.map((end, index) => parse(ends[index - 1] ?? 0, end));
+  }
 }
 
 function filesAt(path: string, foldersSeen: Set<string>): string[] {
@@ -57,10 +103,16 @@ function filesAt(path: string, foldersSeen: Set<string>): string[] {
     .flatMap((entry) => filesAt(entry, foldersSeen));
 }
 
-export function readText(file: string, maxMiB: number): string {
+export function readText(file: string, maxMiB: number, source: string | number = file): string {
   try {
-    if (statSync(file).size > maxMiB * 1024 * 1024) throw new Error(`it is larger than ${maxMiB} MiB`);
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    const requireSmall = (bytes: number): void => {
+      if (bytes > maxMiB * MIB) throw new Error(`it is larger than ${maxMiB} MiB`);
+    };
+    if (source === file) requireSmall(statSync(file).size);
+    const bytes = readFileSync(source);
+    // A pipe has no size to ask for.
+    requireSmall(bytes.length);
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch (error) {
     throw new Error(`cannot read ${file}: ${messageOf(error)}`, { cause: error });
   }
@@ -93,7 +145,10 @@ export function parseYaml(file: string, text: string, maxAliases = Infinity): So
 function checkKeysAndAliases(document: Document, maxAliases: number, at: (offset: number) => string): void {
   let aliases = 0;
   visit(document, {
-    Alias(_, alias) {
+    Alias(_, alias, ancestors) {
+      if (ancestors.some((node) => isCollection(node) && node.anchor === alias.source)) {
+        throw new Error(`${at(startOf(alias))}: the alias *${alias.source} stands inside its own anchor`);
+      }
       if (++aliases > maxAliases) throw new Error(`${at(startOf(alias))}: more than ${maxAliases} aliases`);
     },
     Map(_, { items }) {
@@ -128,6 +183,8 @@ export function* unpack(
   }
   const items = value.items ?? [];
   if (!Array.isArray(items)) throw new Error(`${origin()}: the items of this ${kind} are not a list`);
+  if (keys.length > 2 * MAX_LIST_DEPTH)
+    throw new Error(`${origin()}: lists are nested more than ${MAX_LIST_DEPTH} deep`);
   if (textAt(value, 'metadata', 'continue')) throw new Error(`${origin()}: this ${kind} is only one page of a list`);
   // The items of a typed list, such as the API server returns, may leave out their type.
   const itemType = { apiVersion, kind: kind.slice(0, -'List'.length) };

@@ -1,17 +1,24 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Manifest } from './manifest-files.js';
-import { apiVersionOf, isKubeObject, type ApiResource, type KubeObject, type ObjectName } from './objects.js';
+import {
+  apiVersionOf,
+  isKubeObject,
+  qualifiedResource,
+  type ApiResource,
+  type KubeObject,
+  type ObjectName,
+} from './objects.js';
 
 interface Held {
   readonly object: KubeObject;
   readonly origin: () => string;
 }
 
+const LONGEST_TEXT = 2_000;
+
 /** The objects of the wanted kinds among some manifests, as an API server would hold them. */
 export class ManifestSet {
-  /** How many manifests were of other kinds. */
-  readonly skipped: number = 0;
-
+  private readonly skippedByType = new Map<string, number>();
   private readonly byKind = new Map<string, Map<string, Held>>();
 
   constructor(manifests: Iterable<Manifest>, wanted: readonly ApiResource[]) {
@@ -21,8 +28,23 @@ export class ManifestSet {
         (candidate) => candidate.kind.toLowerCase() === manifest.kind.toLowerCase() && candidate.group === group,
       );
       if (resource) this.add(resource, manifest);
-      else this.skipped++;
+      else {
+        const type = manifest.kind === '' ? 'not Kubernetes objects' : qualifiedResource(manifest.kind, group);
+        this.skippedByType.set(type, (this.skippedByType.get(type) ?? 0) + 1);
+      }
     }
+  }
+
+  /** How many manifests were of other kinds, or of none. */
+  get skipped(): number {
+    return [...this.skippedByType.values()].reduce((sum, count) => sum + count, 0);
+  }
+
+  /** The rarest first, as a slip is likely to be. */
+  get skippedText(): string {
+    const types = [...this.skippedByType].sort((a, b) => a[1] - b[1]).map(([type, count]) => `${type} (${count})`);
+    const text = `passed over, as the profile does not read them: ${types.join(', ')}`;
+    return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text;
   }
 
   get size(): number {

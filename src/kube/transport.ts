@@ -94,6 +94,7 @@ export class Transport {
     const body =
       headers['content-encoding'] === 'gzip' ? pipeline(response, createGunzip(), () => undefined) : response;
     if (status >= 200 && status < 300) return body;
+    if (status === 401) this.credentials.refused?.();
     const refusal = parseJson(await text(body));
     throw new ApiError(
       status,

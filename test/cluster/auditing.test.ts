@@ -1,7 +1,9 @@
 import { expect } from 'chai';
-import { writeFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseCaller, parseQuestion } from '../../src/inquiry/question.js';
+import { KubeClient } from '../../src/kube/client.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { SEEDS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
@@ -103,6 +105,39 @@ describe('auditing a live hub', () => {
       groups: gated.server.decisions().find(({ user }) => user === as).groups,
     }));
     expect(parseCaller(gated.profile, { as }).groups).to.deep.equal(groups);
+  });
+
+  it('is the same user as kubectl with a list in KUBECONFIG, a context and impersonation', async () => {
+    const admin = parse(readFileSync(gated.hub.adminKubeconfig, 'utf8'));
+    const as = {
+      as: 'bob',
+      'as-uid': '7',
+      'as-groups': ['a', 'system:masters'],
+      'as-user-extra': { 'x.io/y': ['1', '2'] },
+    };
+    const users = [{ name: 'bob', user: { ...admin.users[0].user, ...as } }];
+    const contexts = [{ name: 'bob', context: { cluster: admin.clusters[0].name, user: 'bob' } }];
+    const [own, both] = [
+      { users, contexts, 'current-context': 'gone' },
+      { ...admin, users, contexts },
+    ].map((content, index) => {
+      writeFileSync(`${gated.hub.adminKubeconfig}.${index}`, JSON.stringify(content));
+      return `${gated.hub.adminKubeconfig}.${index}`;
+    });
+    const byKubectl = await gated.hub.kubectl(both, ['auth', 'whoami', '--context=bob', '-o', 'json']);
+    const client = await KubeClient.connect(both, 'bob');
+    const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
+    const review = await client.call({
+      method: 'POST',
+      path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+      body,
+    });
+    client.close();
+    expect(review.status).to.deep.equal(JSON.parse(byKubectl.stdout).status);
+    expect(review.status.userInfo).to.deep.include({ uid: '7', extra: as['as-user-extra'] });
+    const args = ['who-can', 'get', 'secrets/web', '-n', 'garden-dev', '--profile=gardener-1.149', '--context=bob'];
+    const { stdout, stderr } = await runSeedgate(args, { env: { KUBECONFIG: `${own}:${gated.hub.adminKubeconfig}` } });
+    expect(stdout, stderr).to.match(/^1 agent may/);
   });
 
   it('follows the hub with seedgate ui', async () => {

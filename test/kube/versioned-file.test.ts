@@ -16,7 +16,7 @@ describe('a versioned file', () => {
   for (const [what, text, message] of [
     ['more than 1 MiB', `version: 1\n${'#\n'.repeat(600_000)}`, 'larger than 1 MiB'],
     ['deep nesting', `version: 1\na: ${'['.repeat(70)}${']'.repeat(70)}`, 'more than 64 levels'],
-    ['an alias of itself', 'version: 1\na: &a [*a]', 'more than 64 levels'],
+    ['an alias of itself', 'version: 1\na: &a [*a]', 'inside its own anchor'],
     ['too many aliases', `version: 1\na: &a []\nb: [${'*a,'.repeat(1001)}]`, ':3: more than 1000 aliases'],
     ['aliases that multiply', ['version: 1', 'a0: &a0 []', ...ninefold].join('\n'), '200000 values'],
     ['a key twice', 'version: 1\na: 1\n"a": 2', ':3: Map keys must be unique'],

@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { dirname, normalize, resolve } from 'node:path';
+import { normalize } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parseDocument } from 'yaml';
-import { renderKubeconfig } from '../../kube/kubeconfig.js';
-import { readDocuments } from '../../kube/manifest-files.js';
+import { entriesOf, readKubeconfig, renderKubeconfig } from '../../kube/kubeconfig.js';
 import { listAt, textAt, valueAt } from '../../kube/objects.js';
 import { inspect } from './certificate.js';
 import type { AgentIdentity } from './identity.js';
@@ -22,13 +21,9 @@ const DROPPED_SETTINGS = ['insecure-skip-tls-verify', 'tls-server-name'];
 const CLIENT_GO_LAYOUT = { sortMapEntries: true, indentSeq: false };
 
 export function readHubEntry(kubeconfigPath: string): HubEntry {
-  const entry = currentCluster(readDocuments(kubeconfigPath)[0]?.value);
+  const entry = currentCluster(readKubeconfig(kubeconfigPath));
   if (!entry) throw new Error(`cannot use kubeconfig ${kubeconfigPath}: its current-context names no cluster`);
-  const authority = entry.cluster['certificate-authority'];
-  if (authority === undefined) return entry;
-  // The stored kubeconfig lies elsewhere, so a relative path would lead astray.
-  const cluster = { ...entry.cluster, 'certificate-authority': resolve(dirname(kubeconfigPath), authority) };
-  return { ...entry, cluster };
+  return entry;
 }
 
 export function storedHubEntry(kubeconfig: string | undefined): HubEntry | undefined {
@@ -68,7 +63,7 @@ export function withEmbeddedCredentials(snapshot: Snapshot, identity: AgentIdent
   const { data } = snapshot;
   const [name] = (identity.kind === 'certificate' && identity.embeddedIn) || [];
   if (name === undefined) return snapshot;
-  const user = currentEntry(parseStored(data[name]), 'user').value;
+  const { user } = entriesOf([parseStored(data[name])]);
   const decoded = (field: string): string => Buffer.from(textAt(user, field) ?? '', 'base64').toString();
   const embedded = { [KEYS.certificate]: decoded('client-certificate-data'), [KEYS.key]: decoded('client-key-data') };
   const endOf = (pair: StoredData): number => {
@@ -84,18 +79,8 @@ function parseStored(kubeconfig = ''): unknown {
   return document.errors.length === 0 ? document.toJS() : undefined;
 }
 
-function currentEntry(kubeconfig: unknown, kind: 'cluster' | 'user'): { name: string | undefined; value: unknown } {
-  const named = (section: string, name: string | undefined): unknown =>
-    valueAt(
-      listAt(kubeconfig, `${section}s`).find((entry) => textAt(entry, 'name') === name),
-      section,
-    );
-  const name = textAt(named('context', textAt(kubeconfig, 'current-context')), kind);
-  return { name, value: named(kind, name) };
-}
-
 function currentCluster(kubeconfig: unknown): HubEntry | undefined {
-  const { name, value: cluster } = currentEntry(kubeconfig, 'cluster');
+  const { clusterName: name, cluster } = entriesOf([kubeconfig]);
   const server = textAt(cluster, 'server');
   if (name === undefined || !server) return undefined;
   const settings = COPIED_SETTINGS.map((key) => [key, textAt(cluster, key) ?? ''] as const).filter(

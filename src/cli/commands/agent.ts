@@ -14,7 +14,7 @@ import { configure } from '../../profile/options.js';
 import { serveHealth, type HealthServer } from '../../server/health.js';
 import { sample } from '../../server/sampled-metrics.js';
 import { exitSoon, operationalLog, terminationSignal } from '../daemon.js';
-import { bindAddressFlag, logLevelFlag } from '../flags.js';
+import { bindAddressFlag, contextFlag, kubeconfigFlag, logLevelFlag, type ClusterFlags } from '../flags.js';
 import {
   certificateOptionsHelp,
   certificatesOf,
@@ -25,13 +25,12 @@ import {
 } from '../profile-flags.js';
 import { parseDuration, parsePort } from '../values.js';
 
-interface AgentFlags extends ProfileFlags {
+interface AgentFlags extends ProfileFlags, ClusterFlags {
   readonly clusterName: string;
   readonly bootstrapKubeconfig?: string;
   readonly hubKubeconfig?: string;
   readonly folder?: string;
   readonly secret?: Required<ObjectName>;
-  readonly kubeconfig?: string;
   readonly expiration?: number;
   readonly once?: boolean;
   readonly timeout: number;
@@ -55,7 +54,8 @@ export const command = new Command('agent')
   )
   .addOption(new Option('--folder <path>', 'store the credentials in this folder').conflicts('secret'))
   .option('--secret <namespace/name>', 'store them in this Secret; ocm has a default', parseSecretName)
-  .option('--kubeconfig <file>', "for the cluster that holds the Secret; without it, the pod's own credentials")
+  .addOption(kubeconfigFlag('the cluster that holds the Secret'))
+  .addOption(contextFlag())
   .option('--expiration <duration>', 'the lifetime to ask for; without it, the hub decides', parseDuration)
   .option('--once', 'exit as soon as the stored credentials are current')
   .addOption(
@@ -137,7 +137,7 @@ async function openStore(flags: AgentFlags, identity: AgentIdentity): Promise<St
   if (flags.folder !== undefined) return new FolderStore(flags.folder, storedKeys(identity));
   const secret = flags.secret ?? identity.defaultSecret;
   if (!secret) throw new Error('pass --folder or --secret, to say where the credentials go');
-  return new SecretStore(await KubeClient.connect(flags.kubeconfig), secret);
+  return new SecretStore(await KubeClient.connect(flags.kubeconfig, flags.context), secret);
 }
 
 /** Later the agent waits out any fault. At the start, one is likelier to be a mistake, and ends the command. */

@@ -9,7 +9,15 @@ import { configure } from '../../profile/options.js';
 import { serveHealth } from '../../server/health.js';
 import { baseRegistry } from '../../server/sampled-metrics.js';
 import { exitSoon, openDecisionLog, operationalLog, terminationSignal } from '../daemon.js';
-import { bindAddressFlag, decisionLogFlag, healthPortFlag, kubeconfigFlag, logLevelFlag } from '../flags.js';
+import {
+  bindAddressFlag,
+  contextFlag,
+  decisionLogFlag,
+  healthPortFlag,
+  kubeconfigFlag,
+  logLevelFlag,
+  type ClusterFlags,
+} from '../flags.js';
 import {
   certificateOptionsHelp,
   certificatesOf,
@@ -19,8 +27,7 @@ import {
   type ProfileFlags,
 } from '../profile-flags.js';
 
-interface ApproveFlags extends ProfileFlags {
-  readonly kubeconfig?: string;
+interface ApproveFlags extends ProfileFlags, ClusterFlags {
   readonly dryRun?: boolean;
   readonly bindAddress: string;
   readonly healthPort: number;
@@ -32,6 +39,7 @@ export const command = new Command('approve')
   .addOption(profileFlag())
   .addOption(profileOptionFlag('they are listed below'))
   .addOption(kubeconfigFlag())
+  .addOption(contextFlag())
   .option('--dry-run', 'record what would be approved, and approve nothing')
   .addOption(bindAddressFlag())
   .addOption(healthPortFlag())
@@ -52,7 +60,7 @@ export async function approve(flags: ApproveFlags): Promise<void> {
   const profile = chosenDefinition(flags);
   const policy = configure(certificatesOf(profile).approver, flags.profileOption);
   const log = operationalLog(flags.logLevel);
-  const client = await KubeClient.connect(flags.kubeconfig);
+  const client = await KubeClient.connect(flags.kubeconfig, flags.context);
   const decisionLog = openDecisionLog(flags.decisionLog, { profile: profile.name, log });
 
   const registry = baseRegistry(decisionLog, () => [approver.informer.status()]);

@@ -88,6 +88,9 @@ async function summarize(files: readonly string[], flags: AuditFlags): Promise<v
 }
 
 async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags): Promise<void> {
+  if (flags.fromFiles?.includes('-') && (files.length === 0 || files.includes('-'))) {
+    throw new Error('standard input cannot hold both the log and the objects');
+  }
   const [lines, profile] = [linesOf(files), chosenProfile(flags)];
   const filter = filterOf(flags, resourcesOf(profile));
   const reader = new LogReader();

@@ -12,7 +12,7 @@ import { PROFILE_NAMES } from '../../products/index.js';
 import { DEFAULT_HARDENING } from '../flags.js';
 import { withFleetFlags, type InquiryFlags } from '../inquiry-flags.js';
 import { explanationLines } from '../print/answers.js';
-import { outputFlag, printJson, printLines } from '../print/output.js';
+import { outputFlag, printJson, printLines, warn } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
 import { collect } from '../values.js';
@@ -65,13 +65,16 @@ export async function checkFile(file: string, flags: CheckFlags): Promise<Report
   }
   const expectations = expectationsOf(document, content, profile);
 
-  const { kubeconfig, overlay = [] } = flags;
+  const { kubeconfig, context, overlay = [] } = flags;
   const ownFiles = content.files?.map(beside) ?? (content.objects && []);
-  const fromFiles = flags.fromFiles ?? (kubeconfig === undefined ? ownFiles : undefined);
+  const fromFiles = flags.fromFiles ?? ((kubeconfig ?? context) === undefined ? ownFiles : undefined);
   const hardening = flags.hardening ?? content.hardening ?? DEFAULT_HARDENING;
   const layers = [inlineObjects(document, content, profile), ...overlay.map((path) => [...readManifests([path])])];
   const objects = new CheckedObjects(profile, expectations, layers, !fromFiles);
-  const fleet = await readFleet(objects.profile, { kubeconfig, fromFiles, hardening }, (feed) => objects.read(feed));
+  objects.warnings.forEach(warn);
+  const fleet = await readFleet(objects.profile, { kubeconfig, context, fromFiles, hardening }, (feed) =>
+    objects.read(feed),
+  );
   const checker = new Checker(fleet, objects.labels, content.unknown ?? []);
   return { file, profile: profile.name, hardening, results: expectations.map((one) => checker.outcomeOf(one)) };
 }

@@ -3,13 +3,12 @@ import { authenticated } from '../../install/doctor/agent-subjects.js';
 import { examine, type Diagnosis } from '../../install/doctor/doctor.js';
 import { loadCredentials } from '../../kube/credentials.js';
 import type { HardeningMode } from '../../policy/profile.js';
-import { confineWritesFlag, kubeconfigFlag } from '../flags.js';
+import { confineWritesFlag, contextFlag, kubeconfigFlag, type ClusterFlags } from '../flags.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { collect } from '../values.js';
 
-interface DoctorFlags extends ProfileFlags {
-  readonly kubeconfig?: string;
+interface DoctorFlags extends ProfileFlags, ClusterFlags {
   readonly confineWrites: HardeningMode;
   readonly serveUser: string;
   readonly serveGroup?: readonly string[];
@@ -21,6 +20,7 @@ export const command = new Command('doctor')
   .addOption(profileOptionFlag())
   .addOption(confineWritesFlag())
   .addOption(kubeconfigFlag())
+  .addOption(contextFlag())
   .option('--serve-user <name>', 'who seedgate serve is on the hub', 'system:serviceaccount:seedgate:seedgate')
   .option('--serve-group <name>', 'a group of that user; may be repeated', collect)
   .addOption(outputFlag('text', 'json'))
@@ -41,7 +41,7 @@ async function doctor(flags: DoctorFlags): Promise<void> {
     profile,
     serveUser,
     confineWrites: flags.confineWrites,
-    credentials: await loadCredentials(flags.kubeconfig),
+    credentials: await loadCredentials(flags.kubeconfig, flags.context),
   });
   const count = (status: Diagnosis['status']): number => findings.filter((one) => one.status === status).length;
   const totals = { faults: count('fault'), unchecked: count('unchecked'), limits: count('limit') };

@@ -13,7 +13,14 @@ import { hypershiftGuard } from '../../products/hypershift/guard.js';
 import { serveHealth } from '../../server/health.js';
 import { sample } from '../../server/sampled-metrics.js';
 import { exitSoon, operationalLog, terminationSignal } from '../daemon.js';
-import { bindAddressFlag, healthPortFlag, kubeconfigFlag, logLevelFlag } from '../flags.js';
+import {
+  bindAddressFlag,
+  contextFlag,
+  healthPortFlag,
+  kubeconfigFlag,
+  logLevelFlag,
+  type ClusterFlags,
+} from '../flags.js';
 import { warn } from '../print/output.js';
 import { parseDuration } from '../values.js';
 
@@ -25,8 +32,7 @@ interface GuardFlags {
 const PRESETS = new Map<string, unknown>([[hypershiftGuard.name, hypershiftGuard]]);
 const PRESET_NAMES = [...PRESETS.keys()];
 
-interface WatchFlags extends GuardFlags {
-  readonly kubeconfig?: string;
+interface WatchFlags extends GuardFlags, ClusterFlags {
   readonly bindAddress: string;
   readonly healthPort?: number;
   readonly logLevel: string;
@@ -48,7 +54,8 @@ subcommand('render', "print the guard's admission policies and their bindings", 
   .action(render);
 
 subcommand('apply', 'install the guard, and wait until it is in force', '-f guard.yaml --kubeconfig admin.kubeconfig')
-  .addOption(kubeconfigFlag())
+  .addOption(kubeconfigFlag('the guarded cluster'))
+  .addOption(contextFlag())
   .addOption(
     new Option('--timeout <duration>', 'how long to wait for the guard to take effect')
       .argParser(parseDuration)
@@ -57,7 +64,8 @@ subcommand('apply', 'install the guard, and wait until it is in force', '-f guar
   .action(apply);
 
 subcommand('watch', 'install the guard, and restore what is edited or deleted', '-f guard.yaml --health-port 2722')
-  .addOption(kubeconfigFlag())
+  .addOption(kubeconfigFlag('the guarded cluster'))
+  .addOption(contextFlag())
   .addOption(bindAddressFlag())
   .addOption(healthPortFlag().default(undefined))
   .addOption(logLevelFlag())
@@ -111,9 +119,9 @@ function render(flags: GuardFlags & { readonly output: 'yaml' | 'json' }): void 
   );
 }
 
-async function apply(flags: GuardFlags & { readonly kubeconfig?: string; readonly timeout: number }): Promise<void> {
+async function apply(flags: GuardFlags & ClusterFlags & { readonly timeout: number }): Promise<void> {
   const guard = chosenGuard(flags);
-  const client = await KubeClient.connect(flags.kubeconfig);
+  const client = await KubeClient.connect(flags.kubeconfig, flags.context);
   try {
     await applyGuard(client, guard, flags.timeout, {
       warned: warn,
@@ -143,7 +151,7 @@ function say(line: string): void {
 async function watch(flags: WatchFlags): Promise<void> {
   const guard = chosenGuard(flags);
   const log = operationalLog(flags.logLevel);
-  const client = await KubeClient.connect(flags.kubeconfig);
+  const client = await KubeClient.connect(flags.kubeconfig, flags.context);
   const watcher = new GuardWatcher(client, guard, log, terminationSignal());
   const { bindAddress: host, healthPort: port } = flags;
   const health =

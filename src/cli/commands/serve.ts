@@ -19,6 +19,7 @@ import { exitSoon, openDecisionLog, operationalLog, terminationSignal } from '..
 import {
   bindAddressFlag,
   confineWritesFlag,
+  contextFlag,
   decisionLogFlag,
   fromFilesFlag,
   hardeningFlag,
@@ -55,6 +56,7 @@ export const command = new Command('serve')
   .addOption(confineWritesFlag())
   .option('--admission-only', 'serve no authorization webhook, whose answers would reveal who may read what')
   .addOption(kubeconfigFlag())
+  .addOption(contextFlag())
   .addOption(fromFilesFlag('many'))
   .addOption(maxStalenessFlag())
   .addOption(
