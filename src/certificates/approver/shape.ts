@@ -77,7 +77,7 @@ const TESTS: Readonly<Record<string, Test>> = {
       const key = createPublicKey({ key: request.publicKey, format: 'der', type: 'spki' });
       const bits = key.asymmetricKeyDetails?.modulusLength ?? Infinity;
       if (bits < SMALLEST_RSA_BITS) return `the key has ${bits} bits, fewer than ${SMALLEST_RSA_BITS}`;
-      const isSigned = await new x509.Pkcs10CertificateRequest(request.der).verify();
+      const isSigned = await new x509.Pkcs10CertificateRequest(new Uint8Array(request.der)).verify();
       return isSigned ? undefined : 'the request is not signed by its own key';
     } catch {
       return 'the key or signature is unreadable or of an unsupported kind';
