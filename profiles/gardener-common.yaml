@@ -269,3 +269,11 @@ hardening:
     text: >-
       A ManagedSeed without its Shoot or template does not keep agents from creating the Secrets of other ManagedSeeds.
       This rule admits more than Gardener, never less.
+
+alarms:
+  - on: ManagedSeed
+    id: bootstrap-by-account
+    when: object.?spec.?gardenlet.?bootstrap.orValue('') == 'ServiceAccount'
+    quiet: true
+    text: bootstraps by ServiceAccount, whose token neither seedgate nor Gardener's authorizer lets its parent request
+    cure: use BootstrapToken

@@ -12,6 +12,7 @@ import {
   type ResourceAttributes,
 } from '../kube/reviews.js';
 import { chainOf, type Decision, type Verdict } from '../policy/authorizer.js';
+import { isProbe } from '../policy/probe.js';
 import type { HardeningMode } from '../policy/profile.js';
 
 /** Fields may be added within a version. Changing or removing one needs a new version and a reader for the old. */
@@ -37,6 +38,8 @@ interface AboutACaller {
   readonly reason: string;
   /** Long texts and lists in the record have been cut short. */
   readonly clipped?: true;
+  /** `seedgate doctor` asked in this caller's name. */
+  readonly probe?: true | undefined;
 }
 
 /** Under `enforce` the rule decided the request. Under `audit` it would have changed the answer. */
@@ -116,6 +119,7 @@ export function authorizationEntry(
     rule: decision.rule,
     reason: decision.reason,
     path: chainOf(decision),
+    probe: isProbe(request) || undefined,
     hardening: markOf(decision.hardening, mode),
   };
 }
@@ -136,6 +140,8 @@ export function admissionEntry(
     decision: decision.verdict,
     rule: decision.rule,
     reason: decision.rejection?.message ?? '',
+    // A write that is stored is never a probe.
+    probe: (dryRun && isProbe(caller)) || undefined,
     hardening: markOf(decision.hardening, mode),
   };
 }

@@ -9,7 +9,7 @@ type Change = RequestRow & { readonly rule: string; readonly was: string };
 export interface Replay {
   readonly replayed: number;
   readonly unchanged: number;
-  /** Admissions and approvals, whose objects are not logged, requests that got no decision at the time, and clipped ones. */
+  /** Admissions and approvals, whose objects are not logged, requests that got no decision at the time, clipped ones, probes. */
   readonly notReplayed: number;
   readonly nowRefused: Ranking<Change>;
   readonly nowAllowed: Ranking<Change>;
@@ -27,7 +27,7 @@ export class Replayer {
   constructor(private readonly authorizer: Authorizer) {}
 
   add(record: DecisionRecord): void {
-    if (record.type !== 'authorization' || record.decision === 'unavailable' || record.clipped) {
+    if (record.type !== 'authorization' || record.decision === 'unavailable' || record.clipped || record.probe) {
       this.notReplayed++;
       return;
     }

@@ -17,6 +17,8 @@ export interface HardeningOutlook {
 
 export interface Summary {
   readonly records: number;
+  /** Questions of `seedgate doctor`, which count nowhere else. */
+  readonly probes: number;
   readonly from: string | undefined;
   readonly to: string | undefined;
   readonly agents: Ranking<{ agent: string; decision: string }>;
@@ -33,6 +35,7 @@ const READS = ['get', 'list', 'watch', 'update', 'patch', 'deletecollection'];
 
 export class Summarizer {
   private records = 0;
+  private probes = 0;
   private judged = 0;
   private unavailable = 0;
   private from = Infinity;
@@ -45,6 +48,10 @@ export class Summarizer {
   private readonly wouldRefuse = new Tally<Ruled>();
 
   add(record: DecisionRecord): void {
+    if (record.probe) {
+      this.probes++;
+      return;
+    }
     const { decision, rule } = record;
     const row = requestRow(record);
     const { agent, verb, resource, namespace, name } = row;
@@ -82,6 +89,7 @@ export class Summarizer {
     ];
     return {
       records: this.records,
+      probes: this.probes,
       from: moment(this.from),
       to: moment(this.to),
       agents: this.agents.ranking(),

@@ -2,6 +2,7 @@ import type { Edge } from '../graph/graph.js';
 import type { Vertex } from '../graph/vertex.js';
 import type { ApiResource } from '../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../kube/reviews.js';
+import type { ProductFacts } from './product-facts.js';
 import type { Relation, WatchedKind } from './relations.js';
 
 /** All that the engine knows of a product. Every `text` is printed in the generated reference. */
@@ -20,6 +21,7 @@ export interface Profile {
   readonly authorizationPath: string;
   /** Starts the names of the two graph histograms, so that the product's own dashboards keep working. */
   readonly histogramPrefix: string;
+  readonly facts?: ProductFacts | undefined;
   readonly stockBindings?: readonly StockBinding[];
 }
 

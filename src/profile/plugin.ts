@@ -1,6 +1,7 @@
 import type { AdmissionWebhook } from '../admission/rules.js';
 import type { AgentIdentity, AgentSettings } from '../certificates/agent/identity.js';
 import type { ApprovalPolicy } from '../certificates/approver/policy.js';
+import type { ProductFacts } from '../policy/product-facts.js';
 import type { Profile, Refusal, ResourceRule } from '../policy/profile.js';
 import type { End } from '../policy/relations.js';
 import type { Functions } from './cel/environment.js';
@@ -16,6 +17,7 @@ export interface CertificateProfile {
 /** What of a product has to be code. A profile file names its plug-in. `option` reads the options of that file. */
 export interface Plugin {
   readonly certificates?: CertificateProfile;
+  readonly facts?: ProductFacts;
   readonly functions?: Functions;
   /** Ends of edges, for `{ plugin: name }`. */
   readonly ends?: ReadonlyMap<string, End>;

@@ -7,6 +7,7 @@ import type { DecisionLog } from '../audit/decision-log.js';
 import { admissionEntry, authorizationEntry, withheldEntry, type WebhookEntry } from '../audit/records.js';
 import type { Authorizer, Decision } from '../policy/authorizer.js';
 import type { Grace } from '../policy/grace.js';
+import { isProbe, isProbeOf, SIGNATURE } from '../policy/probe.js';
 import { accessAnswer, parseAccessReview, type AccessReview } from './access-review.js';
 import { admissionAnswer, parseAdmissionReview } from './admission-review.js';
 import { inBatch } from './batch.js';
@@ -61,7 +62,7 @@ function authorize(parts: WebhookParts): RequestHandler {
       const startedAt = performance.now();
       const first = authorizer.authorize(review);
       if (first.subject) metrics.observePathCheck(first.subject, performance.now() - startedAt);
-      const settled = grace.settle(review, first);
+      const settled = isProbe(review) ? first : grace.settle(review, first);
       if (settled instanceof Promise) settled.then((final) => answerAccess(parts, review, final, response)).catch(next);
       else answerAccess(parts, review, settled, response);
     };
@@ -88,17 +89,17 @@ function admit(admitter: Admitter | WriteConfiner, bodies: JsonBodyReader, parts
       const review = parseAdmissionReview(body);
       const decision = await admitter.admit(review);
       if (!decision) {
+        parts.metrics.countDecision({ type: 'admission', decision: 'allow', rule: 'not-an-agent' });
         send(response, 200, admissionAnswer(review, undefined));
         return;
       }
-      recordThenAnswer(
-        parts,
-        admissionEntry(review, decision, decision.mode ?? parts.authorizer.options.hardening),
-        (final) => {
-          const withheld = final.decision === 'unavailable' ? { code: 503, message: final.reason } : undefined;
-          send(response, 200, admissionAnswer(review, decision.rejection ?? withheld));
-        },
-      );
+      const entry = admissionEntry(review, decision, decision.mode ?? parts.authorizer.options.hardening);
+      recordThenAnswer(parts, entry, (final) => {
+        const withheld = final.decision === 'unavailable' ? { code: 503, message: final.reason } : undefined;
+        const isAskedFor = final.probe && isProbeOf(admitter.webhook.path, review.caller);
+        const receipt = isAskedFor ? { code: 403, message: SIGNATURE + final.decision } : undefined;
+        send(response, 200, admissionAnswer(review, receipt ?? decision.rejection ?? withheld));
+      });
     };
     bodies.read(request, (body) => void decide(body).catch(next), next);
   };
@@ -107,7 +108,7 @@ function admit(admitter: Admitter | WriteConfiner, bodies: JsonBodyReader, parts
 function recordThenAnswer(parts: WebhookParts, entry: WebhookEntry, answer: (final: WebhookEntry) => void): void {
   const { decisionLog, metrics } = parts;
   const conclude = (final: WebhookEntry): void => {
-    metrics.countDecision(final);
+    if (!final.probe) metrics.countDecision(final);
     answer(final);
   };
   if (!parts.requireDecisionLog || entry.decision !== 'allow') {

@@ -280,6 +280,7 @@ for (const [profile, tokenId] of [
       by: { user: `system:serviceaccount:${namespace}:${name}`, groups: [`system:serviceaccounts:${namespace}`] },
     });
     const byAccount = account('garden', 'gardenlet-bootstrap-ms1');
+    const trusting = { options: { 'renew-kubeconfig': 'credentials' } };
     const [APPROVED, HELD] = ['approve gardenlet/bootstrap', 'not-yet gardenlet/bootstrap'];
     const selfDeployed = { ...byToken, objects: [...objects, { ...renewing, kind: 'Gardenlet' }] };
     rows(
@@ -305,6 +306,11 @@ for (const [profile, tokenId] of [
         ['that token once its ManagedSeed is gone', APPROVED, 'new', byToken],
         ['that token while no renewal is asked for', HELD, 'ms1', { ...settled, ...byToken }],
         ['the same with rejoin', APPROVED, 'ms1', { ...settled, ...byToken, options: { rejoin: 'allow' } }],
+        ['the same, trusting credentials', APPROVED, 'ms1', { ...settled, ...byToken, ...trusting }],
+        ['its account, trusting credentials', APPROVED, 'ms1', { ...settled, ...byAccount, ...trusting }],
+        ['another token, trusting credentials', HELD, 'ms1', { ...settled, ...trusting }],
+        ['that token for another, trusting credentials', HELD, 'valid', { ...settled, ...byToken, ...trusting }],
+        ['that token for a seed that nothing deploys, trusting credentials', HELD, 'ms1', { ...byToken, ...trusting }],
         ['that token after expiry', APPROVED, 'ms1', { objects: [expiring('ms1', 2001), quiet], ...byToken }],
         ['that token for a first certificate', APPROVED, 'ms1', { objects: [quiet], ...byToken }],
         ['another token during a renewal', HELD, 'ms1', deployed],

@@ -1,14 +1,21 @@
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import { json } from 'node:stream/consumers';
 import { expect } from 'chai';
 import { parse, stringify } from 'yaml';
 import { admissionRegistration } from '../../src/install/api-server-files.js';
+import { approverPermissions } from '../../src/install/approver-permissions.js';
 import { authenticated } from '../../src/install/doctor/agent-subjects.js';
 import { examine } from '../../src/install/doctor/doctor.js';
+import { refusedQuestions } from '../../src/install/doctor/probes.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { loadCredentials } from '../../src/kube/credentials.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../src/kube/resources.js';
+import { MANAGED_SEEDS } from '../../src/products/gardener/resources.js';
 import { profileNamed } from '../../src/products/index.js';
 import { needsCluster } from '../support/binaries.js';
+import { karmadaSubject, signingRequest } from '../support/certificate-requests.js';
+import { managedSeed } from '../support/gardener.js';
 import { GatedHub } from '../support/gated-hub.js';
 import { acceptedCluster } from '../support/ocm.js';
 import { eventually } from '../support/processes.js';
@@ -21,9 +28,9 @@ describe('seedgate doctor', () => {
   needsCluster();
   let gated, hub, configFile, soundConfig;
 
-  async function findings(check, { profile = gated.profile, kubeconfig = hub.adminKubeconfig } = {}) {
+  async function findings(check, { profile = gated.profile, kubeconfig = hub.adminKubeconfig, ...rest } = {}) {
     const subject = { profile, serveUser: authenticated('seedgate'), credentials: await loadCredentials(kubeconfig) };
-    const all = await examine(subject, check && [check]);
+    const all = await examine({ ...subject, ...rest }, check && [check]);
     return all.map(({ status, message, cure }) => `${status}: ${message}${cure ? ` => ${cure}` : ''}`);
   }
   const finds = (check, patterns, options?) =>
@@ -76,6 +83,41 @@ describe('seedgate doctor', () => {
     expect(await hub.admin.list(CERTIFICATE_SIGNING_REQUESTS)).to.deep.equal([]);
   });
 
+  it("keeps its probes out of summaries and metrics, but not an agent that takes the doctor's name", async () => {
+    const summary = async () =>
+      JSON.parse((await runSeedgate(['audit', 'summary', gated.server.logFile, '-o', 'json'])).stdout);
+    const ofAgents = () => gated.server.decisions().filter(({ agent }) => agent);
+    expect(ofAgents().map(({ agent }) => agent)).to.include.members(['east', 'seedgate-doctor']);
+    const before = await summary();
+    expect(before.probes).to.equal(ofAgents().length);
+    expect(before.agents.rows.filter(({ agent }) => agent !== 'admin')).to.deep.equal([]);
+    expect(await gated.server.metric('seedgate_decisions_total{type="authorization"')).to.equal(0);
+
+    const { user, groups } = gated.profile.identity.userOf('seedgate-doctor');
+    const pretender = await hub.clientFor(user, [...groups, 'seedgate.local/probe']);
+    for (const header of ['X-Remote-Extra-', 'Impersonate-Extra-']) {
+      const headers = { [`${header}seedgate.local%2Fprobe`]: 'none' };
+      await pretender.call({ method: 'GET', path: '/api/v1/namespaces/east/secrets/x', headers }).catch(String);
+    }
+    await eventually(() => expect(ofAgents().at(-1)).to.not.have.property('probe'));
+    const after = await summary();
+    expect(after.probes).to.equal(before.probes);
+    expect(after.refusals.rows[0]).to.include({ agent: 'seedgate-doctor', resource: 'secrets' });
+  });
+
+  it('leaves the admissions of others to be counted, but not logged', async () => {
+    const counted = () =>
+      gated.server.metric('seedgate_decisions_total{type="admission",decision="allow",rule="not-an-agent"');
+    await register((webhook) => (webhook.matchConditions = []));
+    await eventually(async () => {
+      const request = signingRequest('dry', { subject: karmadaSubject('dry') });
+      await hub.admin.create(CERTIFICATE_SIGNING_REQUESTS, {}, request, { query: { dryRun: 'All' } });
+      expect(await counted()).to.be.above(0);
+    });
+    expect(gated.server.decisions().filter(({ request }) => request.name === 'dry')).to.deep.equal([]);
+    await register();
+  });
+
   it('names a permission that seedgate lacks', async () => {
     const rules = servePermissions(gated.profile);
     const unwatched = (rule) => (rule.resources[0] === 'manifestworks' ? { ...rule, verbs: ['list'] } : rule);
@@ -100,6 +142,63 @@ describe('seedgate doctor', () => {
     await finds('cache', [/^unchecked/]);
     rewire();
     await isSound('webhook');
+  });
+
+  describe('beside another authorizer', () => {
+    let other, answer;
+    function chain(...names) {
+      rewire((config) => {
+        const [rbac, seedgate] = config.authorizers;
+        const kubeConfigFile = hub.writeKubeconfig({}, `https://127.0.0.1:${other.address().port}`);
+        const webhook = { ...seedgate.webhook, connectionInfo: { type: 'KubeConfigFile', kubeConfigFile } };
+        config.authorizers = [
+          rbac,
+          ...names.map((name) => (name === 'seedgate' ? seedgate : { type: 'Webhook', name, webhook })),
+        ];
+      });
+    }
+    before(async () => {
+      const { certificate: cert, key } = await hub.pki.server();
+      other = createServer({ cert, key }, async (request, response) => {
+        const review = await json(request);
+        response.setHeader('Content-Type', 'application/json');
+        response.end(JSON.stringify({ ...review, status: answer(review.spec.resourceAttributes ?? {}) }));
+      });
+      await new Promise((resolve) => other.listen(0, '127.0.0.1', resolve));
+    });
+    after(async () => {
+      rewire();
+      await finds('authorizers', [/^ok/]);
+      other.close().closeAllConnections();
+    });
+
+    it('sees one ahead by what it allows, by what it says, or by its calls alone', async () => {
+      answer = ({ verb, resource }) => ({ allowed: verb === 'get' && resource === 'manifestworks' });
+      chain('other', 'seedgate');
+      await finds('authorizers', [/^fault: an authorizer ahead.*allows them get manifestworks.* => take it out/]);
+      await finds('authorizers', [/^limit: .*reads are not confined/], { confineWrites: 'enforce' });
+      await finds('webhook', [/^ok/]);
+      answer = () => ({ allowed: false, reason: 'not yours' });
+      await finds('authorizers', [/^fault: .*says "not yours"/]);
+      answer = () => ({ allowed: false });
+      await finds('authorizers', [/^limit: another authorizer \(name="other"\)/]);
+      answer = () => ({ allowed: true });
+      await finds('webhook', [/^fault: .*an authorizer ahead of seedgate.*confines nothing/]);
+    });
+
+    it('does not take one that uses the same words for seedgate', async () => {
+      const refusals = refusedQuestions(gated.profile);
+      answer = ({ resource, group = '' }) => ({
+        allowed: false,
+        reason: refusals.find(
+          ({ question: { attributes } }) => attributes.resource === resource && attributes.group === group,
+        )?.reason,
+      });
+      await finds('authorizers', [/^fault: an authorizer ahead/]);
+      chain('other');
+      await finds('webhook', [/^fault: seedgate is not wired in: .*the product's own authorizer/]);
+      await finds('webhook', [/^limit: .*reads are not confined/], { confineWrites: 'enforce' });
+    });
   });
 
   it('notices other rules than it was told of', async () => {
@@ -150,19 +249,125 @@ describe('seedgate doctor', () => {
     });
   }
 
-  it('says that it cannot check the admission of an aggregated API server', async () => {
-    const [group, version] = ['aggregated.example.com', 'v1'];
+  // The group's real version stays with kube-apiserver, whose admission so stands in for the aggregated server's.
+  it('tries whether an aggregated API server calls admission', async () => {
+    const [group, version] = ['cluster.open-cluster-management.io', 'v9'];
     const service = {
       apiVersion: 'apiregistration.k8s.io/v1',
       kind: 'APIService',
       metadata: { name: `${version}.${group}` },
-      spec: { group, version, groupPriorityMinimum: 1, versionPriority: 1, service: { namespace: 'no', name: 'no' } },
+      spec: { group, version, groupPriorityMinimum: 1, versionPriority: 1, service: { namespace: 'hub', name: 'api' } },
     };
-    const rules = [{ resource: { group, version, plural: 'things' }, operations: ['CREATE'] }];
-    const profile = { ...gated.profile, admission: [{ name: 'things', path: '/things', rules }] };
+    await finds('aggregated', []);
     await hub.apply(service);
-    await finds('admission', [/^fault/, /^unchecked: .*aggregated API server of v1.aggregated/], { profile });
+    await finds('aggregated', [/^ok: the aggregated API server hub\/api calls seedgate/]);
+    await register((webhook) => (webhook.clientConfig.caBundle = btoa(hub.pki.ca.certificate)));
+    await finds('aggregated', [/^fault: .*cannot call seedgate.*x509.* => give it the admission.yaml/]);
+    await register((webhook) => (webhook.matchConditions[0].expression = 'false'));
+    await finds('aggregated', [/^fault: .*admits an agent's write without seedgate/]);
+    const profile = { ...gated.profile, facts: { groupsWithoutAdmission: [group] } };
+    await finds('aggregated', [/^limit: .*calls no admission/], { profile });
+    await register();
     await hub.delete(service);
+    await isSound('admission');
+  });
+
+  it('names the ManagedSeeds that Gardener cannot bootstrap', async () => {
+    await hub.install([MANAGED_SEEDS]);
+    await hub.apply(managedSeed('by-token', 'one'), managedSeed('by-account', 'two', 'ServiceAccount'));
+    for (const profile of ['gardener-1.71', 'gardener-1.149'].map((name) => profileNamed(name)))
+      await finds('alarms', [/^limit: .*ManagedSeed:garden\/by-account .*use BootstrapToken$/], { profile });
+  });
+
+  describe("looking for the product's own approver", () => {
+    const OWN = 'system:serviceaccount:seedgate:seedgate-approver';
+    const approving = approverPermissions({ reads: [] });
+    async function approved(name, message) {
+      const request = await hub.admin.create(
+        CERTIFICATE_SIGNING_REQUESTS,
+        {},
+        signingRequest(name, { subject: karmadaSubject(name) }),
+      );
+      const status = { conditions: [{ type: 'Approved', status: 'True', message }] };
+      await hub.admin.replace(CERTIFICATE_SIGNING_REQUESTS, { name, subresource: 'approval' }, { ...request, status });
+    }
+    afterEach(async () => {
+      await hub.grant(OWN, []);
+      await hub.delete(
+        ...(await hub.admin.list(CERTIFICATE_SIGNING_REQUESTS)).map(({ metadata }) =>
+          signingRequest(metadata.name, { subject: [] }),
+        ),
+      );
+    });
+
+    for (const [name, message, cure] of [
+      [
+        'ocm',
+        'Auto approving Managed cluster agent certificate after SubjectAccessReview.',
+        'enabled-registration-drivers=',
+      ],
+      ['karmada', 'Auto approving self karmada agent certificate after SubjectAccessReview.', '-agentcsrapproving'],
+    ]) {
+      it(`goes by the approvals of ${name}, which are a fault only beside seedgate approve`, async () => {
+        const profile = profileNamed(name);
+        await approved('by-hand', 'This CSR was approved by kubectl certificate approve.');
+        await finds('approver', [], { profile });
+        await hub.grant(OWN, approving);
+        await finds('approver', [/^unchecked/], { profile });
+        await hub.grant(OWN, []);
+        await approved('own', 'seedgate agent/renewal: it may');
+        await finds('approver', [/^ok/], { profile });
+        await approved('stock', message);
+        await finds('approver', [new RegExp(`^fault: .*on stock;.* => .*${cure}`)], { profile });
+        await hub.admin.delete(CERTIFICATE_SIGNING_REQUESTS, { name: 'own' });
+        await finds('approver', [/^limit: .*on stock;/], { profile });
+      });
+    }
+
+    it("goes by the rights of Gardener's, which the documented cure takes and no others", async () => {
+      const options = { profile: profileNamed('gardener-1.71') };
+      const metadata = { name: 'gardener.cloud:system:controller-manager' };
+      const manager = { kind: 'ServiceAccount', namespace: 'garden', name: 'gardener-controller-manager' };
+      await hub.apply(
+        {
+          apiVersion: `${RBAC}/v1`,
+          kind: 'ClusterRole',
+          metadata,
+          rules: [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }],
+        },
+        {
+          apiVersion: `${RBAC}/v1`,
+          kind: 'ClusterRoleBinding',
+          metadata,
+          roleRef: { kind: 'ClusterRole', ...metadata },
+          subjects: [manager],
+        },
+      );
+      await finds('approver', [/^limit: .*garden:gardener-controller-manager may approve/], options);
+      await hub.grant(OWN, approving);
+      await finds('approver', [/^fault: .* => .*docs\/gardener.md/], options);
+
+      const [, patch] = /kubectl patch clusterrole \S+controller-manager .*?'(.*?)'/s.exec(
+        readFileSync('docs/gardener.md', 'utf8'),
+      );
+      await hub.kubectl(hub.adminKubeconfig, ['patch', 'clusterrole', metadata.name, '-p', patch]);
+      await approved('earlier', 'Auto approving gardenlet client certificate after SubjectAccessReview.');
+      await finds('approver', [/^ok/], options);
+      const may = async (...words) =>
+        (
+          await hub.kubectl(hub.adminKubeconfig, [
+            'auth',
+            'can-i',
+            '--as=system:serviceaccount:garden:gardener-controller-manager',
+            ...words,
+          ])
+        ).code === 0;
+      expect([
+        await may('watch', 'csr'),
+        await may('escalate', 'clusterroles'),
+        await may('delete', 'secrets'),
+      ]).to.deep.equal([true, true, true]);
+    });
   });
 
   describe('looking for bypasses', () => {
@@ -223,6 +428,32 @@ describe('seedgate doctor', () => {
       ];
       await hub.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: account }, open, ...bindings);
       expect(await reported(profileNamed('gardener-1.149'))).to.have.members(['to-account', 'to-namespace']);
+      await hub.delete(...bindings);
+    });
+
+    it('has a cure for each sort of binding, and takes an accepted one for a limit', async () => {
+      const bindings = [
+        binding('everybody', leases, group('system:authenticated')),
+        binding('open-cluster-management:managedcluster:east', leases, group(`${OCM}:east`)),
+        binding('everybody', leases, group(`${OCM}:east`), 'east'),
+      ];
+      await hub.apply(...bindings);
+      const [shared, stock, plain] = [
+        /^fault: ClusterRoleBinding everybody .* => others rely on (?!.*delete).*--accept-binding everybody,/,
+        /^fault: .* => .*stock-bindings.yaml.*do not delete them$/,
+        /^fault: RoleBinding east\/everybody .* => .*webhook is ok, delete the binding/,
+      ];
+      await finds('bypasses', [shared, stock, plain]);
+      await finds('bypasses', [/^unchecked: --accept-binding typo names no/, /^limit: .*accepted/, stock, plain], {
+        acceptedBindings: ['everybody', 'typo'],
+      });
+      const names = ['everybody', 'east/everybody', bindings[1].metadata.name];
+      const run = await doctor(
+        '--serve-user=seedgate',
+        '--output=json',
+        ...names.map((name) => `--accept-binding=${name}`),
+      );
+      expect({ code: run.code, ...JSON.parse(run.stdout) }, run.stdout).to.include({ code: 0, faults: 0, limits: 3 });
       await hub.delete(...bindings);
     });
 

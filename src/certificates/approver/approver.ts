@@ -32,6 +32,9 @@ interface Pending {
   decided?: KubeObject;
 }
 
+/** Starts the message of each approval. */
+export const APPROVAL_PREFIX = 'seedgate ';
+
 const TIMING: QueueTiming = { firstRetryMs: 500, longestRetryMs: 30_000 };
 const MAX_STALENESS_MS = 5 * 60_000;
 
@@ -141,7 +144,7 @@ export class Approver {
 }
 
 function approvalMessage({ rule, reason }: Assessment): string {
-  return `seedgate ${rule}: ${reason}`;
+  return `${APPROVAL_PREFIX}${rule}: ${reason}`;
 }
 
 /** The unanswered approval that the request turned out to bear. */

@@ -12,6 +12,7 @@ interface DoctorFlags extends ProfileFlags, ClusterFlags {
   readonly confineWrites: HardeningMode;
   readonly serveUser: string;
   readonly serveGroup?: readonly string[];
+  readonly acceptBinding?: readonly string[];
   readonly output: 'text' | 'json';
 }
 
@@ -23,6 +24,11 @@ export const command = new Command('doctor')
   .addOption(contextFlag())
   .option('--serve-user <name>', 'who seedgate serve is on the hub', 'system:serviceaccount:seedgate:seedgate')
   .option('--serve-group <name>', 'a group of that user; may be repeated', collect)
+  .option(
+    '--accept-binding <[namespace/]name>',
+    'a binding to report as a limit, not a fault; may be repeated',
+    collect,
+  )
   .addOption(outputFlag('text', 'json'))
   .addHelpText(
     'after',
@@ -41,6 +47,7 @@ async function doctor(flags: DoctorFlags): Promise<void> {
     profile,
     serveUser,
     confineWrites: flags.confineWrites,
+    acceptedBindings: flags.acceptBinding,
     credentials: await loadCredentials(flags.kubeconfig, flags.context),
   });
   const count = (status: Diagnosis['status']): number => findings.filter((one) => one.status === status).length;

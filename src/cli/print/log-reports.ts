@@ -13,6 +13,7 @@ export function summaryLines(summary: Summary): string[] {
   const secrets = secretsRead.rows.map((row) => ({ ...row, name: row.name || '(list or watch)' }));
   return [
     `${counted(records, 'decision')}${from === undefined ? '' : ` from ${from} to ${to}`}`,
+    ...(summary.probes > 0 ? [`${counted(summary.probes, 'probe')} of seedgate doctor left out`] : []),
     ...healthLines(log),
     ...section('By agent:', [...table(byAgent(agents)), ...cutLines(agents)]),
     ...ranked('Refusals', refusals),
@@ -27,7 +28,7 @@ export function replayLines({ replayed, unchanged, notReplayed, nowRefused, nowA
   return [
     `${counted(replayed, 'request')} decided again: ${(replayed - unchanged).toLocaleString('en')} would change`,
     ...(notReplayed > 0
-      ? [`${counted(notReplayed, 'record')} not replayed: admissions, approvals, undecided or clipped`]
+      ? [`${counted(notReplayed, 'record')} not replayed: admissions, approvals, probes, undecided or clipped`]
       : []),
     ...healthLines(log),
     ...ranked('Allowed then, refused now', nowRefused),

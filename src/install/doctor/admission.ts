@@ -9,17 +9,11 @@ import {
 } from '../../admission/registration.js';
 import type { AdmissionWebhook } from '../../admission/rules.js';
 import { messageOf } from '../../kube/errors.js';
-import { isRecord, listAt, qualifiedResource, textAt, valueAt, type ApiResource } from '../../kube/objects.js';
+import { listAt, qualifiedResource, textAt, valueAt, type KubeObject } from '../../kube/objects.js';
+import { INSTALLATION_NAME } from '../api-server-files.js';
 import { tryAdmission } from './admission-trial.js';
 import { fault, limit, ok, unchecked, type Check, type Examination, type Finding } from './examination.js';
 
-const API_SERVICES: ApiResource = {
-  group: 'apiregistration.k8s.io',
-  version: 'v1',
-  kind: 'APIService',
-  plural: 'apiservices',
-  namespaced: false,
-};
 const CURE = 'apply the registration.yaml of seedgate init to the hub';
 
 export const checkAdmission: Check = async (examination) => {
@@ -36,13 +30,16 @@ export const checkAdmission: Check = async (examination) => {
     );
     findings.push(trial ?? ok(`${webhook.name} is registered for all that it judges`));
   }
-  return [...findings, ...(await aggregatedCallers(examination))];
+  return findings;
 };
 
-/** The entries of any ValidatingWebhookConfiguration that call this path. */
+/** The entries that call this path. A product's own webhook may have it too, so those of `seedgate init` come first. */
 export async function entriesFor({ client }: Examination, path: string): Promise<unknown[]> {
   const configurations = await client.list(WEBHOOK_CONFIGURATIONS);
-  return configurations.flatMap((one) => listAt(one, 'webhooks')).filter((entry) => pathOf(entry) === path);
+  const entriesOf = (configuration: KubeObject): unknown[] =>
+    listAt(configuration, 'webhooks').filter((entry) => pathOf(entry) === path);
+  const own = configurations.filter(({ metadata }) => metadata.name === INSTALLATION_NAME).flatMap(entriesOf);
+  return own.length > 0 ? own : configurations.flatMap(entriesOf);
 }
 
 function pathOf(entry: unknown): string | undefined {
@@ -114,18 +111,4 @@ export function selectorsOf(entry: unknown, expected: readonly object[] = []): s
   return ['namespaceSelector', 'objectSelector'].filter(
     (field) => ![undefined, {}, ...expected].some((selector) => isDeepStrictEqual(selector, valueAt(entry, field))),
   );
-}
-
-/** An aggregated API server runs admission for its own kinds, with credentials of its own. */
-async function aggregatedCallers({ client, profile }: Examination): Promise<Finding[]> {
-  const judged = profile.admission.flatMap(({ rules }) => rules.map(({ resource }) => resource));
-  const findings: Finding[] = [];
-  for (const name of new Set(judged.map(({ group, version }) => `${version}.${group}`))) {
-    const service = await client.get(API_SERVICES, { name }).catch(() => undefined);
-    if (!isRecord(valueAt(service, 'spec', 'service'))) continue;
-    findings.push(
-      unchecked(`whether the aggregated API server of ${name} can call seedgate: it needs admission.yaml too`),
-    );
-  }
-  return findings;
 }

@@ -10,6 +10,20 @@ export function authenticated(user: string, groups: readonly string[] = []): Use
   return { user, groups: [...groups, ...impliedGroups(user)] };
 }
 
+/** Whom a subject of a binding stands for. A ServiceAccount without a namespace is in that of the binding. */
+export function userOfSubject(subject: unknown, bindingNamespace?: string): UserInfo {
+  const [kind, name = ''] = [textAt(subject, 'kind'), textAt(subject, 'name')];
+  if (kind === 'Group') return { user: '', groups: [name] };
+  if (kind === 'User') return authenticated(name);
+  return accountUser({ namespace: textAt(subject, 'namespace') ?? bindingNamespace, name });
+}
+
+/** A group that Kubernetes gives out, which therefore holds others than agents. */
+export function isSharedGroup(subject: unknown): boolean {
+  const name = textAt(subject, 'name') ?? '';
+  return textAt(subject, 'kind') === 'Group' && /^system:(authenticated|serviceaccounts(:.+)?)$/.test(name);
+}
+
 /** Tells which subjects of a binding take in an agent, whether or not its cluster exists today. */
 export class AgentSubjects {
   private readonly accountGroups: ReadonlySet<string>;
@@ -23,7 +37,6 @@ export class AgentSubjects {
     this.accountGroups = new Set(agents.flatMap(({ groups }) => groups));
   }
 
-  /** A ServiceAccount without a namespace is in that of the binding. */
   includes(subject: unknown, bindingNamespace: string | undefined): boolean {
     const name = textAt(subject, 'name') ?? '';
     const isAgent = (user: UserInfo): boolean => this.isAgent(user);
@@ -33,7 +46,7 @@ export class AgentSubjects {
       case 'Group':
         return this.accountGroups.has(name) || agents.some(({ groups }) => groups.includes(name));
       case 'ServiceAccount':
-        return isAgent(accountUser({ namespace: textAt(subject, 'namespace') ?? bindingNamespace, name }));
+        return isAgent(userOfSubject(subject, bindingNamespace));
       default:
         return isAgent(authenticated(name)) || agents.some(({ groups }) => isAgent({ user: name, groups }));
     }

@@ -2,8 +2,9 @@ import { messageOf } from '../../kube/errors.js';
 import { listAt, qualifiedResource, textAt, type ApiResource, type KubeObject } from '../../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS, NAMESPACES, SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import { hasSubresource, hasVerb, isUnconditional, RuleTable, type TableRule } from '../../policy/rule-table.js';
-import { AgentSubjects } from './agent-subjects.js';
-import { abridged, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
+import { isStockBinding, STOCK_BINDINGS_FILE } from '../stock-bindings.js';
+import { AgentSubjects, isSharedGroup } from './agent-subjects.js';
+import { abridged, limit, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
 
 const rbac = (kind: string, namespaced: boolean): ApiResource => ({
   ...CLUSTER_ROLE_BINDINGS,
@@ -12,9 +13,16 @@ const rbac = (kind: string, namespaced: boolean): ApiResource => ({
   namespaced,
 });
 
+// Without an authorizer to stand in for it, an agent that loses a binding is locked out.
+const ONCE_WIRED = 'once the check of the webhook is ok';
+// The product puts a deleted one back, or holds it with a finalizer.
+const STOCK_CURE =
+  `${ONCE_WIRED}, apply the ${STOCK_BINDINGS_FILE} of seedgate init and empty the product's bindings as ` +
+  'docs/stock-bindings.md says; do not delete them';
+
 /** seedgate never denies, so whatever RBAC gives an agent is beyond its reach. */
 export const checkBypasses: Check = async (examination) => {
-  const { client, profile } = examination;
+  const { client, profile, acceptedBindings = [] } = examination;
   const findings: Finding[] = [];
   const accounts = await client.list(SERVICE_ACCOUNTS).catch((error: unknown) => {
     findings.push(unchecked(`bindings to groups of ServiceAccounts: ${messageOf(error)}`));
@@ -29,8 +37,11 @@ export const checkBypasses: Check = async (examination) => {
   const bindings = [...(await client.list(CLUSTER_ROLE_BINDINGS)), ...(await client.list(rbac('RoleBinding', true)))];
   const { rules } = new RuleTable(profile);
 
+  for (const name of acceptedBindings.filter((one) => !bindings.some((binding) => nameOf(binding) === one)))
+    findings.push(unchecked(`--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`));
+
   for (const binding of bindings) {
-    const { namespace, name } = binding.metadata;
+    const [{ namespace }, name] = [binding.metadata, nameOf(binding)];
     const subjects = listAt(binding, 'subjects').filter((subject) => agents.includes(subject, namespace));
     if (subjects.length === 0) continue;
     const roleNamespace = textAt(binding, 'roleRef', 'kind') === 'Role' ? namespace : undefined;
@@ -38,20 +49,36 @@ export const checkBypasses: Check = async (examination) => {
     const rights = role ? confinedRights(role, rules, namespace !== undefined) : [];
     if (rights.length === 0) continue;
 
-    const what = namespace === undefined ? `ClusterRoleBinding ${name}` : `RoleBinding ${namespace}/${name}`;
-    const who = subjects.map((subject) => `${textAt(subject, 'kind') ?? ''} ${textAt(subject, 'name') ?? ''}`);
+    const what = `${namespace === undefined ? 'ClusterRoleBinding' : 'RoleBinding'} ${name}`;
+    const message = `${what} gives ${described(subjects)} what seedgate confines: ${abridged(rights)}`;
+    const cure = isStockBinding(profile, binding) ? STOCK_CURE : cureOf(binding, subjects);
     findings.push(
-      wayPast(
-        examination,
-        `${what} gives ${who.join(', ')} what seedgate confines: ${abridged(rights)}`,
-        subjects.length === listAt(binding, 'subjects').length
-          ? 'delete the binding, or bind the role only to those who are not agents'
-          : 'take these subjects out of the binding',
-      ),
+      acceptedBindings.includes(name) ? limit(`${message} (accepted)`) : wayPast(examination, message, cure),
     );
   }
   return orElseOk(findings, `none of ${bindings.length} bindings gives an agent what seedgate confines`);
 };
+
+function nameOf({ metadata: { namespace, name } }: KubeObject): string {
+  return namespace === undefined ? name : `${namespace}/${name}`;
+}
+
+function described(subjects: readonly unknown[]): string {
+  return subjects.map((subject) => `${textAt(subject, 'kind') ?? ''} ${textAt(subject, 'name') ?? ''}`).join(', ');
+}
+
+function cureOf(binding: KubeObject, agents: readonly unknown[]): string {
+  const shared = agents.filter(isSharedGroup);
+  if (shared.length > 0) {
+    return (
+      `others rely on this binding, and RBAC cannot leave agents out of ${described(shared)}: keep it with ` +
+      `--accept-binding ${nameOf(binding)}, or put the groups that need the role in its place`
+    );
+  }
+  return agents.length === listAt(binding, 'subjects').length
+    ? `${ONCE_WIRED}, delete the binding, also from whatever deploys it`
+    : `${ONCE_WIRED}, take these subjects out of the binding, also in whatever deploys it`;
+}
 
 /** What the role grants on the profile's resources, less what seedgate gives every agent anyway. */
 function confinedRights(role: KubeObject, rules: readonly TableRule[], inOneNamespace: boolean): string[] {

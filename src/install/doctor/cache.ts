@@ -1,22 +1,22 @@
 import { text } from 'node:stream/consumers';
 import { pathOf } from '../../kube/client.js';
-import { SUBJECT_ACCESS_REVIEWS } from '../../kube/reviews.js';
+import { resourceAttributes, SUBJECT_ACCESS_REVIEWS } from '../../kube/reviews.js';
 import { Transport } from '../../kube/transport.js';
 import { INSTALLATION_NAME } from '../api-server-files.js';
 import { fault, ok, unchecked, type Check, type Examination, type Finding } from './examination.js';
-import { agentsToAskAs, isAllowedByRbac, questionsWith, refusedQuestions, review, type Question } from './probes.js';
+import { observe, WEBHOOK_CALLS } from './metrics.js';
+import { agentsToAskAs, questionsWith, refusedQuestions, review, type Question } from './probes.js';
 
 // A cached answer looks like any other. So one question is asked many times, and the API server's own metrics tell
 // how often it called the webhook.
 
 const REPEATS = 24;
-const WEBHOOK_CALLS = 'apiserver_authorization_webhook_evaluations_total';
 const MATCHES_TRIED = 'apiserver_authorization_match_condition_evaluation_seconds_count';
 const MATCHES_FAILED = 'apiserver_authorization_match_condition_exclusions_total';
 const NEVER_REACHES_A_WEBHOOK: Question = {
   user: 'system:admin',
   groups: ['system:masters'],
-  attributes: { verb: 'get', resource: 'namespaces' },
+  attributes: resourceAttributes({ verb: 'get', resource: 'namespaces' }),
 };
 const CURE =
   'set authorizedTTL and unauthorizedTTL to 1ns (0s selects the default) or, under flags, ' +
@@ -52,7 +52,7 @@ async function firstRefused({ client, profile }: Examination): Promise<Question 
   for (const { question, reason } of refusedQuestions(profile)) {
     const answer = await review(client, question);
     if (answer.failure) break;
-    if (answer.reason.includes(reason)) return question;
+    if (answer.own === reason) return question;
   }
   return undefined;
 }
@@ -65,7 +65,7 @@ async function firstAllowed(examination: Examination): Promise<Question | undefi
       ...questionsWith('unavailable', profile, agent),
     ]) {
       const answer = await review(client, question);
-      if (answer.allowed && !isAllowedByRbac(answer)) return question;
+      if (answer.allowed && answer.own !== undefined) return question;
     }
   }
   return undefined;
@@ -82,41 +82,27 @@ async function judge(transport: Transport, question: Question, answers: string, 
 }
 
 async function countWhileAsking(transport: Transport, { attributes, ...user }: Question): Promise<Counts> {
-  const scrape = async (): Promise<string[]> =>
-    (await transport.exchange({ method: 'GET', path: '/metrics' }, text)).split('\n');
   const body = { spec: { ...user, resourceAttributes: attributes } };
-  const before = await scrape();
-  for (let sent = 0; sent < REPEATS; sent++) {
-    await transport.exchange({ method: 'POST', path: pathOf(SUBJECT_ACCESS_REVIEWS), body }, text);
-  }
-  const after = await scrape();
-
-  const rise = (metric: string, label = ''): number => sum(after, metric, label) - sum(before, metric, label);
+  const { rise, webhooks } = await observe(transport, async () => {
+    for (let sent = 0; sent < REPEATS; sent++) {
+      await transport.exchange({ method: 'POST', path: pathOf(SUBJECT_ACCESS_REVIEWS), body }, text);
+    }
+  });
   const reviews = rise('apiserver_request_total', `resource="${SUBJECT_ACCESS_REVIEWS.plural}"`);
   // The last review may be counted a moment after its answer.
   if (rise('process_start_time_seconds') !== 0 || reviews < REPEATS - 1) {
     throw new Error("the doctor's calls reach several API servers; use a kubeconfig that names one");
   }
-  const webhook = webhookLabel(after);
+  const webhook = webhookLabel(webhooks);
   const tried = rise(MATCHES_TRIED, webhook);
   return { calls: rise(WEBHOOK_CALLS, webhook), due: tried > 0 ? tried - rise(MATCHES_FAILED, webhook) : undefined };
 }
 
-function webhookLabel(metrics: readonly string[]): string {
-  const labels = new Set(samplesOf(metrics, WEBHOOK_CALLS).flatMap((line) => /name="[^"]*"/.exec(line) ?? []));
+function webhookLabel(labels: readonly string[]): string {
   const own = `name="${INSTALLATION_NAME}"`;
   const [first] = labels;
-  if (labels.has(own)) return own;
+  if (labels.includes(own)) return own;
   if (first === undefined) throw new Error(`the API server does not report ${WEBHOOK_CALLS}`);
-  if (labels.size > 1) throw new Error(`the API server has several webhooks, and none is named ${INSTALLATION_NAME}`);
+  if (labels.length > 1) throw new Error(`the API server has several webhooks, and none is named ${INSTALLATION_NAME}`);
   return first;
-}
-
-function samplesOf(metrics: readonly string[], metric: string): string[] {
-  return metrics.filter((line) => line.startsWith(`${metric}{`) || line.startsWith(`${metric} `));
-}
-
-function sum(metrics: readonly string[], metric: string, label: string): number {
-  const samples = samplesOf(metrics, metric).filter((line) => line.includes(label));
-  return samples.reduce((total, line) => total + Number(line.split(' ').at(-1)), 0);
 }

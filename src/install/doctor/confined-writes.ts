@@ -1,10 +1,12 @@
 import { CONFINE_WRITES } from '../../admission/confine-writes.js';
 import { EVERY_WRITE } from '../../admission/registration.js';
 import { listAt, textAt, type ApiResource } from '../../kube/objects.js';
+import { SIGNATURE } from '../../policy/probe.js';
 import { entriesFor, selectorsOf } from './admission.js';
-import { dryRunRefusal } from './admission-trial.js';
+import { isFailedCall } from './admission-trial.js';
+import { dryRun } from './dry-run.js';
 import { fault, limit, ok, type Check, type Examination, type Finding } from './examination.js';
-import { PROBE } from './probes.js';
+import { PROBE, unhinderedAgent } from './probes.js';
 
 // No agent has a use for one.
 const POD_TEMPLATES: ApiResource = {
@@ -48,22 +50,23 @@ function coversEveryWrite(rule: unknown): boolean {
   });
 }
 
-/** A made-up agent, whom system:masters gets past every authorizer, writes in a dry run. */
 async function trial({ credentials, profile, confineWrites: mode }: Examination, name: string): Promise<Finding> {
-  const agent = profile.identity.userOf(PROBE);
-  const caller = { ...agent, groups: [...agent.groups, 'system:masters'] };
-  const refusal = await dryRunRefusal(credentials, caller, POD_TEMPLATES, TEMPLATE);
-  const wasDenied = refusal?.includes(`admission webhook "${name}" denied`);
+  const caller = unhinderedAgent(profile, PROBE, CONFINE_WRITES.path);
+  const refusal = await dryRun(credentials, caller, (client, options) =>
+    client.create(POD_TEMPLATES, { namespace: 'default' }, TEMPLATE, options),
+  );
   const cure = `start seedgate serve with --confine-writes ${mode ?? ''}, at the address of seedgate init`;
-  if (refusal?.includes(`failed calling webhook "${name}"`))
-    return fault(`the API server cannot call ${name}: ${refusal}`, cure);
-  if (refusal !== undefined && !wasDenied) throw new Error(`${name} is registered, but was not tried: ${refusal}`);
+  const write = "an agent's write that the profile does not allow";
+  if (refusal === undefined) return fault(`${write} was admitted in a dry run, and not marked`, cure);
+  if (isFailedCall(refusal, [name])) return fault(`the API server cannot call ${name}: ${refusal}`, cure);
+  if (!refusal.includes(SIGNATURE)) throw new Error(`${name} is registered, but was not tried: ${refusal}`);
+  const isAdmitted = refusal.includes(`${SIGNATURE}allow`);
   if (mode === 'audit') {
-    return wasDenied
-      ? fault('seedgate refuses the writes that it should only mark', cure)
-      : limit(`--confine-writes audit refuses nothing; if it works, the decision log now has a mark on ${PROBE}`);
+    return isAdmitted
+      ? limit(`--confine-writes audit refuses nothing: ${write} was only marked in a dry run`)
+      : fault('seedgate refuses the writes that it should only mark', cure);
   }
-  return wasDenied
-    ? ok("an agent's write that the authorizers allow and the profile does not was refused in a dry run")
-    : fault("an agent's write that the profile does not allow was admitted in a dry run", cure);
+  return isAdmitted
+    ? fault(`${write} was admitted in a dry run`, cure)
+    : ok("an agent's write that the authorizers allow and the profile does not was refused in a dry run");
 }

@@ -1,7 +1,10 @@
 import { KubeClient } from '../../kube/client.js';
 import { messageOf } from '../../kube/errors.js';
 import { checkAdmission } from './admission.js';
+import { checkAggregated } from './aggregated.js';
 import { checkAlarms } from './alarms.js';
+import { checkApprover } from './approver.js';
+import { checkAuthorizers } from './authorizers.js';
 import { checkBypasses } from './bypasses.js';
 import { checkCache } from './cache.js';
 import { checkConfinedWrites } from './confined-writes.js';
@@ -13,9 +16,12 @@ const CHECKS = {
   permissions: checkPermissions,
   kinds: checkKinds,
   webhook: checkWebhook,
+  authorizers: checkAuthorizers,
   cache: checkCache,
   admission: checkAdmission,
+  aggregated: checkAggregated,
   writes: checkConfinedWrites,
+  approver: checkApprover,
   bypasses: checkBypasses,
   alarms: checkAlarms,
 } satisfies Record<string, Check>;

@@ -11,6 +11,8 @@ export interface Examination {
   readonly confineWrites?: HardeningMode;
   readonly credentials: Credentials;
   readonly client: KubeClient;
+  /** Bindings that the operator has chosen to keep, as NAME or NAMESPACE/NAME. */
+  readonly acceptedBindings?: readonly string[] | undefined;
 }
 
 export type Finding =

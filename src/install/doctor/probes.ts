@@ -8,23 +8,26 @@ import {
 } from '../../kube/reviews.js';
 import { Authorizer, type Verdict } from '../../policy/authorizer.js';
 import { Landscape } from '../../policy/landscape.js';
+import { asProbe, SIGNATURE } from '../../policy/probe.js';
 import type { Profile } from '../../policy/profile.js';
 import { doubting } from '../../policy/reliance.js';
 import type { Examination } from './examination.js';
 
-/** The name of a made-up agent, and a made-up verb. It marks the doctor's questions in the decision log. */
+/** The name of a made-up agent, and a made-up verb. */
 export const PROBE = 'seedgate-doctor';
 
 const REAL_AGENTS_TRIED = '3';
 
 export interface Question extends UserInfo {
-  readonly attributes: Partial<ResourceAttributes>;
+  readonly attributes: ResourceAttributes;
 }
 
 export interface Answer {
   readonly allowed: boolean;
-  /** What the authorizers said, one a line. */
-  readonly reason: string;
+  /** The reason that seedgate gave, if it was asked. */
+  readonly own: string | undefined;
+  /** The reasons of the other authorizers, less RBAC's complaints in a refusal. */
+  readonly others: readonly string[];
   /** Why an authorizer could not answer. */
   readonly failure: string | undefined;
 }
@@ -32,14 +35,18 @@ export interface Answer {
 /** Asks the API server's whole chain of authorizers. */
 export async function review(client: KubeClient, { attributes, ...user }: Question): Promise<Answer> {
   const answer = await client.create(SUBJECT_ACCESS_REVIEWS, {}, { spec: { ...user, resourceAttributes: attributes } });
+  const allowed = valueAt(answer, 'status', 'allowed') === true;
+  const lines = (textAt(answer, 'status', 'reason') ?? '').split('\n');
+  const own = lines.findLastIndex((line) => line.startsWith(SIGNATURE));
   return {
-    allowed: valueAt(answer, 'status', 'allowed') === true,
-    reason: textAt(answer, 'status', 'reason') ?? '',
+    allowed,
+    own: lines[own]?.slice(SIGNATURE.length),
+    others: lines.filter((line, index) => line !== '' && index !== own && (allowed || !line.startsWith('RBAC:'))),
     failure: textAt(answer, 'status', 'evaluationError'),
   };
 }
 
-export function isAllowedByRbac({ allowed, reason }: Answer): boolean {
+export function isAllowedByRbac({ allowed, others: [reason = ''] }: Answer): boolean {
   return allowed && reason.startsWith('RBAC:');
 }
 
@@ -49,23 +56,32 @@ export function refusedQuestions(profile: Profile): { question: Question; reason
   const general = profile.rules.filter(({ role }) => role === undefined);
   return general.flatMap(({ resource: { group, plural } }) => {
     const attributes = resourceAttributes({ verb: PROBE, group, resource: plural, name: PROBE });
-    const question = { ...profile.identity.userOf(PROBE), attributes };
+    const question = { ...asProbe(profile.identity.userOf(PROBE)), attributes };
     const { verdict, reason } = authorizer.authorize(question);
     return verdict === 'no-opinion' && reason !== '' ? [{ question, reason }] : [];
+  });
+}
+
+/** A question for each verb that a rule names. */
+export function grantedQuestions(profile: Profile, agent = PROBE): Question[] {
+  const user = asProbe(profile.identity.userOf(agent));
+  return profile.rules.flatMap(({ resource: { group, plural, namespaced }, grants }) => {
+    const object = { group, resource: plural, namespace: namespaced ? agent : '', name: agent };
+    const verbs = new Set(grants.flatMap((grant) => (grant.verbs === 'any' ? [] : grant.verbs)));
+    return [...verbs].map((verb) => ({ ...user, attributes: resourceAttributes({ ...object, verb }) }));
   });
 }
 
 /** Questions that get this verdict from a seedgate that has no graph. Those that are `unavailable` rest on it. */
 export function questionsWith(verdict: Verdict, profile: Profile, agent = PROBE): Question[] {
   const authorizer = withoutGraph(profile);
-  const user = profile.identity.userOf(agent);
-  return profile.rules
-    .flatMap(({ resource: { group, plural, namespaced }, grants }) => {
-      const object = { group, resource: plural, namespace: namespaced ? agent : '', name: agent };
-      const verbs = new Set(grants.flatMap((grant) => (grant.verbs === 'any' ? [] : grant.verbs)));
-      return [...verbs].map((verb) => ({ ...user, attributes: resourceAttributes({ ...object, verb }) }));
-    })
-    .filter((question) => authorizer.authorize(question).verdict === verdict);
+  return grantedQuestions(profile, agent).filter((question) => authorizer.authorize(question).verdict === verdict);
+}
+
+/** For a dry run that is to reach the admission webhook at `path`: system:masters gets it past every authorizer. */
+export function unhinderedAgent({ identity }: Profile, name: string, path: string): UserInfo {
+  const agent = identity.userOf(name);
+  return asProbe({ ...agent, groups: [...agent.groups, 'system:masters'] }, path);
 }
 
 /** The made-up agent, and then a few real ones, for profiles that allow an unknown agent nothing. */

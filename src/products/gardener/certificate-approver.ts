@@ -9,6 +9,8 @@ import {
 import type { ListingLookups } from '../../kube/lookups.js';
 import type { ApiResource, ObjectName } from '../../kube/objects.js';
 import { Fields } from '../../policy/fields.js';
+import type { StockApprover } from '../../policy/product-facts.js';
+import type { ProfileOption } from '../../profile/options.js';
 import { nameProblem, REJOIN_ADVICE } from '../certificate-parts.js';
 import { isDnsLabel } from '../../kube/dns-label.js';
 import { CERTIFICATE_EXPIRY, needsRenewal } from './bootstrap.js';
@@ -32,6 +34,8 @@ export interface Bootstrapping {
   readonly deployers: readonly ApiResource[];
 }
 
+type Obstacle = Promise<string | undefined>;
+
 const PERMISSION = requestSubresource('seedclient');
 const ACCOUNT_USER = /^system:serviceaccount:([^:]+):([^:]+)$/;
 
@@ -39,7 +43,32 @@ export function seedNameProblem(seed: string): string | undefined {
   return nameProblem('seed', seed, isDnsLabel(seed) ? undefined : 'is not a DNS label');
 }
 
-export function gardenletApproval({ tokenSecretName, deployers }: Bootstrapping, mayRejoin: boolean): ApprovalPolicy {
+const CONTROLLER_MANAGER = 'gardener.cloud:system:controller-manager';
+
+export const GARDENERS_APPROVER: StockApprover = {
+  message: /^Auto approving gardenlet client certificate/,
+  binding: CONTROLLER_MANAGER,
+  cure:
+    `leave the ClusterRole ${CONTROLLER_MANAGER} only reads of certificates.k8s.io, as docs/gardener.md shows; ` +
+    'gardener-operator undoes that, so under it remove seedgate approve instead',
+};
+
+export const RENEWAL_OPTION: ProfileOption = {
+  text:
+    "what shows that a deployed seed was told to renew: its owner's annotation, which Gardener soon removes, or the " +
+    'bootstrap credentials made for it, which only seedgate serve --hardening enforce keeps from being forged',
+  default: 'annotation',
+  choices: ['annotation', 'credentials'],
+};
+
+export function gardenletApproval(
+  { tokenSecretName, deployers }: Bootstrapping,
+  option: (name: string) => string,
+): ApprovalPolicy {
+  const obstacleToJoining = async (seed: string, owners: readonly ApiResource[], hub: ListingLookups): Obstacle =>
+    option('rejoin') === 'allow'
+      ? undefined
+      : obstacleToRejoining(seed, owners, hub, option('renew-kubeconfig') === 'credentials');
   const finder = new Finder();
   const renewal: Ground = {
     name: 'renewal',
@@ -60,13 +89,13 @@ export function gardenletApproval({ tokenSecretName, deployers }: Bootstrapping,
       const tokenId = after('system:bootstrap:', user);
       if (tokenId === undefined) {
         const isOwnAccount = accountOwner === agent && namespace === GARDEN_NAMESPACE;
-        return mayRejoin ? undefined : obstacleToRejoining(agent, isOwnAccount ? [MANAGED_SEEDS] : [], hub);
+        return obstacleToJoining(agent, isOwnAccount ? [MANAGED_SEEDS] : [], hub);
       }
 
       const ownsToken = (owner: ObjectName): boolean =>
         tokenSecretName(owner.namespace ?? '', owner.name) === TOKEN_SECRET_PREFIX + tokenId;
       const isOwnToken = ownsToken({ namespace: GARDEN_NAMESPACE, name: agent });
-      const obstacle = mayRejoin ? undefined : await obstacleToRejoining(agent, isOwnToken ? deployers : [], hub);
+      const obstacle = await obstacleToJoining(agent, isOwnToken ? deployers : [], hub);
       // An id is a hash that cannot be turned back into a name, and short enough for two names to share it.
       const other = await finder.find(hub, {
         resources: deployers,
@@ -108,13 +137,14 @@ function madeFor(seed: string): string {
 
 /**
  * A derived name does not show who made the credentials: without hardening, any gardenlet can choose it.
- * So they replace a valid certificate only while their owner, an object of one of these kinds, asks for that.
+ * Unless trusted, they replace a valid certificate only while their owner, an object of one of these kinds, asks for that.
  */
 async function obstacleToRejoining(
   name: string,
   ownerKinds: readonly ApiResource[],
   hub: ListingLookups,
-): Promise<string | undefined> {
+  trustsCredentials: boolean,
+): Obstacle {
   const seed = new Fields(await hub.get(SEEDS, { name }));
   if (!hasJoined(seed)) return undefined;
   const joined = `the Seed ${name} has a gardenlet already`;
@@ -122,10 +152,12 @@ async function obstacleToRejoining(
   const found = await Promise.all(ownerKinds.map((kind) => hub.listOne(kind, { namespace: GARDEN_NAMESPACE, name })));
   const owners = found.filter((owner) => owner !== undefined);
   if (owners.length === 0) return `${joined}: ${REJOIN_ADVICE}`;
-  if (owners.some((owner) => needsRenewal(new Fields(owner), seed, (time) => time < Date.now()))) return undefined;
+  if (trustsCredentials || owners.some((owner) => needsRenewal(new Fields(owner), seed, (time) => time < Date.now())))
+    return undefined;
   return (
     `${joined}, and ${GARDEN_NAMESPACE}/${name}, which deploys it, is not annotated renew-kubeconfig: ` +
-    'if you asked for a renewal and Gardener has removed the annotation since, approve this request by hand'
+    'if you asked for a renewal and Gardener has removed the annotation since, approve this request by hand, ' +
+    'or set the option renew-kubeconfig=credentials'
   );
 }
 

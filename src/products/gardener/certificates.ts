@@ -2,7 +2,7 @@ import type { AgentSettings, CertificateIdentity } from '../../certificates/agen
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
 import { REJOIN_OPTION, requestLabels, SHORTEST_LIFETIME_SECONDS } from '../certificate-parts.js';
 import type { CertificateProfile } from '../../profile/plugin.js';
-import { gardenletApproval, seedNameProblem, type Bootstrapping } from './certificate-approver.js';
+import { gardenletApproval, RENEWAL_OPTION, seedNameProblem, type Bootstrapping } from './certificate-approver.js';
 import { SEED_USER_PREFIX, SEEDS_GROUP } from './names.js';
 import { SEEDS } from './resources.js';
 
@@ -29,8 +29,8 @@ function gardenletIdentity({ cluster: seed }: AgentSettings): CertificateIdentit
 export function gardenletCertificates(bootstrapping: Bootstrapping): CertificateProfile {
   return {
     approver: {
-      options: { rejoin: REJOIN_OPTION },
-      build: (option) => gardenletApproval(bootstrapping, option('rejoin') === 'allow'),
+      options: { rejoin: REJOIN_OPTION, 'renew-kubeconfig': RENEWAL_OPTION },
+      build: (option) => gardenletApproval(bootstrapping, option),
     },
     agent: { options: {}, build: () => gardenletIdentity },
   };

@@ -6,7 +6,7 @@ import type { ApiResource } from '../../kube/objects.js';
 import type { Fields } from '../../policy/fields.js';
 import type { End } from '../../policy/relations.js';
 import type { Plugin } from '../../profile/plugin.js';
-import type { Bootstrapping } from './certificate-approver.js';
+import { GARDENERS_APPROVER, type Bootstrapping } from './certificate-approver.js';
 import { gardenletCertificates } from './certificates.js';
 import { after, parseBootstrapBinding, TOKEN_NAMESPACE, TOKEN_SECRET_PREFIX } from './names.js';
 import { BACKUP_BUCKETS, BACKUP_ENTRIES, MANAGED_SEEDS, SEEDS, SHOOTS } from './resources.js';
@@ -55,6 +55,7 @@ export function gardenerPlugin(version: Version): Plugin {
   };
   return {
     certificates: gardenletCertificates(version),
+    facts: { approver: GARDENERS_APPROVER },
     ends: new Map(Object.entries({ 'requested-identity': requestedIdentity, 'used-token': usedToken })),
     functions: {
       'tokenId(string, string): string': (namespace, name) =>

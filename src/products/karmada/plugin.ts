@@ -18,5 +18,12 @@ const ownIdentity = confineCertificateRequests(
 
 export const karmada: Plugin = {
   certificates: karmadaCertificates,
+  facts: {
+    approver: {
+      message: /^Auto approving (self )?karmada agent certificate/,
+      cure: 'start karmada-controller-manager with --controllers=*,-agentcsrapproving',
+    },
+    groupsWithoutAdmission: ['cluster.karmada.io'],
+  },
   admission: () => [confiningWebhook([ownIdentity])],
 };

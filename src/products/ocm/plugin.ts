@@ -14,6 +14,12 @@ const wrongGroup: Refusal = {
 
 export const ocm: Plugin = {
   certificates: { approver: ocmApprover, agent: ocmAgent },
+  facts: {
+    approver: {
+      message: /^Auto approving Managed cluster agent certificate/,
+      cure: "start the hub's registration controller with --enabled-registration-drivers= (an empty list)",
+    },
+  },
   admission: (_, option) => [agentRestriction(option('addon-subjects')), clusterValidation],
   // What only the operator's self-check asks about is not offered to an agent. That is all there is for core Events.
   refusals: ({ resource }, _, usual) => (resource === CORE_EVENTS ? [wrongGroup] : usual((id) => id !== 'self-check')),

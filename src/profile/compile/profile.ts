@@ -50,6 +50,7 @@ export function compileProfile(
     hardening,
     authorizationPath: AUTHORIZATION_PATH,
     histogramPrefix: plugin.histograms?.prefix ?? 'seedgate',
+    facts: plugin.facts,
     stockBindings: compileStockBindings(sections),
   };
   const ownAdmission = compileAdmission(context);

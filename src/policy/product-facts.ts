@@ -1,0 +1,15 @@
+/** What `seedgate doctor` has to know of a product, besides its rules. */
+export interface ProductFacts {
+  readonly approver?: StockApprover;
+  /** API groups whose aggregated API server cannot be made to call admission. */
+  readonly groupsWithoutAdmission?: readonly string[];
+}
+
+/** The product's own approver of certificate requests. */
+export interface StockApprover {
+  /** Matches the message of its approvals. */
+  readonly message: RegExp;
+  /** Where it cannot be switched off: the ClusterRoleBinding of the account that it runs as. */
+  readonly binding?: string;
+  readonly cure: string;
+}
