@@ -42,34 +42,63 @@ interface Survey {
   readonly unconditional: ReadonlySet<string>;
 }
 
+/** Looks at one caller's rights object by object. */
+export class Surveyor {
+  readonly agent: Agent;
+  readonly rules: readonly TableRule[];
+
+  private readonly surveys: readonly Survey[];
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly caller: UserInfo,
+  ) {
+    const { profile, authorizer } = fleet;
+    const agent = profile.identity.identify(caller);
+    if (!agent) throw new BadQuestion(`${caller.user} is not an agent. ${profile.identity.text}`);
+    const { table } = authorizer;
+    this.agent = agent;
+    this.rules = [
+      ...new Set(table.rules.flatMap(({ resource }) => table.find(resource.group, resource.plural, agent) ?? [])),
+    ];
+    this.surveys = this.rules.map(surveyOf);
+  }
+
+  /** `hasPath` says whether the vertex has one to the agent. */
+  objectsAt(key: Vertex, hasPath: boolean): ReachedObject[] {
+    const { fleet, caller, agent } = this;
+    return this.surveysOf(key)
+      .filter((survey) => hasPath || isNamedByGrant(survey, key, agent))
+      .flatMap((survey) => examine(fleet, survey, key, caller, agent) ?? []);
+  }
+
+  /** The other agents that have a right to it, whether or not this one has. */
+  sharersOf(key: Vertex): string[] {
+    return this.surveysOf(key).flatMap((survey) => sharersOf(this.fleet, survey, key, this.agent));
+  }
+
+  private surveysOf(key: Vertex): Survey[] {
+    const kind = kindOf(key);
+    return this.surveys.filter(({ rule }) => rule.resource.kind === kind);
+  }
+}
+
 /** All that one caller can reach, which is what a break-in there would expose. */
 export async function access(fleet: Fleet, caller: UserInfo): Promise<Access> {
-  const { profile, authorizer } = fleet;
-  const agent = profile.identity.identify(caller);
-  if (!agent) throw new BadQuestion(`${caller.user} is not an agent. ${profile.identity.text}`);
+  const surveyor = new Surveyor(fleet, caller);
+  const { agent, rules } = surveyor;
   requireCurrent(fleet);
-  const rules = new Set(
-    authorizer.table.rules.flatMap(
-      ({ resource }) => authorizer.table.find(resource.group, resource.plural, agent) ?? [],
-    ),
-  );
-  const surveys = [...rules].map(surveyOf);
   const reaching = await verticesReaching(fleet, agentVertex(fleet, agent.name));
 
   const objects: ReachedObject[] = [];
-  await forEachPaced(authorizer.landscape.graph.vertices(), (key) => {
-    const kind = kindOf(key);
-    for (const survey of surveys) {
-      if (survey.rule.resource.kind !== kind || !(reaching.has(key) || isNamedByGrant(survey, key, agent))) continue;
-      const reached = examine(fleet, survey, key, caller, agent);
-      if (reached) objects.push(reached);
-    }
-  });
+  await forEachPaced(fleet.authorizer.landscape.graph.vertices(), (key) =>
+    objects.push(...surveyor.objectsAt(key, reaching.has(key))),
+  );
   return {
     agent: agent.name,
     role: agent.role,
     objects: objects.sort((a, b) => Number(b.credential) - Number(a.credential) || (a.object < b.object ? -1 : 1)),
-    general: [...rules].flatMap((rule) => generalRights(fleet, rule, agent, reaching)),
+    general: rules.flatMap((rule) => generalRights(fleet, rule, agent, reaching)),
     notes: [...incompleteNotes(fleet), ...unknownAgentNotes(fleet, agent.name), ...otherRoleNotes(fleet, agent)],
   };
 }
@@ -112,26 +141,18 @@ function isNamedByGrant(survey: Survey, key: Vertex, agent: Agent): boolean {
 }
 
 function examine(fleet: Fleet, survey: Survey, key: Vertex, caller: UserInfo, agent: Agent): ReachedObject | undefined {
-  const { rule, actions, unconditional } = survey;
+  const { rule, actions } = survey;
   const object = attributesOf(survey, key);
-  const ask = (who: UserInfo, action: Survey['actions'][number]): Decision | undefined =>
-    allowing(fleet, { ...who, attributes: { ...object, ...action } });
-  const isParticular = (decision: Decision | undefined): boolean => !!decision && !unconditional.has(decision.rule);
-
   const allowed = actions.flatMap((action) => {
-    const decision = ask(caller, action);
+    const decision = allowing(fleet, { ...caller, attributes: { ...object, ...action } });
     return decision ? [{ ...action, decision }] : [];
   });
-  if (!allowed.some(({ decision }) => isParticular(decision))) return undefined;
+  if (!allowed.some(({ decision }) => isParticular(survey, decision))) return undefined;
 
   const verbsOn = (part: string): string[] =>
     allowed.filter(({ subresource }) => subresource === part).map(({ verb }) => verb);
   const parts = new Set(allowed.map(({ subresource }) => subresource).filter(Boolean));
   const credential = isCredential(rule);
-  const namesakes = (): string[] =>
-    [...namesWithin(object)].filter((name) => fleet.authorizer.landscape.graph.has(agentVertex(fleet, name)));
-  const others = new Set(credential ? [...agentsReachedFrom(fleet, key), ...namesakes()] : []);
-  others.delete(agent.name);
   return {
     object: key,
     resource: qualifiedResource(object.resource, object.group),
@@ -143,14 +164,29 @@ function examine(fleet: Fleet, survey: Survey, key: Vertex, caller: UserInfo, ag
       .filter(({ decision }) => decision.hardening)
       .map(({ verb, subresource }) => `${verb} ${subresource}`.trim()),
     credential,
-    sharedWith: [...others]
-      .filter((name) => actions.some((action) => isParticular(ask(fleet.profile.identity.userOf(name), action))))
-      .sort(),
+    sharedWith: credential ? sharersOf(fleet, survey, key, agent) : [],
   };
 }
 
+function sharersOf(fleet: Fleet, survey: Survey, key: Vertex, agent: Agent): string[] {
+  const object = attributesOf(survey, key);
+  const { graph } = fleet.authorizer.landscape;
+  const namesakes = [...namesWithin(object)].filter((name) => graph.has(agentVertex(fleet, name)));
+  const hasRight = (user: UserInfo): boolean =>
+    survey.actions.some((action) =>
+      isParticular(survey, allowing(fleet, { ...user, attributes: { ...object, ...action } })),
+    );
+  return [...new Set([...agentsReachedFrom(fleet, key), ...namesakes])]
+    .filter((name) => name !== agent.name && hasRight(fleet.profile.identity.userOf(name)))
+    .sort();
+}
+
+function isParticular({ unconditional }: Survey, decision: Decision | undefined): boolean {
+  return !!decision && !unconditional.has(decision.rule);
+}
+
 /** Secrets of any sort, and whatever a token can be requested for. */
-function isCredential({ resource: { kind }, grants }: TableRule): boolean {
+export function isCredential({ resource: { kind }, grants }: TableRule): boolean {
   const issuesTokens = wordsOf(grants, 'subresources').includes('token');
   return kind.endsWith(SECRETS.kind) || kind === SERVICE_ACCOUNTS.kind || issuesTokens;
 }

@@ -11,6 +11,7 @@ export interface Alarm {
   readonly cure: string;
   /** No danger, so only the doctor mentions it. */
   readonly quiet: boolean;
+  readonly reads: readonly string[];
   /** `oldObject` is the object as this process first saw it. Throws FailedExpression, as `shares` does. */
   holds(object: KubeObject, oldObject: KubeObject): boolean;
   /** If given, the alarm also needs another object of the kind to have one of these texts. */

@@ -67,6 +67,11 @@ export class Landscape {
     for (const entry of [...this.timeBound]) this.derive(entry);
   }
 
+  /** The last moment at which the clock leaves the edges as `catchUpWithClock` found them. */
+  get steadyUntil(): number {
+    return this.timeBound.size === 0 ? Infinity : this.steady.until;
+  }
+
   /** Whether the graph lacks the vertex, and no edge that could not be derived might have named it. */
   lacks(key: Vertex): boolean {
     return !this.graph.has(key) && (this.unsure.size === 0 || !(this.unsure.has(key) || this.unsure.has(kindOf(key))));

@@ -54,7 +54,7 @@ export interface WatchedKind {
   readonly only?: { readonly text: string; matches(name: string): boolean };
   /** Paths that every sound object has. One that lacks any is warned about. */
   readonly required?: readonly string[];
-  /** Paths that relations of other kinds read through the World, and those that alarms read. */
+  /** Paths that relations of other kinds read through the World. */
   readonly exposes?: readonly string[];
   readonly alarms?: readonly Alarm[];
   /** What the graph update histogram calls an add or update of this kind, if not `CreateOrUpdate`. */
@@ -65,6 +65,10 @@ export function pathsReadBy({ from, to, when }: Relation): string[] {
   return [from, to, ...when].flatMap((part) => (part === SELF ? [] : part.reads));
 }
 
-export function pathsKeptOf({ relations, required = [], exposes = [] }: WatchedKind): string[] {
+export function pathsKeptOf(kind: WatchedKind): string[] {
+  return [...pathsForEdgesOf(kind), ...(kind.alarms ?? []).flatMap(({ reads }) => reads)];
+}
+
+export function pathsForEdgesOf({ relations, required = [], exposes = [] }: WatchedKind): string[] {
   return [...relations.flatMap(pathsReadBy), ...required, ...exposes];
 }

@@ -15,25 +15,21 @@ export function withAlarms(watched: readonly WatchedKind[], context: Context): W
       entry.shares === undefined
         ? undefined
         : context.expressions.compile(entry.shares, { object: 'any' }, place.at('shares'), ['list<string>', 'list']);
+    const reads = [...when, shared].flatMap((expression) => expression?.reads ?? []);
     const alarm: Alarm = {
       id,
       text: wordsOf(entry.text, context, place.at('text')),
       cure: wordsOf(entry.cure, context, place.at('cure')),
       quiet: entry.quiet ?? false,
+      reads: ['metadata.uid', ...pathsUnder('object', reads), ...pathsUnder('oldObject', reads)],
       holds: (object, oldObject) => when.every((expression) => holds(expression, { object, oldObject })),
       shares: shared && ((object): string[] => textsOf(shared.evaluate({ object }))),
     };
-    const reads = [...when, shared].flatMap((expression) => expression?.reads ?? []);
-    const paths = ['metadata.uid', ...pathsUnder('object', reads), ...pathsUnder('oldObject', reads)];
-    return { alarm, paths, resource: context.kinds.resourceInGraph(entry.on, place.at('on')) };
+    return { alarm, resource: context.kinds.resourceInGraph(entry.on, place.at('on')) };
   });
-  for (const { alarm, paths, resource } of compiled) {
+  for (const { alarm, resource } of compiled) {
     const kind = kinds.get(resource) ?? { resource, relations: [] };
-    kinds.set(resource, {
-      ...kind,
-      alarms: [...(kind.alarms ?? []), alarm],
-      exposes: [...(kind.exposes ?? []), ...paths],
-    });
+    kinds.set(resource, { ...kind, alarms: [...(kind.alarms ?? []), alarm] });
   }
   return [...kinds.values()];
 }
