@@ -19,7 +19,12 @@ describe('reach', () => {
   it('equals a plain search through any changes, with cycles, fans, closed edges and a small cache', () => {
     const seeds = ['x', 'y', 'z'].map(seed);
     const anyVertex = fc.constantFrom(...seeds, ...[...'abcdefg'].map(thing));
-    const anyEdge = fc.record({ from: anyVertex, to: anyVertex, label: fc.constantFrom('open', 'also', 'closed') });
+    // An edge without an end leads to its owner, as that of a leaf does.
+    const anyEdge = fc.record({
+      from: anyVertex,
+      to: fc.option(anyVertex, { freq: 2 }),
+      label: fc.constantFrom('open', 'also', 'closed'),
+    });
     const anyStep = fc.record({
       owner: anyVertex,
       edges: fc.option(fc.array(anyEdge, { maxLength: 5 }), { freq: 4 }),
@@ -32,7 +37,8 @@ describe('reach', () => {
       const graph = new Graph();
       const reach = new Reach(graph, { isTarget, follows, ...options });
       const declared = new Map();
-      for (const { owner, edges, questions } of steps) {
+      for (const { owner, edges: drawn, questions } of steps) {
+        const edges = drawn?.map((one) => ({ ...one, to: one.to ?? owner, owner }));
         if (edges) graph.declare(owner, edges);
         else graph.withdraw(owner);
         if (edges) declared.set(owner, edges);
@@ -40,6 +46,11 @@ describe('reach', () => {
         const all = [...declared.values()].flat();
         const existing = new Set([...declared.keys(), ...all.flatMap(({ from, to }) => [from, to])]);
         expect(graph.vertices().sort()).to.deep.equal([...existing].sort());
+        const texts = (some) => some.map(({ from, to, label, owner }) => [from, to, label, owner].join()).sort();
+        const distinct = [...new Set(texts(all))];
+        expect([graph.vertexCount, graph.edgeCount]).to.deep.equal([existing.size, distinct.length]);
+        for (const side of ['edgesFrom', 'edgesInto'])
+          expect(texts([...existing].flatMap((key) => graph[side](key)))).to.deep.equal(distinct);
 
         for (const from of questions) {
           const expected = existing.has(from) ? plainSearch(all.filter(follows), from) : [];
