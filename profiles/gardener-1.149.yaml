@@ -198,7 +198,8 @@ grants:
 watch:
   BackupBucket: { required: [spec.credentialsRef] }
   ControllerInstallation: { required: [spec.registrationRef.name] }
-  CredentialsBinding: { required: [credentialsRef] }
+  CredentialsBinding: { required: [credentialsRef], defaults: { credentialsRef.namespace: '{namespace}' } }
+  ManagedSeed: { required: [spec.shoot.name], defaults: { spec.gardenlet.bootstrap: BootstrapToken } }
   ServiceAccount: { names: [gardenlet-bootstrap-*, extension-shoot--*] }
   Shoot: { required: [spec] }
 

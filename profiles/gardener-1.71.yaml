@@ -51,6 +51,11 @@ grants:
 watch:
   BackupBucket: { required: [spec.secretRef] }
   ControllerInstallation: { required: [spec.registrationRef.name, spec.seedRef.name] }
+  ManagedSeed:
+    required: [spec.shoot.name]
+    defaults:
+      spec.gardenlet.bootstrap: BootstrapToken
+      spec.gardenlet.config.seedConfig.spec.backup.secretRef: { name: 'backup-{name}', namespace: '{namespace}' }
   ServiceAccount: { names: [gardenlet-bootstrap-*] }
   Shoot: { required: [spec.cloudProfileName] }
 

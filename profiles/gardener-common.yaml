@@ -128,9 +128,8 @@ grants:
 watch:
   BackupEntry: { required: [spec.bucketName] }
   Bastion: { required: [spec] }
-  ManagedSeed: { required: [spec.shoot.name] }
   Project: { required: [spec] }
-  SecretBinding: { required: [secretRef] }
+  SecretBinding: { required: [secretRef], defaults: { secretRef.namespace: '{namespace}' } }
 
 # To Gardener all edges weigh the same, so their uses bind only under the hardening rule read-only-reference.
 edges:

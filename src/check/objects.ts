@@ -36,10 +36,7 @@ export class CheckedObjects {
     const needsLabels = expectations.some(({ labels }) => labels.length > 0);
     this.profile = { ...profile, watched: isHub ? withKinds(needsLabels ? [agentResource(profile)] : []) : all };
     this.layers = layers.flatMap((manifests) => {
-      const held = new ManifestSet(
-        manifests,
-        all.map(({ resource }) => resource),
-      );
+      const held = new ManifestSet(manifests, all);
       if (held.skipped > 0) this.warnings.push(held.skippedText);
       return all.flatMap((kind) => held.list(kind.resource).map((object): [WatchedKind, KubeObject] => [kind, object]));
     });
@@ -83,7 +80,8 @@ export class CheckedObjects {
 /** An inline object is there for the profile to read, so one that it would pass over is a slip. */
 export function inlineObjects(document: SourceDocument, file: CheckFile, profile: Fleet['profile']): Manifest[] {
   const manifests = (file.objects ?? []).flatMap((object, index) => [...unpack(document, object, ['objects', index])]);
-  const stray = manifests.find((manifest) => new ManifestSet([manifest], resourcesOf(profile)).size === 0);
+  const known = resourcesOf(profile).map((resource) => ({ resource }));
+  const stray = manifests.find((manifest) => new ManifestSet([manifest], known).size === 0);
   if (stray) throw new Error(`${stray.origin()}: ${profile.name} knows no ${stray.kind} of ${stray.apiVersion}`);
   return manifests;
 }

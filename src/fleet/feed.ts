@@ -60,7 +60,7 @@ export class Feed {
       reporter.progress(0);
       return new Feed(profile, hardening, await KubeClient.connect(kubeconfig, context), reporter);
     }
-    const wanted = [...profile.watched.map(({ resource }) => resource), ...lookedUp];
+    const wanted = [...profile.watched, ...lookedUp.map((resource) => ({ resource }))];
     const manifests = new ManifestSet(withProgress(readManifests(fromFiles), reporter), wanted);
     const counts = { objects: manifests.size, skipped: manifests.skipped };
     if (manifests.skipped > 0) reporter.warn({}, manifests.skippedText);

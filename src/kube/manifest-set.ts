@@ -9,6 +9,11 @@ import {
   type ObjectName,
 } from './objects.js';
 
+interface WantedKind {
+  readonly resource: ApiResource;
+  readonly withDefaults?: (object: Manifest['object']) => Manifest['object'];
+}
+
 interface Held {
   readonly object: KubeObject;
   readonly origin: () => string;
@@ -21,13 +26,14 @@ export class ManifestSet {
   private readonly skippedByType = new Map<string, number>();
   private readonly byKind = new Map<string, Map<string, Held>>();
 
-  constructor(manifests: Iterable<Manifest>, wanted: readonly ApiResource[]) {
+  constructor(manifests: Iterable<Manifest>, wanted: readonly WantedKind[]) {
     for (const manifest of manifests) {
       const group = manifest.apiVersion.split('/').slice(0, -1).join('/');
-      const resource = wanted.find(
-        (candidate) => candidate.kind.toLowerCase() === manifest.kind.toLowerCase() && candidate.group === group,
-      );
-      if (resource) this.add(resource, manifest);
+      const { resource, withDefaults } =
+        wanted.find(
+          ({ resource }) => resource.kind.toLowerCase() === manifest.kind.toLowerCase() && resource.group === group,
+        ) ?? {};
+      if (resource) this.add(resource, { ...manifest, object: withDefaults?.(manifest.object) ?? manifest.object });
       else {
         const type = manifest.kind === '' ? 'not Kubernetes objects' : qualifiedResource(manifest.kind, group);
         this.skippedByType.set(type, (this.skippedByType.get(type) ?? 0) + 1);

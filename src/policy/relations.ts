@@ -54,6 +54,8 @@ export interface WatchedKind {
   readonly only?: { readonly text: string; matches(name: string): boolean };
   /** Paths that every sound object has. One that lacks any is warned about. */
   readonly required?: readonly string[];
+  /** Fills in what the API server would, for an object from a file. */
+  readonly withDefaults?: <T extends object>(object: T) => T;
   /** Paths that relations of other kinds read through the World. */
   readonly exposes?: readonly string[];
   readonly alarms?: readonly Alarm[];

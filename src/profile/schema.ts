@@ -157,6 +157,10 @@ export function profileSchema() {
   const watch = z.strictObject({
     names: listOf(text.regex(/^(\*[^*]+|[^*]+\*)$/, 'must be PREFIX* or *SUFFIX')).optional(),
     required: listOf(filled).describe('Fields whose absence is logged').optional(),
+    defaults: z
+      .record(filled, z.union([filled, z.record(filled, filled)]))
+      .describe('By path, what the API server fills in. It is applied to objects from files')
+      .optional(),
   });
 
   const need = z.strictObject({

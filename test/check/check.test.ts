@@ -239,6 +239,56 @@ describe('seedgate check', () => {
     });
   });
 
+  it("fills in what Gardener's API server would, in files and in layers", async () => {
+    const typed = (group, kind, name, rest, namespace = 'garden-dev') => ({
+      apiVersion: group,
+      kind,
+      metadata: { name, namespace },
+      ...rest,
+    });
+    const secretRef = { name: 'own' };
+    const config = {
+      apiVersion: 'gardenlet.config.gardener.cloud/v1alpha1',
+      kind: 'GardenletConfiguration',
+      seedConfig: { spec: { backup: { provider: 'aws' } } },
+    };
+    const objects = [
+      seed('aws'),
+      shoot('web', 'aws', { secretBindingName: 'a', credentialsBindingName: 'b' }),
+      shoot('child', 'aws', {}, 'garden'),
+      typed('core.gardener.cloud/v1beta1', 'SecretBinding', 'a', { secretRef }, 'garden-other'),
+      typed('core.gardener.cloud/v1beta1', 'SecretBinding', 'a', { secretRef }),
+      typed('security.gardener.cloud/v1alpha1', 'CredentialsBinding', 'b', {
+        credentialsRef: { apiVersion: 'v1', kind: 'Secret', name: 'new' },
+      }),
+      typed(
+        'seedmanagement.gardener.cloud/v1alpha1',
+        'ManagedSeed',
+        'child',
+        { spec: { shoot: { name: 'child' }, gardenlet: { config } } },
+        'garden',
+      ),
+    ];
+    const common = ['get secrets/own -n garden-dev', 'get secrets/bootstrap-token-* -n kube-system'];
+    const reached = {
+      'gardener-1.71': 'get secrets/backup-child -n garden',
+      'gardener-1.149': 'get secrets/new -n garden-dev',
+    };
+    const files = [written(stringify({ apiVersion: 'v1', kind: 'List', items: objects }), 'objects.yaml')];
+    const overlay = { overlay: files, fromFiles: [] };
+    for (const [profile, own] of Object.entries(reached)) {
+      const file = written(
+        stringify({ version: 1, profile, files, checks: [{ agent: 'aws', may: [...common, own] }] }),
+      );
+      for (const flags of [{}, overlay]) {
+        expect(
+          (await checkFile(file, flags)).results.map(({ passed }) => passed),
+          profile,
+        ).to.deep.equal([true, true, true]);
+      }
+    }
+  });
+
   it('takes objects from the file alone, and lets flags win over it', async () => {
     const checks = [{ agent: 'edge', may: ['get secrets/app.kubeconfig -n garden-dev'] }];
     const inline = written(

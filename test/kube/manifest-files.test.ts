@@ -18,7 +18,7 @@ function folderWith(files) {
   return folder;
 }
 
-const load = (...paths) => new ManifestSet(readManifests(paths), [SEEDS, SHOOTS]);
+const load = (...paths) => new ManifestSet(readManifests(paths), [{ resource: SEEDS }, { resource: SHOOTS }]);
 const contents = (set) => [...set.list(SEEDS), ...set.list(SHOOTS)];
 
 describe('manifest files', () => {

@@ -196,7 +196,12 @@ export class OfflineGarden extends Offline {
   private lookups() {
     const manifests = [...this.held.values()].map((object) => ({ ...object, object, origin: () => 'a test' }));
     const wanted = this.profile.admission[0].reads.map(({ resource }) => resource);
-    const lookups = fileLookups(new ManifestSet(manifests, wanted))();
+    const lookups = fileLookups(
+      new ManifestSet(
+        manifests,
+        wanted.map((resource) => ({ resource })),
+      ),
+    )();
     const get = (resource, { namespace, name }) => {
       this.lookedUp.push(`${resource.plural}/${name}`);
       return this.failure ? Promise.reject(this.failure) : lookups.get(resource, { namespace, name });

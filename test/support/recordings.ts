@@ -44,7 +44,16 @@ export class RecordedHub extends Offline {
   admit(webhook, request) {
     const manifests = [...this.held.values()].map((object) => ({ ...object, object, origin: () => 'a recording' }));
     const wanted = webhook.reads.map(({ resource }) => resource);
-    const admitter = new Admitter(webhook, this.authorizer, fileLookups(new ManifestSet(manifests, wanted)));
+    const admitter = new Admitter(
+      webhook,
+      this.authorizer,
+      fileLookups(
+        new ManifestSet(
+          manifests,
+          wanted.map((resource) => ({ resource })),
+        ),
+      ),
+    );
     return admitter.admit(parsed(request));
   }
 

@@ -6,6 +6,7 @@ import type { Placed } from '../place.js';
 import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileChosen, conditionsOf, type Context } from './context.js';
+import { compileDefaults } from './defaults.js';
 import { compileEnd, type EdgeContext } from './ends.js';
 import { checkedPath } from './templates.js';
 
@@ -26,7 +27,8 @@ export function compileEdges(context: Context): CompiledEdge[] {
 }
 
 /** The kinds that declare edges, and those that an edge looks up. */
-export function watchedKindsOf(edges: readonly CompiledEdge[], { sections, plugin }: Context): WatchedKind[] {
+export function watchedKindsOf(edges: readonly CompiledEdge[], context: Context): WatchedKind[] {
+  const { sections, plugin } = context;
   const expressions = edges.flatMap((edge) => edge.expressions);
   const resources = new Set([
     ...edges.map(({ resource }) => resource),
@@ -47,6 +49,7 @@ export function watchedKindsOf(edges: readonly CompiledEdge[], { sections, plugi
         .at('required')
         .each(watch.required)
         .map(([path, place]) => checkedPath(path, place)),
+      withDefaults: watch?.defaults && compileDefaults(watch.defaults, context, watch.place.at('defaults')),
       exposes: pathsUnder(
         resource.kind,
         expressions.flatMap(({ reads }) => reads),
