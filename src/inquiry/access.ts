@@ -4,8 +4,8 @@ import { forEachPaced } from '../kube/paced.js';
 import { NAMESPACES, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
 import { resourceAttributes, type ResourceAttributes, type UserInfo } from '../kube/reviews.js';
 import type { Decision } from '../policy/authorizer.js';
-import type { Agent } from '../policy/profile.js';
-import { isUnconditional, type TableRule } from '../policy/rule-table.js';
+import type { Agent, ResourceRule } from '../policy/profile.js';
+import { isUnconditional } from '../policy/rule-table.js';
 import { unknownAgentNotes } from './explain.js';
 import { agentsReachedFrom, agentVertex, allowing, incompleteNotes, requireCurrent, type Fleet } from './fleet.js';
 import { generalRights, type GeneralRight } from './general-rights.js';
@@ -36,7 +36,7 @@ export interface Access {
 
 /** A rule, and all that is worth asking about one of its objects. */
 interface Survey {
-  readonly rule: TableRule;
+  readonly rule: ResourceRule;
   readonly actions: readonly { readonly verb: string; readonly subresource: string }[];
   /** Grants that say nothing about a particular object. */
   readonly unconditional: ReadonlySet<string>;
@@ -45,7 +45,7 @@ interface Survey {
 /** Looks at one caller's rights object by object. */
 export class Surveyor {
   readonly agent: Agent;
-  readonly rules: readonly TableRule[];
+  readonly rules: readonly ResourceRule[];
 
   private readonly surveys: readonly Survey[];
 
@@ -59,7 +59,9 @@ export class Surveyor {
     const { table } = authorizer;
     this.agent = agent;
     this.rules = [
-      ...new Set(table.rules.flatMap(({ resource }) => table.find(resource.group, resource.plural, agent) ?? [])),
+      ...new Set(
+        fleet.profile.rules.flatMap(({ resource }) => table.find(resource.group, resource.plural, agent) ?? []),
+      ),
     ];
     this.surveys = this.rules.map(surveyOf);
   }
@@ -109,7 +111,7 @@ async function verticesReaching({ authorizer }: Fleet, target: Vertex): Promise<
   return found;
 }
 
-function surveyOf(rule: TableRule): Survey {
+function surveyOf(rule: ResourceRule): Survey {
   const grants = [...rule.grants, ...rule.hardenedGrants];
   const verbs = wordsOf(grants, 'verbs', ...STANDARD_VERBS);
   return {
@@ -186,7 +188,7 @@ function isParticular({ unconditional }: Survey, decision: Decision | undefined)
 }
 
 /** Secrets of any sort, and whatever a token can be requested for. */
-export function isCredential({ resource: { kind }, grants }: TableRule): boolean {
+export function isCredential({ resource: { kind }, grants }: ResourceRule): boolean {
   const issuesTokens = wordsOf(grants, 'subresources').includes('token');
   return kind.endsWith(SECRETS.kind) || kind === SERVICE_ACCOUNTS.kind || issuesTokens;
 }

@@ -4,9 +4,9 @@ import type { Vertex } from '../graph/vertex.js';
 import { qualifiedResource } from '../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../kube/reviews.js';
 import type { Decision, Verdict } from '../policy/authorizer.js';
-import { forAgent, type Agent, type HardeningMode } from '../policy/profile.js';
+import { forAgent, type Agent, type Grant, type HardeningMode, type ResourceRule } from '../policy/profile.js';
 import type { Relation } from '../policy/relations.js';
-import { hasSubresource, hasVerb, requestedVertex, type TableGrant, type TableRule } from '../policy/rule-table.js';
+import { hasSubresource, hasVerb, requestedVertex } from '../policy/rule-table.js';
 import { agentsReachedFrom, agentVertex, hopsOf, incompleteNotes, type Fleet, type Hop } from './fleet.js';
 import { conditionOf } from './grant-text.js';
 import { requireUnderstood, type Question } from './question.js';
@@ -108,7 +108,7 @@ export function admissionNotes({ profile, authorizer }: Fleet, asked: ResourceAt
 function reasonFor(
   { profile }: Fleet,
   { agent, verdict, rule: name, reason }: Decision,
-  rule: TableRule | undefined,
+  rule: ResourceRule | undefined,
   asked: ResourceAttributes | undefined,
 ): string {
   if (!agent) return `the caller is not an agent. ${profile.identity.text}`;
@@ -119,7 +119,7 @@ function reasonFor(
   return grant ? forAgent(conditionOf(grant), agent.name) : reason;
 }
 
-function lackOf(grant: TableGrant, asked: ResourceAttributes, agent: Agent, { hardening }: Decision): string {
+function lackOf(grant: Grant, asked: ResourceAttributes, agent: Agent, { hardening }: Decision): string {
   const { when, needs, subject } = grant;
   if (!hasSubresource(grant, asked.subresource)) {
     return `is not for ${asked.subresource === '' ? 'the resource itself' : `the subresource ${asked.subresource}`}`;

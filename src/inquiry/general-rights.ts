@@ -1,7 +1,6 @@
 import { kindOf, type Vertex } from '../graph/vertex.js';
 import { qualifiedResource } from '../kube/objects.js';
-import { forAgent, type Agent, type HardeningMode } from '../policy/profile.js';
-import type { TableGrant, TableRule } from '../policy/rule-table.js';
+import { forAgent, type Agent, type Grant, type HardeningMode, type ResourceRule } from '../policy/profile.js';
 import { agentVertex, type Fleet } from './fleet.js';
 import { conditionOf } from './grant-text.js';
 
@@ -9,15 +8,15 @@ import { conditionOf } from './grant-text.js';
 export interface GeneralRight {
   readonly resource: string;
   readonly rule: string;
-  readonly verbs: TableGrant['verbs'];
-  readonly subresources: TableGrant['subresources'];
+  readonly verbs: Grant['verbs'];
+  readonly subresources: Grant['subresources'];
   readonly condition: string;
   /** The hardening rule that withdraws this under `enforce`. */
   readonly hardening: string | undefined;
 }
 
 /** `reaching` holds every vertex with a path to the agent. */
-export function generalRights(fleet: Fleet, rule: TableRule, agent: Agent, reaching: Set<Vertex>): GeneralRight[] {
+export function generalRights(fleet: Fleet, rule: ResourceRule, agent: Agent, reaching: Set<Vertex>): GeneralRight[] {
   const mode = fleet.authorizer.options.hardening;
   return grantsUnder(mode, rule).flatMap((grant) => {
     const condition = conditionInForce(fleet, grant, agent, reaching);
@@ -33,14 +32,14 @@ export function generalRights(fleet: Fleet, rule: TableRule, agent: Agent, reach
   });
 }
 
-function grantsUnder(mode: HardeningMode, { grants, hardenedGrants }: TableRule): readonly TableGrant[] {
+function grantsUnder(mode: HardeningMode, { grants, hardenedGrants }: ResourceRule): readonly Grant[] {
   // An exception keeps a part of a withdrawn grant, so it gives nothing where this role has none.
   if (mode === 'off' || grants.every(({ withdrawnBy }) => withdrawnBy === undefined)) return grants;
   return mode === 'enforce' ? hardenedGrants : [...new Set([...grants, ...hardenedGrants])];
 }
 
 /** Undefined where the grant rests on a state that the agent is not in, or on a path from the object itself. */
-function conditionInForce(fleet: Fleet, grant: TableGrant, agent: Agent, reaching: Set<Vertex>): string | undefined {
+function conditionInForce(fleet: Fleet, grant: Grant, agent: Agent, reaching: Set<Vertex>): string | undefined {
   const { needs, subject } = grant;
   if (!needs || !subject) return needs === 'path' ? undefined : conditionOf(grant);
 

@@ -1,7 +1,6 @@
 import { qualifiedResource, type ApiResource } from '../kube/objects.js';
 import type { Grant, Hardening } from '../policy/profile.js';
 import { SELF, type Relation } from '../policy/relations.js';
-import { RuleTable } from '../policy/rule-table.js';
 import type { Fleet } from './fleet.js';
 import { conditionOf } from './grant-text.js';
 
@@ -38,7 +37,7 @@ export function referenceOf(profile: Fleet['profile'], options: Options): Record
     grants: {
       title: 'Grants',
       text: "A request is allowed if one grant holds, and otherwise gets no opinion. A role's rows replace the resource's other rows for callers in that role.",
-      rows: new RuleTable(profile).rules.flatMap(({ resource, role = '', grants }) =>
+      rows: profile.rules.flatMap(({ resource, role = '', grants }) =>
         grants.map((grant) => ({
           resource: nameOf(resource),
           role,
@@ -103,10 +102,8 @@ export function listed(verbs: Grant['verbs']): string {
 
 function changesBy({ withdraws, exceptions, edgeLimits }: Hardening): string {
   return [
-    ...withdraws.map(({ resource, grant }) => `withdraws ${resource.plural}/${grant}`),
-    ...exceptions.map(
-      ({ resource, grant }) => `keeps ${resource.plural}/${grant.id} (${listed(grant.verbs)}: ${conditionOf(grant)})`,
-    ),
+    ...withdraws.map((grant) => `withdraws ${grant}`),
+    ...exceptions.map((grant) => `keeps ${grant.name} (${listed(grant.verbs)}: ${conditionOf(grant)})`),
     ...edgeLimits.map(
       ({ text, verbs, firstHopOnly }) =>
         `limits edges (${text}) to ${listed(verbs) || 'no verb'}${firstHopOnly ? ', as the first hop only' : ''}`,

@@ -101,7 +101,7 @@ export function namesWithin({ namespace, name, fieldSelector, labelSelector }: R
 
 /** The list is of main agents. Other callers that act for a cluster may have a rule of their own. */
 export function roleNotes({ authorizer }: Fleet, asked: ResourceAttributes): string[] {
-  return authorizer.table.rules.flatMap(({ role, resource, grants }) => {
+  return authorizer.profile.rules.flatMap(({ role, resource, grants }) => {
     if (role === undefined || resource.group !== asked.group || resource.plural !== asked.resource) return [];
     const general = authorizer.table.find(asked.group, asked.resource, { name: STRANGER, role: '' })?.grants ?? [];
     // A path gives another role nothing that it does not give the main agent, if that has such a grant too.

@@ -3,10 +3,10 @@ import { vertex, type Vertex } from '../graph/vertex.js';
 import type { AccessRequest, ResourceAttributes } from '../kube/reviews.js';
 import type { Landscape } from './landscape.js';
 import { Paths } from './paths.js';
-import type { Agent, HardeningMode, Profile } from './profile.js';
+import type { Agent, Grant, HardeningMode, Profile, ResourceRule } from './profile.js';
 import type { Relation } from './relations.js';
 import { Reliance, type Doubts } from './reliance.js';
-import { covers, requestedVertex, RuleTable, type TableGrant, type TableRule } from './rule-table.js';
+import { covers, requestedVertex, RuleTable } from './rule-table.js';
 
 export type Verdict = 'allow' | 'no-opinion' | 'unavailable';
 
@@ -35,11 +35,11 @@ export interface AuthorizerOptions {
 
 /** What a list of grants makes of a request. Without a grant, none held. */
 interface Finding {
-  readonly grant: TableGrant | undefined;
+  readonly grant: Grant | undefined;
   readonly subject: Vertex | undefined;
   readonly path: Path<Relation> | undefined;
   /** A grant that might have held, had the kinds that it rests on been current. */
-  readonly undecided: TableGrant | undefined;
+  readonly undecided: Grant | undefined;
 }
 
 type PathFinder = (from: Vertex, agent: Vertex, verb: string) => Path<Relation> | undefined;
@@ -58,7 +58,7 @@ export class Authorizer {
     readonly landscape: Landscape,
     readonly options: AuthorizerOptions,
   ) {
-    this.table = new RuleTable(profile);
+    this.table = new RuleTable(profile.rules);
     this.paths = new Paths(landscape.graph, profile);
     this.reliance = new Reliance(profile.watched, landscape);
   }
@@ -100,7 +100,7 @@ export class Authorizer {
     return { ...refusal, subject: found.subject, hardening: objection };
   }
 
-  private unavailable(agent: Agent, grant: TableGrant): Decision {
+  private unavailable(agent: Agent, grant: Grant): Decision {
     const reason = this.isCurrent()
       ? "seedgate's graph may be incomplete, as a kind is not served or its watch is broken"
       : "seedgate's graph is not synced or is stale";
@@ -108,13 +108,13 @@ export class Authorizer {
   }
 
   private examine(
-    rule: TableRule,
-    grants: readonly TableGrant[],
+    rule: ResourceRule,
+    grants: readonly Grant[],
     asked: ResourceAttributes,
     agent: Agent,
     findPath: PathFinder,
   ): Finding {
-    let undecided: TableGrant | undefined;
+    let undecided: Grant | undefined;
     let sought: Vertex | undefined;
     for (const grant of grants) {
       if (!covers(grant, asked, agent)) continue;
@@ -139,7 +139,7 @@ export class Authorizer {
   }
 }
 
-function allowed(agent: Agent, grant: TableGrant, { subject, path }: Finding, hardening?: string): Decision {
+function allowed(agent: Agent, grant: Grant, { subject, path }: Finding, hardening?: string): Decision {
   const restsOnLack = grant.needs === 'absence';
   return { verdict: 'allow', agent, rule: grant.name, reason: '', subject, path, hardening, restsOnLack };
 }

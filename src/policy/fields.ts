@@ -49,6 +49,9 @@ export function parseTime(text: string): number | undefined {
 
 /** Reads an untrusted object. A value of the wrong type is reported and then counts as absent. */
 export class Fields {
+  private ownName: string | undefined;
+  private ownNamespace: string | undefined;
+
   constructor(
     readonly value: unknown,
     private readonly report: (problem: string) => void = () => undefined,
@@ -56,11 +59,11 @@ export class Fields {
   ) {}
 
   get name(): string {
-    return this.text('metadata.name') ?? '';
+    return (this.ownName ??= this.text('metadata.name') ?? '');
   }
 
   get namespace(): string {
-    return this.text('metadata.namespace') ?? '';
+    return (this.ownNamespace ??= this.text('metadata.namespace') ?? '');
   }
 
   has(path: string): boolean {
@@ -73,7 +76,8 @@ export class Fields {
 
   /** Empty strings are left out: Kubernetes does not tell them from absent ones. */
   texts(path: string): string[] {
-    return this.typed(path, 'a string', (value) => typeof value === 'string').filter((text) => text !== '');
+    const texts = this.typed(path, 'a string', (value) => typeof value === 'string');
+    return texts.includes('') ? texts.filter((text) => text !== '') : texts;
   }
 
   isTrue(path: string): boolean {
@@ -120,8 +124,9 @@ export class Fields {
     if (value === undefined || value === null) return;
     const step = steps[depth];
     if (step === undefined) found.push(value);
-    else if (step !== EACH && isRecord(value)) this.collect(valueAt(value, step), path, steps, depth + 1, found);
-    else if (step === EACH && Array.isArray(value)) {
+    else if (step !== EACH && isRecord(value)) {
+      if (Object.hasOwn(value, step)) this.collect(value[step], path, steps, depth + 1, found);
+    } else if (step === EACH && Array.isArray(value)) {
       for (const entry of value) this.collect(entry, path, steps, depth + 1, found);
     } else this.warn(path, `lies under a value that is not ${step === EACH ? 'a list' : 'an object'}`);
   }

@@ -132,7 +132,7 @@ export class Landscape {
     const edges: Omit<Edge<Relation>, 'owner'>[] = [];
     for (const label of entry.kind.relations) {
       try {
-        if (!label.when.every((guard) => guard.holds(object, world))) continue;
+        if (!label.when.every((condition) => condition.holds(object, world))) continue;
         const ends = verticesAt(label.to);
         for (const from of verticesAt(label.from)) for (const to of ends) edges.push({ from, to, label });
       } catch (error) {

@@ -63,8 +63,10 @@ export interface Condition {
 
 /** One way for a request to be allowed. */
 export interface Grant {
-  /** Unique within its rule. Decisions name a grant as `<plural>/<id>`. */
+  /** Unique within its rule. */
   readonly id: string;
+  /** `<plural>/<id>`, as decisions name it. */
+  readonly name: string;
   readonly verbs: readonly string[] | 'any';
   /** The empty string stands for the resource itself. */
   readonly subresources: readonly string[] | 'any';
@@ -72,6 +74,8 @@ export interface Grant {
   /** What the graph must show: a path from the subject to the agent, or no vertex for the subject at all. */
   readonly needs?: 'path' | 'absence';
   readonly subject?: Subject;
+  /** The id of the hardening rule under which this grant no longer suffices. */
+  readonly withdrawnBy?: string;
 }
 
 /** The vertex that a grant's `needs` is about, where it is not the requested object. */
@@ -99,6 +103,8 @@ export interface ResourceRule {
   /** Limits the rule to agents of one role, for whom it replaces the resource's general rule. */
   readonly role?: string;
   readonly grants: readonly Grant[];
+  /** What is left under hardening, exceptions included. */
+  readonly hardenedGrants: readonly Grant[];
   /** The first that applies is the answer. */
   readonly refusals: readonly Refusal[];
 }
@@ -110,10 +116,10 @@ export type HardeningMode = (typeof HARDENING_MODES)[number];
 export interface Hardening {
   readonly id: string;
   readonly text: string;
-  /** Grants that no longer suffice. */
-  readonly withdraws: readonly { readonly resource: ApiResource; readonly grant: string }[];
+  /** The names of the grants that no longer suffice. */
+  readonly withdraws: readonly string[];
   /** Narrower grants, which keep what real agents rely on. */
-  readonly exceptions: readonly { readonly resource: ApiResource; readonly grant: Grant }[];
+  readonly exceptions: readonly Grant[];
   readonly edgeLimits: readonly EdgeLimit[];
 }
 

@@ -20,13 +20,13 @@ export interface End {
   vertices(object: Fields, world: World): readonly Vertex[];
 }
 
-export interface Guard {
+export interface EdgeCondition {
   readonly text: string;
   readonly reads: readonly string[];
   holds(object: Fields, world: World): boolean;
 }
 
-/** Thrown by an end or guard that cannot tell. There is then no edge, and what it might name is not known to be absent. */
+/** Thrown by an end or condition that cannot tell. There is then no edge, and what it might name is not known to be absent. */
 export class FailedExpression extends Error {}
 
 /** What an agent does with the objects that an edge leads from. */
@@ -42,7 +42,7 @@ export interface Relation {
   readonly id: string;
   readonly from: End | typeof SELF;
   readonly to: End | typeof SELF;
-  readonly when: readonly Guard[];
+  readonly when: readonly EdgeCondition[];
   readonly field: string;
   readonly use: Use;
 }

@@ -1,5 +1,6 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { load } from 'js-yaml';
 import type { FleetProfile } from '../admission/rules.js';
 import type { SourceDocument } from '../kube/manifest-files.js';
 import { readVersionedFile, validated } from '../kube/versioned-file.js';
@@ -30,8 +31,6 @@ export interface ProfileDefinition extends Configurable<LoadedProfile> {
   readonly certificates: CertificateProfile | undefined;
 }
 
-const builtInSources = new Map<string, SourceDocument>();
-
 export function builtInFile(name: string): string {
   return fileURLToPath(new URL(`../../profiles/${name}.yaml`, import.meta.url));
 }
@@ -58,10 +57,10 @@ export function loadDefinition(nameOrPath: string, builtIns: BuiltIns): ProfileD
   };
 }
 
-function builtInSource(name: string): SourceDocument {
-  const source = builtInSources.get(name) ?? readVersionedFile(builtInFile(name), 'profile');
-  builtInSources.set(name, source);
-  return source;
+/** js-yaml knows no lines, but takes a tenth of the time, and this is a part of every start. */
+export function builtInSource(name: string): SourceDocument {
+  const file = builtInFile(name);
+  return { value: load(readFileSync(file, 'utf8')), locate: (keys) => readVersionedFile(file, 'profile').locate(keys) };
 }
 
 function readSections(nameOrPath: string, isBuiltIn: boolean, builtIns: BuiltIns): Sections {

@@ -31,7 +31,7 @@ function excess(profile, objects, stock, { namespaces, names }) {
   const hub = new Offline(profile).apply(...objects);
   const labelSelector = { requirements: [{ key: ocm.CLUSTER_LABEL, operator: 'In', values: ['east'] }] };
   const found = new Set();
-  for (const { resource, grants } of hub.authorizer.table.rules) {
+  for (const { resource, grants } of hub.authorizer.profile.rules) {
     const spoken = (key, ...more) => new Set([...grants.flatMap((grant) => grant[key]), ...more]);
     for (const verb of spoken('verbs', 'get', 'update', 'delete', 'deletecollection', '*')) {
       for (const subresource of spoken('subresources', '', 'status', 'proxy')) {

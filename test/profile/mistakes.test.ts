@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { schemaFiles } from '../../scripts/schemas.js';
 import { readVersionedFile, validated } from '../../src/kube/versioned-file.js';
-import { builtInFile } from '../../src/profile/load.js';
+import { builtInFile, builtInSource } from '../../src/profile/load.js';
 import { profileSchema } from '../../src/profile/schema.js';
 import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
 import { ACME, acme, exampleProfile, PROFILE_FILE, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
@@ -155,8 +155,11 @@ describe('the files that come with seedgate', () => {
     });
   }
 
-  it('include a common part of the Gardener profiles that is valid too', () => {
-    validated(readVersionedFile(builtInFile('gardener-common'), 'profile'), profileSchema());
+  it('have the shape that is not checked at a start, and read alike with both parsers', () => {
+    for (const name of [...PROFILE_NAMES, 'gardener-common']) {
+      const checked = validated(readVersionedFile(builtInFile(name), 'profile'), profileSchema());
+      expect(builtInSource(name).value).to.deep.equal(checked);
+    }
   });
 
   it('include current JSON Schemas; run `npm run generate` after changing a format', async () => {

@@ -156,6 +156,14 @@ export function fleetOf(profile: string) {
 
 export const callerOf = (by) => (typeof by === 'string' ? gardenlet(by) : by);
 
+const profiles = new Map();
+
+function compiled(name: string, options: object) {
+  const key = JSON.stringify([name, options]);
+  if (!profiles.has(key)) profiles.set(key, profileNamed(name, new Map(Object.entries(options))));
+  return profiles.get(key);
+}
+
 /** A profile's authorizer and seed restriction over the fleet, in this process. */
 export class OfflineGarden extends Offline {
   readonly held = new Map();
@@ -164,7 +172,7 @@ export class OfflineGarden extends Offline {
   grace: Grace | undefined;
 
   constructor(profile: string, hardening = 'audit', options = {}) {
-    super(profileNamed(profile, new Map(Object.entries(options))), hardening);
+    super(compiled(profile, options), hardening);
     this.apply(...fleetOf(profile).objects);
   }
 

@@ -9,6 +9,8 @@ import type { HardeningMode } from '../../src/policy/profile.js';
 import { doubting } from '../../src/policy/reliance.js';
 import { profileNamed } from '../../src/products/index.js';
 
+const builtIns: Record<string, FleetProfile> = {};
+
 /** An authorizer in this process, fed through the same mirrors as informers use, with a clock that the test sets. */
 export class Offline {
   now = Date.parse('2025-06-01T00:00:00Z');
@@ -21,7 +23,7 @@ export class Offline {
   readonly mirrors: Map<string, Mirror>;
 
   constructor(profile: string | FleetProfile, hardening: HardeningMode = 'audit') {
-    this.profile = typeof profile === 'string' ? profileNamed(profile) : profile;
+    this.profile = typeof profile === 'string' ? (builtIns[profile] ??= profileNamed(profile)) : profile;
     this.landscape = new Landscape({
       now: () => this.now,
       warn: (object, problems) => this.warnings.push(...problems.map((problem) => `${object}: ${problem}`)),

@@ -1,7 +1,8 @@
 import { messageOf } from '../../kube/errors.js';
 import { listAt, qualifiedResource, textAt, type ApiResource, type KubeObject } from '../../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS, NAMESPACES, SERVICE_ACCOUNTS } from '../../kube/resources.js';
-import { hasSubresource, hasVerb, isUnconditional, RuleTable, type TableRule } from '../../policy/rule-table.js';
+import type { ResourceRule } from '../../policy/profile.js';
+import { hasSubresource, hasVerb, isUnconditional } from '../../policy/rule-table.js';
 import { isStockBinding, STOCK_BINDINGS_FILE } from '../stock-bindings.js';
 import { AgentSubjects, isSharedGroup } from './agent-subjects.js';
 import { abridged, limit, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
@@ -35,7 +36,7 @@ export const checkBypasses: Check = async (examination) => {
   const roles = [...(await client.list(rbac('ClusterRole', false))), ...(await client.list(rbac('Role', true)))];
   const rolesByName = new Map(roles.map((role) => [`${role.metadata.namespace ?? ''}/${role.metadata.name}`, role]));
   const bindings = [...(await client.list(CLUSTER_ROLE_BINDINGS)), ...(await client.list(rbac('RoleBinding', true)))];
-  const { rules } = new RuleTable(profile);
+  const { rules } = profile;
 
   for (const name of acceptedBindings.filter((one) => !bindings.some((binding) => nameOf(binding) === one)))
     findings.push(unchecked(`--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`));
@@ -81,7 +82,7 @@ function cureOf(binding: KubeObject, agents: readonly unknown[]): string {
 }
 
 /** What the role grants on the profile's resources, less what seedgate gives every agent anyway. */
-function confinedRights(role: KubeObject, rules: readonly TableRule[], inOneNamespace: boolean): string[] {
+function confinedRights(role: KubeObject, rules: readonly ResourceRule[], inOneNamespace: boolean): string[] {
   const rights = new Set<string>();
   for (const granted of listAt(role, 'rules')) {
     const texts = (field: string): string[] => listAt(granted, field).map(String);
@@ -103,7 +104,7 @@ function confinedRights(role: KubeObject, rules: readonly TableRule[], inOneName
   return [...rights];
 }
 
-function isOpenToAll({ hardenedGrants }: TableRule, verb: string, subresource: string): boolean {
+function isOpenToAll({ hardenedGrants }: ResourceRule, verb: string, subresource: string): boolean {
   return hardenedGrants.some(
     (grant) => isUnconditional(grant) && hasVerb(grant, verb) && hasSubresource(grant, subresource),
   );

@@ -25,7 +25,7 @@ export function refusals1149(rule: Rule, option: (name: string) => string): Refu
     applies: ({ verb, name }) => ['list', 'watch'].includes(verb) && (isGardenlet || name === ''),
     reason: (_, agent) => `must specify field or label selector for name ${agent.name}`,
     advice: grants.some(({ id }) => id === 'selector')
-      ? 'if the API server passes no selectors to webhooks, set the option selectors=not-sent'
+      ? 'if the API server passes no selectors to webhooks, --profile-option selectors=not-sent has a grant for this'
       : undefined,
   };
   const onSelectors = option('selectors') === 'sent' ? [noSelector] : [];

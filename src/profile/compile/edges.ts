@@ -1,6 +1,6 @@
 import type { ApiResource } from '../../kube/objects.js';
 import { EVERYTHING } from '../../policy/fields.js';
-import { SELF, type Guard, type Relation, type WatchedKind } from '../../policy/relations.js';
+import { SELF, type EdgeCondition, type Relation, type WatchedKind } from '../../policy/relations.js';
 import { holds, pathsUnder, type Expression } from '../cel/expressions.js';
 import type { Placed } from '../place.js';
 import type { EntryOf } from '../schema.js';
@@ -74,11 +74,11 @@ function compileEdge(entry: EdgeEntry, context: Context): Omit<CompiledEdge, 'en
       return expression;
     },
   };
-  const when: Guard[] = [
+  const when: EdgeCondition[] = [
     ...Object.entries(entry.where ?? {}).map(([path, value]) =>
       fieldIs(checkedPath(path, place.at('where', path)), value),
     ),
-    ...conditions.map(({ text, expression }): Guard => ({
+    ...conditions.map(({ text, expression }): EdgeCondition => ({
       text,
       reads: pathsUnder('object', expression.reads),
       holds: (object, world) => holds(expression, { object: object.value }, world),
@@ -98,7 +98,7 @@ function compileEdge(entry: EdgeEntry, context: Context): Omit<CompiledEdge, 'en
 }
 
 /** The empty text among the values stands for an absent field. */
-function fieldIs(path: string, value: string | string[] | true): Guard {
+function fieldIs(path: string, value: string | string[] | true): EdgeCondition {
   const values = [value].flat();
   return {
     text: `${path} is ${values.map((one) => one || 'empty').join(' or ')}`,

@@ -1,4 +1,4 @@
-import { vertex } from '../../graph/vertex.js';
+import { vertex, type Vertex } from '../../graph/vertex.js';
 import { apiVersionOf, type ApiResource } from '../../kube/objects.js';
 import type { Fields } from '../../policy/fields.js';
 import { FailedExpression, type End, type World } from '../../policy/relations.js';
@@ -6,16 +6,7 @@ import { pathsUnder, type Expression } from '../cel/expressions.js';
 import type { Place } from '../place.js';
 import type { EntryOf } from '../schema.js';
 import type { Context } from './context.js';
-import {
-  checkedPath,
-  display,
-  fill,
-  parseNamePart,
-  parseVertex,
-  placeholdersOf,
-  wordsOf,
-  type Template,
-} from './templates.js';
+import { checkedPath, display, fill, parseNamePart, parseVertex, placeholdersOf, wordsOf } from './templates.js';
 
 type EndEntry = NonNullable<EntryOf<'edges'>['to']>;
 
@@ -49,44 +40,32 @@ function templateEnd(text: string, context: EdgeContext, place: Place): End {
     throw place.error('would pair every entry of one list with every entry of another; use { ref, kind }');
   }
   const fillers = new Map(placeholders.map((name) => [name, fillerOf(name, context, place)]));
-  const namespaces = template.namespace && expander(template.namespace, fillers);
-  const names = expander(template.name, fillers);
+  // The name is what is most often absent.
+  const inTurn = [...fillers].reverse();
   return {
     text: `${kind}:${display(template, (name) => fillers.get(name)?.text ?? name)}`,
     kinds: [kind],
     reads: [...fillers.values()].flatMap(({ reads }) => reads),
     vertices(object, world) {
-      const found = names(object, world);
-      if (found.length === 0 || !namespaces) return found.map((name) => vertex(kind, '', name));
-      return combine(namespaces(object, world), found, (namespace, name) => vertex(kind, namespace, name));
+      const lists: (readonly string[])[] = [];
+      let count = 1;
+      for (const [, filler] of inTurn) {
+        const values = filler.values(object, world);
+        if (values.length === 0) return [];
+        if (values.length > 1 && count > 1) throw new FailedExpression('two placeholders are lists');
+        count *= values.length;
+        lists.push(values);
+      }
+      const found: Vertex[] = [];
+      const valueOf = (placeholder: string): string => {
+        const values = lists[inTurn.findIndex(([name]) => name === placeholder)];
+        return values?.[found.length] ?? values?.[0] ?? '';
+      };
+      while (found.length < count)
+        found.push(vertex(kind, fill(template.namespace, valueOf), fill(template.name, valueOf)));
+      return found;
     },
   };
-}
-
-function expander(template: Template, fillers: ReadonlyMap<string, Filler>): Filler['values'] {
-  const steps = placeholdersOf(template).map((name, index) => ({
-    filler: fillers.get(name),
-    suffix: template[2 * index + 2] ?? '',
-  }));
-  const start = template.slice(0, 1);
-  return (object, world) =>
-    steps.reduce(
-      (texts, { filler, suffix }) =>
-        combine(texts, filler?.values(object, world) ?? [], (text, value) => text + value + suffix),
-      start,
-    );
-}
-
-function combine<T>(
-  firsts: readonly string[],
-  seconds: readonly string[],
-  join: (first: string, second: string) => T,
-): T[] {
-  const [first, second] = [firsts[0], seconds[0]];
-  if (first === undefined || second === undefined) return [];
-  if (firsts.length === 1) return seconds.map((value) => join(first, value));
-  if (seconds.length === 1) return firsts.map((value) => join(value, second));
-  throw new FailedExpression('two placeholders are lists');
 }
 
 function fillerOf(placeholder: string, context: EdgeContext, place: Place): Filler {

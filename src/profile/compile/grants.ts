@@ -6,6 +6,7 @@ import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileCondition } from './conditions.js';
 import { compileChosen, isChosen, type Context } from './context.js';
+import { withOptionAdvice } from './option-advice.js';
 import { refusalsFrom, type Unmet } from './refusals.js';
 import { display, fill, parseVertex, placeholdersOf, withAgent, wordsOf } from './templates.js';
 
@@ -33,30 +34,44 @@ const PLAIN_NEEDS = new Map<string, Need>([
 
 export function compileGrants(entries: readonly GrantEntry[], context: Context): CompiledGrant[] {
   const needs = compileNeeds(context);
+  const withdrawers = context.sections.hardening.filter((entry) => entry.withdraws && isChosen(context, entry));
   return compileChosen(context, entries, labelOf, (entry) => {
     const { id, kind, verbs, subresources = [''], place } = entry;
-    const { unmet, ...need } = entry.needs === undefined ? {} : place.at('needs').find(needs, entry.needs, 'need');
-    const isInGraph = need.needs !== undefined && need.subject === undefined;
+    const need = entry.needs === undefined ? undefined : place.at('needs').find(needs, entry.needs, 'need');
+    const isInGraph = need?.needs !== undefined && need.subject === undefined;
     const resource = context.kinds[isInGraph ? 'resourceInGraph' : 'resource'](kind, place.at('kind'));
-    return {
-      resource,
-      unmet,
-      grant: { id, verbs, subresources, when: compileCondition(entry, resource, context), ...need },
-    };
+    const withdrawnBy = withdrawers.find(({ withdraws }) => withdraws?.includes(`${kind}/${id}`))?.id;
+    const [name, when] = [`${resource.plural}/${id}`, compileCondition(entry, resource, context)];
+    // Spelled out so that all grants have one shape, which keeps the decision loop fast.
+    const grant = { id, name, verbs, subresources, when, needs: need?.needs, subject: need?.subject, withdrawnBy };
+    return { resource, unmet: need?.unmet, grant };
   });
 }
 
 /** One rule for each kind and role, also where the options leave it no grant. */
-export function rulesOf(grants: readonly CompiledGrant[], context: Context): ResourceRule[] {
+export function rulesOf(
+  compiled: readonly CompiledGrant[],
+  exceptions: readonly CompiledGrant[],
+  context: Context,
+): ResourceRule[] {
   const { sections, kinds, plugin, options } = context;
   const groups = new Map(sections.grants.map((entry) => [`${entry.kind} ${entry.role ?? ''}`, entry]));
   const rules = [...groups.values()].map(({ kind, role, place }) => {
-    const own = grants.filter(({ entry }) => entry.kind === kind && entry.role === role);
-    const rule = { resource: kinds.resource(kind, place), role, grants: own.map(({ grant }) => grant) };
+    const own = compiled.filter(({ entry }) => entry.kind === kind && entry.role === role);
+    const [resource, grants] = [kinds.resource(kind, place), own.map(({ grant }) => grant)];
+    const hardenedGrants = [
+      ...own.filter(({ grant }) => !grant.withdrawnBy),
+      ...exceptions.filter(({ entry }) => entry.kind === kind),
+    ].map(({ grant }) => grant);
+    const rule = { resource, role, grants, hardenedGrants };
     const usual = (isTold: (id: string) => boolean): Refusal[] =>
-      refusalsFrom(
-        rule.resource,
-        own.filter(({ grant }) => isTold(grant.id)),
+      withOptionAdvice(
+        refusalsFrom(
+          resource,
+          own.filter(({ grant }) => isTold(grant.id)),
+        ),
+        rule,
+        context,
       );
     return {
       ...rule,
@@ -66,10 +81,7 @@ export function rulesOf(grants: readonly CompiledGrant[], context: Context): Res
   return rules.sort((a, b) => Number(!!a.role) - Number(!!b.role) || byPlural(a, b));
 }
 
-export function byPlural(
-  { resource: a }: { resource: ApiResource },
-  { resource: b }: { resource: ApiResource },
-): number {
+function byPlural({ resource: a }: { resource: ApiResource }, { resource: b }: { resource: ApiResource }): number {
   return Number(a.plural > b.plural) - Number(a.plural < b.plural);
 }
 

@@ -7,7 +7,7 @@ import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileChosen, type Context } from './context.js';
 import type { CompiledEdge } from './edges.js';
-import { byPlural, compileGrants, type CompiledGrant } from './grants.js';
+import { compileGrants, type CompiledGrant } from './grants.js';
 import { wordsOf } from './templates.js';
 
 type LimitEntry = Placed<NonNullable<EntryOf<'hardening'>['limits']>[number]>;
@@ -48,7 +48,7 @@ export function compileHardening(edges: readonly CompiledEdge[], context: Contex
         .each(entry.withdraws)
         .map(([label, at]) => {
           const grant = at.find(granted, label, 'grant');
-          return { resource: kinds.resource(grant.kind, at), grant: grant.id };
+          return `${kinds.resource(grant.kind, at).plural}/${grant.id}`;
         });
       const limits = placed('limits', entry.limits).map((limit) => compileLimit(limit, edges, context));
       return { text: text && wordsOf(text, context, place.at('text')), grants, withdraws, limits };
@@ -58,9 +58,11 @@ export function compileHardening(edges: readonly CompiledEdge[], context: Contex
     const all = parts.filter(({ entry }) => entry.id === id);
     const grants = all.flatMap((part) => part.grants);
     const edgeLimits = all.flatMap(({ limits }) => limits);
-    const withdraws = all.flatMap((part) => part.withdraws).sort(byPlural);
+    const withdraws = all.flatMap((part) => part.withdraws).sort();
     const takesOver = edgeLimits.flatMap(({ use, relations }) => (use ? relations : []));
-    return text ? { id, text, grants, exceptions: grants, withdraws, edgeLimits, takesOver } : [];
+    return text
+      ? { id, text, grants, exceptions: grants.map(({ grant }) => grant), withdraws, edgeLimits, takesOver }
+      : [];
   });
 }
 

@@ -76,11 +76,15 @@ function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Context): 
     return names.size === 1 ? [...names][0] : undefined;
   };
 
+  // The usual form needs no pattern, which shows in the time of every decision.
+  const [start = '', ...rest] = user;
+  const endsInName = rest.join() === 'agent,';
   const identify = (caller: UserInfo): Agent | undefined => {
-    const match = userPattern.exec(caller.user);
+    if (!caller.user.startsWith(start)) return undefined;
+    const match = endsInName ? [caller.user, caller.user.slice(start.length)] : userPattern.exec(caller.user);
     const name = match ? (match[1] ?? nameIn(carrier.textsOf(caller))) : undefined;
-    if (name === undefined || !groups.every((group) => caller.groups.includes(withAgent(group, name))))
-      return undefined;
+    if (!name) return undefined;
+    for (const group of groups) if (!caller.groups.includes(withAgent(group, name))) return undefined;
     for (const { key, value } of extra) {
       const given = valueAt(caller.extra, key);
       if (!Array.isArray(given) || given.length !== 1 || given[0] !== withAgent(value, name)) return undefined;

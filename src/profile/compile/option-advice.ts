@@ -1,8 +1,10 @@
 import type { ResourceAttributes } from '../../kube/reviews.js';
-import type { Agent, Grant, ResourceRule } from '../../policy/profile.js';
+import type { Agent, Grant, Refusal, ResourceRule } from '../../policy/profile.js';
 import { covers } from '../../policy/rule-table.js';
 import type { Context } from './context.js';
 import { compileGrants } from './grants.js';
+
+type Rule = Omit<ResourceRule, 'refusals'>;
 
 interface Alternative {
   readonly setting: string;
@@ -10,7 +12,7 @@ interface Alternative {
 }
 
 /** Has a refusal name the settings under which the rule would have a grant for the request. */
-export function withOptionAdvice(rule: ResourceRule, context: Context): ResourceRule {
+export function withOptionAdvice(refusals: readonly Refusal[], rule: Rule, context: Context): Refusal[] {
   let alternatives: Alternative[] | undefined;
   const adviceFor = (asked: ResourceAttributes, agent: Agent): string => {
     const fits = ({ grants }: Pick<Alternative, 'grants'>): boolean => grants.some((one) => covers(one, asked, agent));
@@ -20,16 +22,13 @@ export function withOptionAdvice(rule: ResourceRule, context: Context): Resource
     const settings = alternatives.filter(fits).map(({ setting }) => setting);
     return settings.length > 0 ? `; --profile-option ${settings.join(' or ')} has a grant for this` : '';
   };
-  return {
-    ...rule,
-    refusals: rule.refusals.map((refusal) => ({
-      ...refusal,
-      reason: (asked, agent) => refusal.reason(asked, agent) + adviceFor(asked, agent),
-    })),
-  };
+  return refusals.map((one) => ({
+    ...one,
+    reason: (asked, agent) => one.reason(asked, agent) + adviceFor(asked, agent),
+  }));
 }
 
-function alternativesTo({ resource, role }: ResourceRule, context: Context): Alternative[] {
+function alternativesTo({ resource, role }: Rule, context: Context): Alternative[] {
   const { sections, kinds, options } = context;
   const entries = sections.grants.filter(
     (entry) => entry.role === role && kinds.resource(entry.kind, entry.place) === resource,

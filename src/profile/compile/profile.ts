@@ -13,7 +13,6 @@ import { compileGrants, rulesOf } from './grants.js';
 import { compileHardening, useLimitsOf } from './hardening.js';
 import { compileIdentity } from './identity.js';
 import { Kinds } from './kinds.js';
-import { withOptionAdvice } from './option-advice.js';
 import { compileStockBindings } from './stock-bindings.js';
 
 const AUTHORIZATION_PATH = '/webhooks/auth/seed';
@@ -44,7 +43,11 @@ export function compileProfile(
     file,
     agentKind,
     identity,
-    rules: rulesOf(grants, context).map((rule) => withOptionAdvice(rule, context)),
+    rules: rulesOf(
+      grants,
+      hardening.flatMap((rule) => rule.grants),
+      context,
+    ),
     watched: withAlarms(watchedKindsOf(edges, context), context),
     useLimits: useLimitsOf(hardening, edges),
     hardening,

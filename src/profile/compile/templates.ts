@@ -79,8 +79,11 @@ export function placeholdersOf(template: Template = []): string[] {
   return template.filter((_, index) => index % 2 === 1);
 }
 
-export function fill(template: Template, valueOf: (placeholder: string) => string): string {
-  return template.reduce((text, piece, index) => text + (index % 2 === 0 ? piece : valueOf(piece)));
+export function fill(template: Template | undefined, valueOf: (placeholder: string) => string): string {
+  let text = template?.[0] ?? '';
+  for (let at = 1; template && at < template.length; at += 2)
+    text += valueOf(template[at] ?? '') + (template[at + 1] ?? '');
+  return text;
 }
 
 /** For a template whose only placeholder is `{agent}`. */

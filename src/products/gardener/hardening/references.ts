@@ -40,7 +40,7 @@ export function referencesOf(watched: readonly WatchedKind[], resource: ApiResou
     // An end that reads no field follows from the object's name, and is not the writer's to choose.
     if (from === SELF || from.reads.length === 0) continue;
     const isDormant = !isInForce(relation, object);
-    // Elsewhere a guard says what sort of object a name means, so a relation that it stops names nothing.
+    // Elsewhere a condition says what sort of object a name means, so a relation that it stops names nothing.
     if (isDormant && template === undefined) continue;
     for (const target of from.vertices(object, EMPTY_WORLD)) {
       references.push({ field: relation.field, target, verb: verbOf(relation.use, target), isDormant });
