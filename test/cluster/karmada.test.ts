@@ -192,6 +192,16 @@ describe('a scripted karmada-agent with no RBAC of its own', () => {
     expect((await doctor()).join()).to.match(/^ok no Cluster/);
   });
 
+  it('is stopped at its first Work by cluster-delete=refuse, and still withdraws a report', async () => {
+    const slices = work('east', 'slices', ['shop']);
+    slices.metadata.labels = { 'endpointslice.karmada.io/managed-by': 'ServiceExport' };
+    await gated.restartSeedgate(['--profile-option=cluster-delete=refuse']);
+    await expectForbidden(east.delete(WORKS, { ...execution, name: 'web' }), 'unregister as an admin');
+    await create(WORKS, slices)(east);
+    await settlesOn(200, () => east.delete(WORKS, slices.metadata));
+    await gated.restartSeedgate();
+  });
+
   it('unregisters, releases its Works meanwhile, and can then no longer renew', async () => {
     await admin.mergePatch(CLUSTERS, name, { metadata: { finalizers: ['karmada.io/cluster-controller'] } });
     await onlyEast((client) => client.delete(CLUSTERS, name));

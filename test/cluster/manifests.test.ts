@@ -105,7 +105,11 @@ describe('manifests/ on a real API server', () => {
       const { spec } = await hub.admin.get(ALERTS, { namespace, name: 'seedgate' });
       const named = spec.groups[0].rules.flatMap(({ expr }) => expr.match(/seedgate_\w+/g) ?? []);
       expect(named).to.have.length.above(3);
-      for (const metric of named) expect(served.metrics).to.match(new RegExp(`^${metric}[{ ]`, 'm'));
+      for (const metric of named) {
+        // A profile without alarms has no samples of them.
+        const line = metric.startsWith('seedgate_alarms') ? `# TYPE ${metric} ` : `${metric}[{ ]`;
+        expect(served.metrics).to.match(new RegExp(`^${line}`, 'm'));
+      }
 
       for (const [name, verb] of [
         ['seedgate', 'update'],
