@@ -2,9 +2,11 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { writeInstallation } from '../../src/install/installation.js';
 import { isStockBinding } from '../../src/install/stock-bindings.js';
+import { CERTIFICATE_SIGNING_REQUESTS } from '../../src/kube/resources.js';
 import { profileNamed } from '../../src/products/index.js';
-import { needsCluster } from '../support/binaries.js';
+import { needsCluster, PROJECT_ROOT } from '../support/binaries.js';
 import { Hub } from '../support/hub.js';
+import { rotationRequest } from '../support/karmada.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 
 const apiGroup = 'rbac.authorization.k8s.io';
@@ -74,6 +76,23 @@ describe("the policy that empties a product's stock bindings", () => {
   const stored = (objects) =>
     Promise.all(objects.map(async (object) => hub.admin.get(await hub.resourceOf(object), object.metadata)));
   const subjectsOf = async (objects) => (await stored(objects)).map(({ subjects }) => subjects);
+
+  it("has a companion that shortens karmadactl register's hub-admin certificate, and no other", async () => {
+    const lifetimeOf = async (name, cluster, expirationSeconds) => {
+      const { spec } = await rotationRequest(cluster);
+      const request = { metadata: { name }, spec: { ...spec, expirationSeconds } };
+      const dryRun = { query: { dryRun: 'All' } };
+      return (await hub.admin.create(CERTIFICATE_SIGNING_REQUESTS, {}, request, dryRun)).spec.expirationSeconds;
+    };
+    const year = 365 * 86_400;
+    await kubectl(['apply', '-f', join(PROJECT_ROOT, 'manifests/policies/karmada-register.yaml')]);
+    for (const asked of [year, undefined]) {
+      await eventually(async () => {
+        expect(await lifetimeOf('agent-rbac-generator-eastx7k2p', 'rbac-generator', asked)).to.equal(600);
+      });
+    }
+    expect(await lifetimeOf('east-x7k2p', 'east', year)).to.equal(year);
+  });
 
   for (const [name, product] of Object.entries(PRODUCTS)) {
     describe(`for ${name}`, () => {

@@ -18,7 +18,7 @@ export interface CertificateShape {
   /** The usages must be one of these sets. */
   readonly usages: readonly (readonly string[])[];
   /** The signer's own limit, a year by default, is all that holds otherwise. */
-  readonly longestLifetimeSeconds?: number;
+  readonly longestLifetime?: { readonly seconds: number; readonly advice: string };
   /** Tried in order. The first that holds approves. */
   readonly grounds: readonly Ground[];
   /** Told to a requester to whom no ground applies. */

@@ -61,10 +61,10 @@ const TESTS: Readonly<Record<string, Test>> = {
     return `the usages are ${quoted(asked)}, not ${shape.usages.map(quoted).join(' or ')}`;
   },
   // A request's spec is immutable, so one that asks for too long cannot be shortened.
-  lifetime({ object, shape: { longestLifetimeSeconds: longest } }) {
+  lifetime({ object, shape: { longestLifetime: longest } }) {
     const asked = valueAt(object, 'spec', 'expirationSeconds');
-    if (longest === undefined || (typeof asked === 'number' && asked <= longest)) return undefined;
-    return `spec.expirationSeconds must be set, and at most ${longest}`;
+    if (longest === undefined || (typeof asked === 'number' && asked <= longest.seconds)) return undefined;
+    return `spec.expirationSeconds must be set, and at most ${longest.seconds}: ${longest.advice}`;
   },
   labels({ object, claim: { labels = {} } }) {
     const wrong = Object.entries(labels)

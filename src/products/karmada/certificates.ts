@@ -21,7 +21,10 @@ import { CLUSTERS } from './resources.js';
 const SELF_PERMISSION = { ...requestSubresource('selfclusteragent'), version: '*' };
 const BOOTSTRAP_PERMISSION = { ...requestSubresource('clusteragent'), version: '*' };
 /** karmadactl register uses the hub-admin certificate for seconds, and no certificate can be revoked. */
-const GENERATOR_LIFETIME_SECONDS = 3_600;
+const GENERATOR_LIFETIME = {
+  seconds: 3_600,
+  advice: 'apply manifests/policies/karmada-register.yaml, or pass --cert-expiration-seconds to karmadactl register',
+};
 
 const isFromOutside = ({ requester }: Application): boolean => clusterOfUser(requester.user) === undefined;
 
@@ -75,7 +78,7 @@ function generatorShape(isApproved: boolean): CertificateShape {
     name: RBAC_GENERATOR,
     claimOf: (commonName) => (clusterOfUser(commonName) === RBAC_GENERATOR ? claim : undefined),
     usages: CLIENT_USAGE_SETS,
-    longestLifetimeSeconds: GENERATOR_LIFETIME_SECONDS,
+    longestLifetime: GENERATOR_LIFETIME,
     grounds: [
       {
         name: 'bootstrap',
