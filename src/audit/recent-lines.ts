@@ -5,6 +5,9 @@ const BATCH_LINES = 200;
 
 /** The last lines of a decision log, within a number and a total length. They are parsed only when somebody looks. */
 export class RecentLines {
+  /** How many lines have made room for newer ones. */
+  dropped = 0;
+
   private readonly ring: (string | undefined)[];
   private oldest = 0;
   private size = 0;
@@ -23,6 +26,7 @@ export class RecentLines {
       this.ring[this.oldest] = undefined;
       this.oldest = (this.oldest + 1) % this.maxLines;
       this.size--;
+      this.dropped++;
     }
     this.ring[(this.oldest + this.size++) % this.maxLines] = line;
     this.length += line.length;

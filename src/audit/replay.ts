@@ -1,3 +1,4 @@
+import type { UserInfo } from '../kube/reviews.js';
 import type { Authorizer } from '../policy/authorizer.js';
 import type { DecisionRecord, LogHealth } from './log-reader.js';
 import { requestRow, type RequestRow } from './rows.js';
@@ -16,6 +17,11 @@ export interface Replay {
   readonly log: LogHealth;
 }
 
+/** The log keeps no extras. Those that made the caller an agent follow from the agent's name. */
+export function callerOf({ user, groups, agent }: DecisionRecord, { identity }: Authorizer['profile']): UserInfo {
+  return { user, groups, extra: agent ? identity.userOf(agent).extra : undefined };
+}
+
 /** Decides logged requests again, and keeps those whose answer changes. */
 export class Replayer {
   private replayed = 0;
@@ -32,10 +38,11 @@ export class Replayer {
       return;
     }
     this.replayed++;
-    const { user, groups, request } = record;
-    // The log keeps no extras. Those that made the caller an agent follow from the agent's name.
-    const extra = record.agent ? this.authorizer.profile.identity.userOf(record.agent).extra : undefined;
-    const { verdict, rule, hardening } = this.authorizer.authorize({ user, groups, extra, attributes: request });
+    const { authorizer } = this;
+    const { verdict, rule, hardening } = authorizer.authorize({
+      ...callerOf(record, authorizer.profile),
+      attributes: record.request,
+    });
     if (verdict === record.decision) this.unchanged++;
     else if (verdict === 'allow') this.nowAllowed.add({ ...requestRow(record), rule, was: record.rule });
     else this.nowRefused.add({ ...requestRow(record), rule: hardening ?? rule, was: record.rule });

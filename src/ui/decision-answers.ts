@@ -1,5 +1,6 @@
 import type { LineBatch } from '../audit/log-lines.js';
-import { flawsOf, LogReader, type DecisionRecord } from '../audit/log-reader.js';
+import { counted, flawsOf, LogReader, type DecisionRecord } from '../audit/log-reader.js';
+import { callerOf } from '../audit/replay.js';
 import { markOn, requestRow, type RequestRow } from '../audit/rows.js';
 import type { Vertex } from '../graph/vertex.js';
 import { explain, type Explanation } from '../inquiry/explain.js';
@@ -16,18 +17,26 @@ export interface DecisionSource {
   /** Where they come from, as a sentence. */
   readonly text: string;
   logs(): AsyncIterable<LineBatch>[];
+  /** How many older ones are no longer there. */
+  dropped?(): number;
 }
 
 export interface DecisionRow extends RequestRow, Pick<DecisionRecord, 'id' | 'time' | 'type' | 'decision' | 'rule'> {
   readonly hardening: string | undefined;
+  /** Sorts as text, and differs for records of one time. A page is asked for as `before` or `after` one. */
+  readonly place: string;
 }
 
 export interface DecisionList {
   readonly source: string;
-  /** The newest matches, newest first. */
+  /** The time of the oldest record, whether it matches or not. */
+  readonly from: string | undefined;
+  /** One page of the matches, newest first. */
   readonly rows: readonly DecisionRow[];
   readonly matched: number;
-  readonly flaws: readonly string[];
+  /** How many matches come before this page. */
+  readonly newer: number;
+  readonly warnings: readonly string[];
 }
 
 export interface DecisionAnswer {
@@ -39,28 +48,49 @@ export interface DecisionAnswer {
   readonly picture: Picture | undefined;
   /** For an authorization: the same request, put to the present graph. */
   readonly now: Illustrated<Explanation> | undefined;
+  /** Why the two answers say nothing about each other. */
+  readonly incomparable: string | undefined;
 }
 
 export async function decisions(fleet: Fleet, source: DecisionSource, params: URLSearchParams): Promise<DecisionList> {
   const values = Object.fromEntries(FILTER_FIELDS.map((name) => [name, params.getAll(name)]));
   const times = { since: given(params, 'since'), until: given(params, 'until') };
   const filter = new LogFilter({ ...values, ...times }, resourcesOf(fleet.profile));
+  const [before, after] = [given(params, 'before'), given(params, 'after')];
   const reader = new LogReader();
-  let newest: DecisionRecord[] = [];
-  let matched = 0;
+  let page: { record: DecisionRecord; place: string }[] = [];
+  let from: string | undefined;
+  let [matched, newer, lastTime, rank] = [0, 0, '', 0];
   for await (const records of reader.read(source.logs())) {
-    const matches = records.filter(filter.test);
-    matched += matches.length;
-    // Files may come in any order. The server writes all times alike, so that they sort as text.
-    newest = [...newest, ...matches]
-      .sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time))
-      .slice(-PAGE_SIZE);
+    for (const record of records) {
+      // The server writes all times alike, so that they sort as text.
+      if (from === undefined || record.time < from) from = record.time;
+      [lastTime, rank] = [record.time, record.time === lastTime ? rank + 1 : 0];
+      if (!filter.test(record)) continue;
+      const place = `${record.time}_${String(rank).padStart(7, '0')}_${record.id}`;
+      const isNewer = after ? place > after : before !== undefined && place >= before;
+      matched++;
+      newer += Number(isNewer);
+      if (isNewer === Boolean(after)) page.push({ record, place });
+    }
+    page.sort((a, b) => Number(a.place < b.place) - Number(a.place > b.place));
+    page = after ? page.slice(-PAGE_SIZE) : page.slice(0, PAGE_SIZE);
   }
-  const rows = newest.reverse().map((record) => {
+  const rows = page.map(({ record, place }) => {
     const { id, time, type, decision, rule } = record;
-    return { ...requestRow(record), id, time, type, decision, rule, hardening: markOn(record)?.rule };
+    return { ...requestRow(record), id, time, type, decision, rule, hardening: markOn(record)?.rule, place };
   });
-  return { source: source.text, rows, matched, flaws: [...flawsOf(reader.health), ...filter.doubts()] };
+  const dropped = source.dropped?.() ?? 0;
+  const warnings = [
+    ...flawsOf(reader.health).map((flaw) => `Incomplete: ${flaw}`),
+    ...(dropped > 0
+      ? [
+          `This list goes back only to ${from ?? ''}; ${counted(dropped, 'earlier decision')} can be found only in the log`,
+        ]
+      : []),
+    ...filter.doubts().map((doubt) => `Note: ${doubt}`),
+  ];
+  return { source: source.text, from, rows, matched, newer: after ? newer - rows.length : newer, warnings };
 }
 
 export async function decision(fleet: Fleet, source: DecisionSource, params: URLSearchParams): Promise<DecisionAnswer> {
@@ -68,16 +98,30 @@ export async function decision(fleet: Fleet, source: DecisionSource, params: URL
   const isAuthorization = record.type === 'authorization';
   const chain = (isAuthorization ? record.path : []) as Vertex[];
   const hops = chain.slice(1).map((to, index) => ({ from: chain[index] ?? to, to, field: '' }));
-  const caller = { user: record.user, groups: record.groups };
+  const question = { attributes: record.request, notes: [] };
+  const now =
+    isAuthorization && !record.clipped ? explain(fleet, callerOf(record, fleet.profile), question) : undefined;
   return {
     record,
     asked: describeRequest(record.request),
     ruleTexts: ruleTexts(fleet, record),
-    picture: chain[0] && new Sketch(fleet, chain[0]).light(hops).picture(),
-    now: isAuthorization
-      ? await illustrated(fleet, explain(fleet, caller, { attributes: record.request, notes: [] }))
-      : undefined,
+    picture: chain[0] && new Sketch(fleet, chain[0]).trace(hops, 'lit').picture(),
+    now: now && (await illustrated(fleet, now)),
+    incomparable: isAuthorization ? obstacleTo(fleet, record, now) : undefined,
   };
+}
+
+function obstacleTo({ profile, authorizer }: Fleet, record: DecisionRecord, now?: Explanation): string | undefined {
+  const [mode, modeThen] = [authorizer.options.hardening, markOn(record)?.mode];
+  if (!now) return 'the record is clipped, so the request is not known in full';
+  if (record.decision === 'unavailable') return 'no decision was made at the time';
+  if (now.decision === 'unavailable') return now.reason;
+  if (!authorizer.isCurrent()) return 'the graph is not synced or is stale';
+  if (record.profile !== profile.name) return `the profile was ${record.profile}, and here it is ${profile.name}`;
+  if (modeThen !== undefined && modeThen !== mode) return `hardening was ${modeThen}, and here it is ${mode}`;
+  // Only a mark tells a record's mode, and under off there are none.
+  const mayHaveBeenOff = modeThen === undefined && record.decision === 'allow' && now.hardening?.mode === 'enforce';
+  return mayHaveBeenOff ? 'hardening refuses it here, and may have been off then' : undefined;
 }
 
 async function recordWithId(source: DecisionSource, id: string): Promise<DecisionRecord> {

@@ -1,13 +1,16 @@
 import { kindOf, partsOf, type Vertex } from '../graph/vertex.js';
 import { access, type Access, type ReachedObject } from '../inquiry/access.js';
-import { agentsReachedFrom, agentVertex, knownAgents, type Fleet } from '../inquiry/fleet.js';
-import { BadQuestion, parseCaller } from '../inquiry/question.js';
-import { resourcesOf } from '../inquiry/resource-names.js';
+import { agentsReachedFrom, agentVertex, hopsOf, knownAgents, type Fleet, type Hop } from '../inquiry/fleet.js';
+import { BadQuestion, grantsOn, parseCaller, STANDARD_VERBS, wordsOf } from '../inquiry/question.js';
+import { resourcesCalled, resourcesOf, splitTarget } from '../inquiry/resource-names.js';
+import { namesWithin } from '../inquiry/who-can.js';
 import type { InformerStatus } from '../kube/informer.js';
-import { qualifiedResource } from '../kube/objects.js';
+import { qualifiedResource, type ApiResource } from '../kube/objects.js';
 import { forEachPaced } from '../kube/paced.js';
+import { resourceAttributes } from '../kube/reviews.js';
+import { covers } from '../policy/rule-table.js';
 import { given, pageOf, required, type Paged } from './params.js';
-import { neighboursByKind, Sketch, type Picture } from './picture.js';
+import { MOST_PATHS, neighboursByKind, Sketch, type Picture } from './picture.js';
 
 export interface Status {
   readonly profile: string;
@@ -34,11 +37,14 @@ export interface ObjectAnswer {
   readonly presence: 'watched' | 'referenced' | 'absent';
   /** Undefined for a kind that cannot be requested. */
   readonly resource: string | undefined;
-  readonly agents: readonly string[];
+  /** What some grant could allow on it. */
+  readonly actions: readonly { readonly verb: string; readonly subresource: string }[];
+  readonly agents: Paged<{ readonly name: string; readonly path: readonly Hop[] }>;
   readonly picture: Picture;
 }
 
 export interface AccessAnswer extends Omit<Access, 'objects'> {
+  readonly presence: ObjectAnswer['presence'];
   readonly objects: Paged<ReachedObject>;
   readonly credentials: number;
   readonly shared: number;
@@ -70,9 +76,15 @@ export async function overview(fleet: Fleet, params: URLSearchParams): Promise<O
   return { agents: pageOf(knownAgents(fleet), params), kinds };
 }
 
-/** Every word of `q` must occur. `kind`, `namespace` and `name` are exact. `of` and `side` unfold a fan. */
+/** Every word of `q` must occur, or name the object as kubectl does. `kind`, `namespace` and `name` are exact. `of` and `side` unfold a fan. */
 export async function search(fleet: Fleet, params: URLSearchParams): Promise<Paged<string>> {
-  const words = (given(params, 'q') ?? '').toLowerCase().split(/\s+/);
+  const words = (given(params, 'q') ?? '')
+    .toLowerCase()
+    .split(/\s+/)
+    .map((word) => {
+      const { type, name } = splitTarget(word);
+      return { word, name, kinds: resourcesCalled(type, resourcesOf(fleet.profile)).map(({ kind }) => kind) };
+    });
   const exact = (['kind', 'namespace', 'name'] as const).flatMap((part) => {
     const value = params.get(part);
     return value ? [{ part, value }] : [];
@@ -87,10 +99,16 @@ export async function search(fleet: Fleet, params: URLSearchParams): Promise<Pag
   const groups = new Map<string, Vertex[]>();
   await forEachPaced(candidates, (key) => {
     const text = key.toLowerCase();
-    if (!words.every((word) => text.includes(word))) return;
+    if (
+      !words.every(
+        ({ word, name, kinds }) =>
+          text.includes(word) || (kinds.includes(kindOf(key)) && text.slice(text.indexOf(':')).includes(name)),
+      )
+    )
+      return;
     const parts = partsOf(key);
     if (!exact.every(({ part, value }) => parts[part] === value)) return;
-    const isNamesake = words.includes(parts.name.toLowerCase());
+    const isNamesake = words.some(({ word, name }) => [word, name].includes(parts.name.toLowerCase()));
     const label = `${Number(!isNamesake)}${Number(parts.kind !== fleet.profile.agentKind)}${parts.kind}:${parts.namespace}`;
     const group = groups.get(label) ?? [];
     groups.set(label, group);
@@ -106,16 +124,46 @@ export async function search(fleet: Fleet, params: URLSearchParams): Promise<Pag
 export async function object(fleet: Fleet, params: URLSearchParams): Promise<ObjectAnswer> {
   const key = required(params, 'id') as Vertex;
   if (!/^\w+:./s.test(key)) throw new BadQuestion('an object is written Kind:name or Kind:namespace/name');
-  const { graph } = fleet.authorizer.landscape;
   const parts = partsOf(key);
   const resource = resourcesOf(fleet.profile).find(({ kind }) => kind === parts.kind);
+  const agents = pageOf(agentsReachedFrom(fleet, key), params);
+  const items = agents.items.map((name) => ({
+    name,
+    path: hopsOf(fleet.authorizer.paths.reach.path(key, agentVertex(fleet, name))),
+  }));
   return {
     ...parts,
-    presence: graph.isOwner(key) ? 'watched' : graph.has(key) ? 'referenced' : 'absent',
+    presence: presenceOf(fleet, key),
     resource: resource && qualifiedResource(resource.plural, resource.group),
-    agents: agentsReachedFrom(fleet, key),
-    picture: await neighbourhood(fleet, key),
+    actions: resource ? actionsOn(fleet, resource, key, agents.items[0]) : [],
+    agents: { ...agents, items },
+    picture: await neighbourhood(
+      fleet,
+      key,
+      items.slice(0, MOST_PATHS).map(({ path }) => path),
+    ),
   };
+}
+
+function actionsOn({ profile }: Fleet, resource: ApiResource, key: Vertex, reached = ''): ObjectAnswer['actions'] {
+  const { namespace, name } = partsOf(key);
+  const object = resourceAttributes({
+    group: resource.group,
+    version: resource.version,
+    resource: resource.plural,
+    namespace,
+    name,
+  });
+  const agents = [reached, ...namesWithin(object)].map((agent) => ({ name: agent, role: '' }));
+  const grants = grantsOn(profile, resource);
+  return wordsOf(grants, 'subresources', '')
+    .flatMap((subresource) => wordsOf(grants, 'verbs', ...STANDARD_VERBS).map((verb) => ({ verb, subresource })))
+    .filter(({ verb, subresource }) => subresource !== '' || !['create', 'deletecollection'].includes(verb))
+    .filter((action) => grants.some((grant) => agents.some((agent) => covers(grant, { ...object, ...action }, agent))));
+}
+
+function presenceOf({ authorizer: { landscape } }: Fleet, key: Vertex): ObjectAnswer['presence'] {
+  return landscape.graph.isOwner(key) ? 'watched' : landscape.graph.has(key) ? 'referenced' : 'absent';
 }
 
 export async function agent(fleet: Fleet, params: URLSearchParams): Promise<AccessAnswer> {
@@ -126,6 +174,7 @@ export async function agent(fleet: Fleet, params: URLSearchParams): Promise<Acce
   const only = given(params, 'only');
   return {
     ...rest,
+    presence: presenceOf(fleet, agentVertex(fleet, name)),
     objects: pageOf(only === 'shared' ? shared : only === 'credentials' ? credentials : objects, params),
     credentials: credentials.length,
     shared: shared.length,
@@ -133,7 +182,7 @@ export async function agent(fleet: Fleet, params: URLSearchParams): Promise<Acce
   };
 }
 
-async function neighbourhood(fleet: Fleet, key: Vertex): Promise<Picture> {
-  const sketch = await new Sketch(fleet, key).spread('in', 1);
+async function neighbourhood(fleet: Fleet, key: Vertex, paths: readonly Hop[][] = []): Promise<Picture> {
+  const sketch = await new Sketch(fleet, key).trace(paths.flat(), 'plain').spread('in', 1);
   return (await sketch.spread('out', Infinity)).picture();
 }

@@ -21,7 +21,8 @@ export interface PictureEdge {
   readonly to: string;
   /** Empty where it is not known. */
   readonly fields: string[];
-  readonly lit: boolean;
+  /** `lit` is on the path of an allow. `rule` is no edge of the graph, but stands for an allow that needs none. */
+  readonly look: 'plain' | 'lit' | 'rule';
 }
 
 export interface Picture {
@@ -32,6 +33,7 @@ export interface Picture {
   readonly partial: boolean;
 }
 
+export const MOST_PATHS = 6;
 const MOST_OF_A_KIND = 4;
 const MOST_NODES = 40;
 
@@ -48,12 +50,12 @@ export class Sketch {
     this.addVertex(centre);
   }
 
-  /** Call first: a lit path is never folded away. */
-  light(path: readonly Pick<Hop, 'from' | 'to' | 'field'>[]): this {
+  /** Call first: a traced path is never folded away. */
+  trace(path: readonly Pick<Hop, 'from' | 'to' | 'field'>[], look: PictureEdge['look']): this {
     for (const { from, to, field } of path) {
       this.addVertex(from as Vertex);
       this.addVertex(to as Vertex);
-      this.addEdge(from, to, field, true);
+      this.addEdge(from, to, field, look);
     }
     return this;
   }
@@ -72,7 +74,7 @@ export class Sketch {
 
         for (const [neighbour, edges] of neighbours) {
           if (!this.nodes.has(neighbour)) continue;
-          for (const { from, to, label } of edges) this.addEdge(from, to, label.field, false);
+          for (const { from, to, label } of edges) this.addEdge(from, to, label.field);
           if (!distances.has(neighbour)) distances.set(neighbour, distance + 1);
         }
       }
@@ -99,13 +101,13 @@ export class Sketch {
     const id = JSON.stringify([of, side, kind]);
     const label = `${count.toLocaleString('en')} ${areOthers ? 'more' : 'objects'}`;
     this.nodes.set(id, { id, kind, label, isAgent: false, fold: { of, side } });
-    if (side === 'out') this.addEdge(of, id, '', false);
-    else this.addEdge(id, of, '', false);
+    if (side === 'out') this.addEdge(of, id, '');
+    else this.addEdge(id, of, '');
   }
 
-  private addEdge(from: string, to: string, field: string, lit: boolean): void {
+  private addEdge(from: string, to: string, field: string, look: PictureEdge['look'] = 'plain'): void {
     const key = JSON.stringify([from, to]);
-    const edge = this.edges.get(key) ?? { from, to, fields: [], lit };
+    const edge = this.edges.get(key) ?? { from, to, fields: [], look };
     if (field !== '' && !edge.fields.includes(field)) edge.fields.push(field);
     this.edges.set(key, edge);
   }

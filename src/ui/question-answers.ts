@@ -1,15 +1,14 @@
 import type { Vertex } from '../graph/vertex.js';
 import { explain, type Explanation } from '../inquiry/explain.js';
-import type { Fleet, Hop } from '../inquiry/fleet.js';
+import { agentVertex, type Fleet } from '../inquiry/fleet.js';
 import { describeRequest, parseCaller, parseQuestion, type Question } from '../inquiry/question.js';
-import { whoCan, type WhoCan } from '../inquiry/who-can.js';
+import { whoCan, type AdmittedAgent, type WhoCan } from '../inquiry/who-can.js';
+import { requestedVertex } from '../policy/rule-table.js';
 import { given } from './params.js';
-import { Sketch, type Picture } from './picture.js';
+import { MOST_PATHS, Sketch, type Picture } from './picture.js';
 
 /** An answer, its request in words, and its paths lit up where it has any. */
 export type Illustrated<Answer> = Answer & { readonly asked: string; readonly picture: Picture | undefined };
-
-const MOST_LIT_PATHS = 6;
 
 export function explanation(fleet: Fleet, params: URLSearchParams): Promise<Illustrated<Explanation>> {
   const asGroup = given(params, 'groups')?.split(/\s*,\s*/);
@@ -18,16 +17,15 @@ export function explanation(fleet: Fleet, params: URLSearchParams): Promise<Illu
 }
 
 export async function illustrated(fleet: Fleet, answer: Explanation): Promise<Illustrated<Explanation>> {
-  const picture = await pictureOf(fleet, answer.path[0]?.from ?? answer.object, [answer.path]);
+  const { decision, agent = '', rule, path, request } = answer;
+  const picture = await pictureOf(fleet, request, decision === 'allow' ? [{ name: agent, rule, path }] : []);
   return { ...answer, asked: describeRequest(answer.request), picture };
 }
 
 export async function admitted(fleet: Fleet, params: URLSearchParams): Promise<Illustrated<WhoCan>> {
   const answer = await whoCan(fleet, questionOf(fleet, params));
-  const paths = answer.agents.map(({ path }) => path).filter((path) => path.length > 0);
-  const picture = await pictureOf(fleet, paths[0]?.[0]?.from, paths.slice(0, MOST_LIT_PATHS));
-  const partial = paths.length > MOST_LIT_PATHS || picture?.partial === true;
-  return { ...answer, asked: describeRequest(answer.request), picture: picture && { ...picture, partial } };
+  const picture = await pictureOf(fleet, answer.request, answer.agents);
+  return { ...answer, asked: describeRequest(answer.request), picture };
 }
 
 function questionOf({ profile }: Fleet, params: URLSearchParams): Question {
@@ -43,12 +41,25 @@ function questionOf({ profile }: Fleet, params: URLSearchParams): Question {
 
 async function pictureOf(
   fleet: Fleet,
-  start: string | undefined,
-  paths: (readonly Hop[])[],
+  asked: Question['attributes'],
+  allowed: readonly Pick<AdmittedAgent, 'name' | 'rule' | 'path'>[],
 ): Promise<Picture | undefined> {
-  const key = start as Vertex | undefined;
-  if (!key || !fleet.authorizer.landscape.graph.has(key)) return undefined;
-  const sketch = new Sketch(fleet, key);
-  for (const path of paths) sketch.light(path);
-  return (await sketch.spread('out', Infinity)).picture();
+  if (!('resource' in asked)) return undefined;
+  const {
+    table: { rules },
+    landscape,
+  } = fleet.authorizer;
+  const resource = rules.find(
+    ({ resource }) => resource.plural === asked.resource && resource.group === asked.group,
+  )?.resource;
+  const object = resource && asked.name !== '' ? requestedVertex(resource, asked) : undefined;
+  const start = (allowed.find(({ path }) => path.length > 0)?.path[0]?.from as Vertex | undefined) ?? object;
+  if (!start || (allowed.length === 0 && !landscape.graph.has(start))) return undefined;
+  const sketch = new Sketch(fleet, start);
+  for (const { name, rule, path } of allowed.slice(0, MOST_PATHS)) {
+    if (path.length > 0) sketch.trace(path, 'lit');
+    else if (object) sketch.trace([{ from: object, to: agentVertex(fleet, name), field: rule }], 'rule');
+  }
+  const picture = (await sketch.spread('out', Infinity)).picture();
+  return { ...picture, partial: picture.partial || allowed.length > MOST_PATHS };
 }

@@ -81,7 +81,8 @@ function mountQueries(app: Express, { fleet, informers, decisions: source, log }
   app.use('/api', (request, response, next) => {
     const site = request.get('Sec-Fetch-Site') ?? 'none';
     if (site !== 'same-origin' && site !== 'none') refuse(response, 403, 'other sites may not ask');
-    else if (running >= MOST_QUERIES_AT_ONCE) refuse(response, 429, 'too many queries are running; try again');
+    else if (running >= MOST_QUERIES_AT_ONCE && request.path !== '/status')
+      refuse(response, 429, 'too many queries are running; try again');
     else next();
   });
   for (const [name, answer] of Object.entries(queries)) {

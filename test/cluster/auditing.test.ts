@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { chromium } from 'playwright-core';
 import { parse } from 'yaml';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,10 +7,11 @@ import { parseCaller, parseQuestion } from '../../src/inquiry/question.js';
 import { KubeClient } from '../../src/kube/client.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { SEEDS } from '../../src/products/gardener/resources.js';
-import { needsCluster } from '../support/binaries.js';
+import { findBinary, needsBinaries, needsCluster } from '../support/binaries.js';
 import { secretBinding, seed, shoot } from '../support/gardener.js';
 import { GatedHub } from '../support/gated-hub.js';
 import { eventually, freePort, scratchFolder } from '../support/processes.js';
+import { Link } from '../support/proxies.js';
 import { runSeedgate, startSeedgate } from '../support/seedgate.js';
 
 describe('auditing a live hub', () => {
@@ -149,12 +151,49 @@ describe('auditing a live hub', () => {
     expect(await program.stop('SIGINT')).to.equal(0);
   });
 
+  describe('in Chromium', () => {
+    needsBinaries(['chromium'], "install it with your system's package manager");
+
+    it('follows a link that freezes and thaws, and a server that ends', async () => {
+      const link = await Link.to(gated.hub.port);
+      const kubeconfig = await gated.hub.kubeconfigFor('seedgate', [], `https://127.0.0.1:${link.port}`);
+      const program = startSeedgate([
+        'ui',
+        '--profile=gardener-1.149',
+        `--kubeconfig=${kubeconfig}`,
+        '--port=0',
+        '--max-staleness=6s',
+      ]);
+      const browser = await chromium.launch({ executablePath: findBinary('chromium') });
+      try {
+        const page = await browser.newPage();
+        const showing = async (hasText: string) => {
+          await page.locator('#state', { hasText }).waitFor({ timeout: 90_000 });
+          return page.locator('#warning').innerText();
+        };
+        await page.goto(`${await program.until(() => /http:\S+/.exec(program.stdout)[0])}status`);
+        await showing('live');
+        link.freeze();
+        expect(await showing('stale')).to.contain('is stale');
+        link.thaw();
+        expect(await showing('live')).to.equal('');
+        await program.stop();
+        expect(await showing('no answer')).to.contain('No answer');
+      } finally {
+        await Promise.all([browser.close(), program.stop()]);
+        link.close();
+      }
+    });
+  });
+
   it("shows the live graph and each informer's freshness through --inspect-port", async () => {
     const { page } = gated.server.operationalLog().find(({ msg }) => msg === 'listening');
     const query = async (path: string) => (await fetch(`${page}api/${path}`)).json();
     await gated.hub.apply(shoot('web', 'gcp'));
     await eventually(async () =>
-      expect((await query('object?id=Secret:garden-dev/web')).agents).to.deep.equal(['gcp']),
+      expect((await query('object?id=Secret:garden-dev/web')).agents.items.map(({ name }) => name)).to.deep.equal([
+        'gcp',
+      ]),
     );
     const { informers } = await query('status');
     expect(informers.find(({ kind }) => kind === 'Seed')).to.include({ fresh: true, objects: 2 });

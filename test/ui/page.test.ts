@@ -11,8 +11,19 @@ describe('the page in Chromium', () => {
   needsBinaries(['chromium'], "install it with your system's package manager");
   const informer = { resource: 'shoots', objects: 5, installed: true, fresh: true, ageSeconds: 3, failures: 0 };
   const awkward = logRecord({ agent: AWKWARD_NAME, reason: AWKWARD_NAME }, onSecret('get', AWKWARD_NAME));
+  const LONG_NAME = 'n'.repeat(250);
+  const burst = Array.from({ length: 250 }, () => logRecord({ time: '2025-07-01T00:00:00.000Z' }));
+  const incomparable = {
+    'the record is clipped': logRecord({ clipped: true }, onSecret('get', 'clo')),
+    'the profile was gardener-1.149': logRecord({ profile: 'gardener-1.149' }, onSecret('get', 'other')),
+    'hardening was enforce': logRecord(
+      { decision: 'no-opinion', hardening: { rule: 'delete-unreferenced', mode: 'enforce' } },
+      onSecret('delete', 'any'),
+    ),
+    'no decision was made': logRecord({ decision: 'unavailable' }),
+  };
   const problems: string[] = [];
-  let server, browser, page;
+  let fleet, server, browser, page;
 
   const heading = () => page.locator('h1').innerText();
   const headed = (text: string) => page.locator('h1', { hasText: text }).waitFor();
@@ -28,14 +39,19 @@ describe('the page in Chromium', () => {
   };
 
   before(async () => {
-    const fleet = exampleFleet('gardener-1.71').apply(secretBinding(AWKWARD_NAME), shoot(AWKWARD_NAME, AWKWARD_NAME));
-    server = await pageOf(fleet, [FORMAT_1_LOG, fileWith(asLines([awkward]))], () => [informer]);
+    fleet = exampleFleet('gardener-1.71').apply(secretBinding(AWKWARD_NAME), shoot(AWKWARD_NAME, AWKWARD_NAME));
+    fleet.apply(secretBinding(LONG_NAME), shoot(LONG_NAME, 'long'), secretBinding('shared', 'garden-many'));
+    for (let index = 0; index < 12; index++) {
+      fleet.apply(shoot(`many-${index}`, `edge-${index % 2}`, { secretBindingName: 'shared' }, 'garden-many'));
+    }
+    const records = [awkward, logRecord({ agent: 'long' }, onSecret('get', LONG_NAME)), ...Object.values(incomparable)];
+    server = await pageOf(fleet, [FORMAT_1_LOG, fileWith(asLines([...records, ...burst]))], () => [informer], 7);
     browser = await chromium.launch({ executablePath: findBinary('chromium') });
     page = await browser.newPage();
     page.setDefaultTimeout(90_000);
     page.on('console', (message) => problems.push(message.text()));
     page.on('pageerror', (error) => problems.push(error.message));
-    page.on('request', (request) => request.url().startsWith(server.url) || problems.push(request.url()));
+    page.on('request', (request) => request.url().startsWith('http://127.0.0.1:') || problems.push(request.url()));
   });
   afterEach('nothing came from outside, broke the content security policy or failed', () => {
     expect(problems.splice(0)).to.deep.equal([]);
@@ -111,6 +127,115 @@ describe('the page in Chromium', () => {
     await eventually(async () => expect(await content()).to.match(/shoots\s+stale/));
   });
 
+  it('keeps a selection in the status table, and tells of a server that hangs', async () => {
+    Object.assign(informer, { fresh: true });
+    await open('status');
+    await page.locator('td', { hasText: 'shoots' }).selectText();
+    Object.assign(informer, { ageSeconds: 77, lastError: 'timed out' });
+    await page.getByText('77 s').waitFor();
+    expect(await page.evaluate('getSelection().toString()')).to.match(/^shoots/);
+    await page.route('**/api/status', () => undefined);
+    await page.locator('#warning', { hasText: 'No answer' }).waitFor();
+    expect(await page.locator('body').innerText()).to.match(/no answer.*shoots\s+unknown/s);
+    await page.unrouteAll();
+    await page.locator('#state', { hasText: 'live' }).waitFor();
+    expect(await page.locator('#warning').innerText()).to.equal('');
+  });
+
+  it('draws an answer that comes before the rest of the view', async () => {
+    await page.route('**/api/overview', (route) => setTimeout(() => route.continue(), 500));
+    await open('ask', { agent: 'aws', verb: 'get', resource: 'secrets/cloud', namespace: 'garden-dev' });
+    expect(await inDrawing("(cy) => [cy.edges('.lit').length, cy.width() > 0]")).to.deep.equal([3, true]);
+    await page.unrouteAll();
+  });
+
+  it('shows a slip in place of a verdict', async () => {
+    await page.goto(`${server.url}ask?verb=get&resource=secrets/cloud`);
+    expect(await page.getByRole('alert').innerText()).to.contain('no namespace was given');
+    expect(await content()).to.not.contain('No agent');
+    expect(problems.splice(0).join()).to.contain('400');
+  });
+
+  it('says why a decision cannot be compared with the present', async () => {
+    const opened = async ({ id }) => (await open('decision', { id }), content());
+    for (const [cause, record] of Object.entries(incomparable)) {
+      expect(await opened(record))
+        .to.contain(`Cannot be compared: ${cause}`)
+        .and.not.contain('has changed');
+    }
+    expect(await opened(burst[0])).to.contain('The answer is the same');
+    fleet.isCurrent = false;
+    const whileStale = await opened(burst[0]).finally(() => (fleet.isCurrent = true));
+    expect(whileStale).to.match(/Cannot be compared: .*stale/);
+  });
+
+  it('pages through decisions of one time and back, and searches all of them from any page', async () => {
+    const ids = async () =>
+      await page.locator('tbody a').evaluateAll((all) => all.map(({ search }) => search.slice(4)));
+    const turn = async (name: string, title: string) => {
+      await page.getByRole('link', { name, exact: true }).click();
+      await page.getByText(title).waitFor();
+      return ids();
+    };
+    await open('decisions', { user: burst[0].user, name: 'cloud', since: '2025-07-01', until: '1d' });
+    expect(await content()).to.contain('goes back only to 2025-06-01T12:00:00.000Z; 7 earlier decisions');
+    const pages = [await ids(), await turn('Older', '101 to 200 of 250'), await turn('Older', '201 to 250 of 250')];
+    expect(pages.flat()).to.deep.equal(burst.map(({ id }) => id).reverse());
+    expect(await turn('Newer', '101 to 200 of 250')).to.deep.equal(pages[1]);
+    await page.getByRole('button', { name: 'Filter' }).click();
+    await page.getByText('1 to 100 of 250').waitFor();
+  });
+
+  it('says under the heading that an agent does not exist, and keeps the table in view between tabs', async () => {
+    await open('agent', { name: 'asw' });
+    expect(await page.locator('h1 + p').innerText()).to.contain('no such Seed');
+    await open('agent', { name: 'gcp' });
+    await page.getByRole('link', { name: /\d+ credentials/ }).click();
+    await page.locator('[aria-current]', { hasText: 'credentials' }).waitFor();
+    await inDrawing('() => 0');
+    expect((await page.locator('#reach').boundingBox()).y).to.be.within(-1, 200);
+  });
+
+  it('shows the paths of a Secret of many Shoots, and draws an allow that needs none', async () => {
+    await open('object', { id: 'Secret:garden-many/shared' });
+    expect(await content()).to.match(/lead to 2 agents.*edge-0\s+SecretBinding garden-many\/shared → Shoot/s);
+    expect(await inDrawing("(cy) => cy.nodes('.agent').length")).to.equal(2);
+    await open('ask', { agent: 'gcp', verb: 'get', resource: 'shoots/web', namespace: 'garden-dev' });
+    expect(await inDrawing("(cy) => cy.edges('.rule').map((edge) => edge.target().id())")).to.deep.equal(['Seed:gcp']);
+  });
+
+  it('offers the questions that a profile can answer with yes', async () => {
+    const ocm = exampleFleet('ocm');
+    const id = ocm.landscape.graph.vertices().find((key) => key.startsWith('ManagedClusterAddOn:east/'));
+    const other = await pageOf(ocm);
+    try {
+      await page.goto(`${other.url}object?id=${id}`);
+      await page.getByText('Who can patch its status?').waitFor();
+      expect(await page.getByText('Who can').allInnerTexts()).to.deep.equal(
+        ['list it', 'watch it', 'patch its status'].map((text) => `Who can ${text}?`),
+      );
+      await page.getByText('Who can watch it?').click();
+      await headed('1 agent may watch');
+      await open('');
+    } finally {
+      other.close();
+    }
+  });
+
+  it('stays readable in a narrow window, and with a very long name', async () => {
+    const overflow =
+      "Math.max(...[document.documentElement, ...document.querySelectorAll('.scroll')].map((box) => box.scrollWidth - box.clientWidth))";
+    for (const width of [375, 1280]) {
+      await page.setViewportSize({ width, height: 720 });
+      await open('decisions', { agent: 'long' });
+      expect(await page.evaluate(overflow), `decisions at ${width}`).to.equal(0);
+      await open('ask', { agent: 'long', verb: 'get', resource: `secrets/${LONG_NAME}`, namespace: 'garden-dev' });
+      expect(await inDrawing('(cy) => cy.zoom() * 13')).to.be.above(10);
+      expect(await inDrawing("(cy) => cy.nodes('.lit').renderedBoundingBox().w <= cy.width()")).to.equal(true);
+      expect(await page.evaluate(overflow), `an answer at ${width}`).to.equal(0);
+    }
+  });
+
   it('draws in the colours of a light and a dark system', async () => {
     await open('object', { id: 'Secret:garden-dev/cloud' });
     const redOfText = async () => Number(/\d+/.exec(await inDrawing("(cy) => cy.nodes()[0].style('color')"))[0]);
@@ -126,7 +251,7 @@ describe('the page in Chromium', () => {
       object: { id: `Shoot:garden-dev/${AWKWARD_NAME}` },
       agent: { name: AWKWARD_NAME },
       ask: { verb: 'get', resource: `secrets/${AWKWARD_NAME}`, namespace: 'garden-dev' },
-      decisions: {},
+      decisions: { agent: AWKWARD_NAME },
       decision: { id: awkward.id },
     };
     for (const [path, query] of Object.entries(views)) {

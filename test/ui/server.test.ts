@@ -51,7 +51,7 @@ describe("the page's server", () => {
     expect(picture.nodes.map(({ label }) => label))
       .to.have.length(4)
       .and.include.members(['seed-7', '1,001 more']);
-    expect(picture.edges.filter(({ lit }) => lit)).to.have.length(2);
+    expect(picture.edges.filter(({ look }) => look === 'lit')).to.have.length(2);
     const unfolded = await query('search?of=CloudProfile:aws&side=out&kind=Shoot&offset=1000');
     expect([unfolded.total, unfolded.items.length]).to.deep.equal([1_002, 2]);
   });
@@ -61,9 +61,19 @@ describe("the page's server", () => {
     expect((await query('search?q=binding+prod+cloud')).items).to.deep.equal(['SecretBinding:garden-prod/cloud']);
   });
 
+  it('finds by the names that kubectl takes', async () => {
+    for (const q of ['secrets/cloud', 'secrets+cloud']) {
+      expect((await query(`search?q=${q}`)).items).to.include.members([
+        'Secret:garden-dev/cloud',
+        'Secret:garden-prod/cloud',
+      ]);
+    }
+    expect((await query('search?q=ns/garden-dev')).items).to.deep.equal(['Namespace:garden-dev']);
+  });
+
   it('lists nobody while the graph is stale', async () => {
     fleet.isCurrent = false;
-    const statuses = [await statusOf('api/who-can?verb=get&resource=seeds'), await statusOf('api/agent?name=aws')];
+    const statuses = [await statusOf('api/who-can?verb=list&resource=seeds'), await statusOf('api/agent?name=aws')];
     fleet.isCurrent = true;
     expect(statuses).to.deep.equal([503, 503]);
   });
@@ -71,8 +81,8 @@ describe("the page's server", () => {
   it('is started by seedgate ui, with a log to browse, and ends on a signal', async () => {
     const program = startSeedgate(['ui', FORMAT_1_LOG, ...EXAMPLE_FLAGS, '--port=0']);
     const url = await program.until(() => /http:\S+/.exec(program.stdout)[0]);
-    const { rows, flaws } = await (await fetch(`${url}api/decisions?type=approval`)).json();
-    expect([rows.length, flaws]).to.deep.equal([1, ['the server lost 3 records in 1 gap']]);
+    const { rows, warnings } = await (await fetch(`${url}api/decisions?type=approval`)).json();
+    expect([rows.length, warnings]).to.deep.equal([1, ['Incomplete: the server lost 3 records in 1 gap']]);
     expect(await program.stop('SIGTERM')).to.equal(0);
   });
 });

@@ -171,7 +171,11 @@ async function serve(flags: ServeFlags): Promise<void> {
 async function openPage(port: number, recent: RecentLines, parts: Omit<PageParts, 'decisions'>): Promise<PageServer> {
   const { servePage } = await import('../../ui/server.js');
   const text = `This server keeps up to ${recent.maxLines.toLocaleString('en')} of its latest decisions in memory.`;
-  return servePage({ ...parts, decisions: { text, logs: () => [recent.batches()] } }, port, '--inspect-port');
+  return servePage(
+    { ...parts, decisions: { text, logs: () => [recent.batches()], dropped: () => recent.dropped } },
+    port,
+    '--inspect-port',
+  );
 }
 
 function tlsPaths({

@@ -115,7 +115,7 @@ function whoCanParts({ agents, everyAgent, unknownAgents, asked, picture, notes 
   ];
 }
 
-function through(path: readonly Hop[]): Child {
+export function through(path: readonly Hop[]): Child {
   return (
     path.length > 1 &&
     joined(

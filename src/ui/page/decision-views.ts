@@ -17,6 +17,7 @@ import {
   link,
   muted,
   notice,
+  number,
   paragraph,
   row,
   table,
@@ -27,7 +28,7 @@ import {
 import { figure } from './drawing.js';
 import { choice, field, fields, form, more, submit } from './forms.js';
 
-const TIME_HINT = { hint: '2025-06-01T12:00:00Z' };
+const TIME_HINT = { hint: '3d or 2025-06-01T12:00:00Z' };
 
 export async function decisionsView({ resources }: Status): Promise<Child[]> {
   return [
@@ -42,9 +43,11 @@ export async function decisionsView({ resources }: Status): Promise<Child[]> {
         submit('Filter'),
       ),
       more(
-        'Time, type, rule',
+        'Time, name, user, type, rule',
         field('since', 'Since', TIME_HINT),
         field('until', 'Until', TIME_HINT),
+        field('name', 'Name'),
+        field('user', 'User'),
         choice('type', 'Type', ['authorization', 'admission', 'approval']),
         field('rule', 'Rule or hardening rule'),
       ),
@@ -53,7 +56,7 @@ export async function decisionsView({ resources }: Status): Promise<Child[]> {
   ];
 }
 
-function listParts({ source, rows, matched, flaws }: DecisionList): Child[] {
+function listParts({ source, from, rows, matched, newer, warnings }: DecisionList): Child[] {
   const lines = rows.map(({ id, time, type, agent, decision, verb, resource, namespace, name, rule, hardening }) => [
     link(href('/decision', { id }), timeOf(time)),
     agent,
@@ -63,19 +66,25 @@ function listParts({ source, rows, matched, flaws }: DecisionList): Child[] {
     [namespace, name].filter(Boolean).join('/'),
     row(code(rule), type !== 'authorization' && badge(type), hardening && badge(hardening, 'warn')),
   ]);
-  const hasOlder = matched > rows.length;
+  const [first, last] = [rows[0], rows.at(-1)];
+  const span = first && rows.length < matched ? `${number(newer + 1)} to ${number(newer + rows.length)} of ` : '';
   return [
-    ...flaws.map((flaw) => notice(`Incomplete: ${flaw}`)),
+    ...warnings.map((warning) => notice(warning)),
     card(
-      hasOlder ? `The newest ${rows.length} of ${counted(matched, 'decision')}` : counted(matched, 'decision'),
+      span + counted(matched, 'decision'),
       table(['Time (UTC)', 'Agent', 'Decision', 'Verb', 'Resource', 'Object', 'Rule'], lines),
-      row(muted(source), hasOlder && link(here({ until: rows.at(-1)?.time }), 'Older')),
+      row(
+        newer > 0 && link(here({ before: undefined, after: undefined }), 'Newest'),
+        newer > 0 && first && link(here({ before: undefined, after: first.place }), 'Newer'),
+        newer + rows.length < matched && last && link(here({ before: last.place, after: undefined }), 'Older'),
+        muted(from ? `${source} The oldest is of ${from}.` : source),
+      ),
     ),
   ];
 }
 
 export async function decisionView(): Promise<Child[]> {
-  const { record, asked, ruleTexts, picture, now } = await ask<DecisionAnswer>('decision');
+  const { record, asked, ruleTexts, picture, now, incomparable } = await ask<DecisionAnswer>('decision');
   const { decision, agent, user, type, time, rule, reason } = record;
   const mark = 'hardening' in record ? record.hardening : undefined;
   const json = JSON.stringify(record, undefined, 2).split('\n').map(visible).join('\n');
@@ -90,14 +99,16 @@ export async function decisionView(): Promise<Child[]> {
       figure(picture),
       element('details', {}, element('summary', {}, 'The record'), element('pre', {}, new Text(json))),
     ),
-    now &&
+    type === 'authorization' &&
       card(
         'Asked again now',
-        row(
-          verdictBadge(now.decision),
-          now.decision === decision ? 'The answer is the same.' : 'The answer has changed.',
-        ),
-        ...explanationParts(now),
+        incomparable !== undefined && notice(`Cannot be compared: ${incomparable}`),
+        now &&
+          row(
+            verdictBadge(now.decision),
+            !incomparable && (now.decision === decision ? 'The answer is the same.' : 'The answer has changed.'),
+          ),
+        ...(now ? explanationParts(now) : []),
       ),
   ];
 }

@@ -7,6 +7,7 @@ export const params = new URLSearchParams(location.search);
 
 // Marks that would reorder or hide the text around them.
 const INVISIBLE = /[\p{Cc}\p{Bidi_Control}]/gu;
+const LONG_WORD = /\S{40}/;
 
 export function visible(text: string): string {
   return text.replace(INVISIBLE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);
@@ -95,7 +96,16 @@ export function joined(parts: readonly Child[], separator: string): HTMLElement 
 export function table(head: readonly string[], rows: readonly (readonly Child[])[]): Child {
   const columns = [...head.keys()].filter((index) => rows.some((cells) => cells[index]));
   const line = (tag: 'th' | 'td', cells: readonly Child[]): HTMLElement =>
-    element('tr', {}, ...columns.map((index) => element(tag, {}, cells[index])));
+    element(
+      'tr',
+      {},
+      ...columns.map((index) => {
+        const cell = element(tag, { 'data-label': head[index] }, cells[index]);
+        // Only such a cell breaks inside words, so that it neither squeezes the others nor pushes them out.
+        if (LONG_WORD.test(cell.textContent)) cell.className = 'long';
+        return cell;
+      }),
+    );
   const body = element('tbody', {}, ...rows.map((cells) => line('td', cells)));
   return (
     rows.length > 0 &&
@@ -103,15 +113,31 @@ export function table(head: readonly string[], rows: readonly (readonly Child[])
   );
 }
 
-export function pager({ items, total, offset, pageSize }: Paged<unknown>): Child {
+export function pager({ items, total, offset, pageSize }: Paged<unknown>, anchor = ''): Child {
   if (items.length === total) return false;
   return row(
     muted(
       `${number(Math.min(offset + 1, total))} to ${number(Math.min(offset + pageSize, total))} of ${number(total)}`,
     ),
-    offset > 0 && link(here({ offset: String(Math.max(offset - pageSize, 0)) }), 'Previous'),
-    offset + pageSize < total && link(here({ offset: String(offset + pageSize) }), 'Next'),
+    offset > 0 && link(here({ offset: String(Math.max(offset - pageSize, 0)) }) + anchor, 'Previous'),
+    offset + pageSize < total && link(here({ offset: String(offset + pageSize) }) + anchor, 'Next'),
   );
+}
+
+/** Makes the element of this id the same, changing only what differs, so that scrolling, focus and a selection stay. */
+export function update(wanted: HTMLElement): void {
+  const patch = (old: Node, made: Node): void => {
+    const isAlike = old.cloneNode().isEqualNode(made.cloneNode()) && old.childNodes.length === made.childNodes.length;
+    if (isAlike) [...made.childNodes].forEach((child, index) => patch(old.childNodes.item(index), child));
+    else old.parentNode?.replaceChild(made, old);
+  };
+  const shown = document.getElementById(wanted.id);
+  if (shown) patch(shown, wanted);
+}
+
+/** The browser has looked for the URL's fragment before there was any content. */
+export function showFragment(): void {
+  if (location.hash) document.getElementById(location.hash.slice(1))?.scrollIntoView();
 }
 
 export function number(count: number): string {
@@ -127,8 +153,8 @@ function sentence(text: string): string {
 }
 
 /** Asks the server, by default with this view's parameters. The caller names the type of the answer. */
-export async function ask<Answer>(query: string, search = location.search): Promise<Answer> {
-  const response = await fetch(`/api/${query}${search}`);
+export async function ask<Answer>(query: string, search = location.search, signal?: AbortSignal): Promise<Answer> {
+  const response = await fetch(`/api/${query}${search}`, { signal });
   if (!response.ok) throw new Error((await response.text()).trim());
   return (await response.json()) as Answer;
 }

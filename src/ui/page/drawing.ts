@@ -1,13 +1,14 @@
 import type Cytoscape from 'cytoscape';
 import type { Picture, PictureNode } from '../picture.js';
-import { code, element, href, link, muted, objectLink, table, visible, type Child } from './dom.js';
+import { code, element, href, link, muted, objectLink, showFragment, table, visible, type Child } from './dom.js';
 
 // Loaded by a script tag of its own, with dagre.
 declare const cytoscape: typeof Cytoscape;
 
 const PADDING = 24;
 const LARGEST_FIT = 1.1;
-const HEIGHTS = { least: 130, most: 600 };
+const SMALLEST_READABLE = 0.8;
+const HEIGHTS = { least: 130, most: 900 };
 const LONGEST_LABEL = 40;
 const FONT = { size: 13, family: 'system-ui, Liberation Sans, sans-serif' };
 
@@ -15,15 +16,15 @@ const FONT = { size: 13, family: 'system-ui, Liberation Sans, sans-serif' };
 export function figure(picture: Picture | undefined): Child {
   if (!picture) return false;
   const canvas = element('div', { class: 'picture', role: 'img', 'aria-label': `The graph around ${picture.centre}` });
-  const caption = element(
-    'figcaption',
-    { class: 'row' },
-    muted(
-      `Arrows point toward the agent. Click a box to go there.${picture.partial ? ' Not all paths are drawn.' : ''}`,
-    ),
-  );
+  const hints = [
+    'Arrows point toward the agent. Click a box to go there, or drag to see more.',
+    picture.edges.some(({ look }) => look === 'rule') && 'A dashed arrow is a rule that needs no path.',
+    picture.partial && 'Not all paths are drawn.',
+  ];
+  const caption = element('figcaption', { class: 'row' }, muted(hints.filter(Boolean).join(' ')));
   // Cytoscape measures its container, which must be on the page by then.
   const observer = new ResizeObserver(() => {
+    if (canvas.clientWidth === 0) return;
     observer.disconnect();
     requestAnimationFrame(() => caption.append(...zoomButtons(draw(canvas, picture))));
   });
@@ -62,11 +63,21 @@ function draw(container: HTMLElement, picture: Picture): Cytoscape.Core {
     boxSelectionEnabled: false,
     autounselectify: true,
   });
-  arrange(graph, container.clientWidth - 2 * PADDING);
-  const { w, h } = graph.elements().boundingBox();
-  const scale = Math.min(LARGEST_FIT, (container.clientWidth - 2 * PADDING) / w);
-  container.style.height = `${Math.min(Math.max(h * scale + 2 * PADDING, HEIGHTS.least), HEIGHTS.most)}px`;
-  fit(graph.resize());
+  const layOut = (): void => {
+    const width = container.clientWidth - 2 * PADDING;
+    arrange(graph, width);
+    const { w, h } = graph.elements().boundingBox();
+    const scale = Math.max(Math.min(LARGEST_FIT, width / w), SMALLEST_READABLE);
+    container.style.height = `${Math.min(Math.max(h * scale + 2 * PADDING, HEIGHTS.least), HEIGHTS.most)}px`;
+    fit(graph.resize());
+    if (graph.zoom() >= SMALLEST_READABLE) return;
+    graph.zoom(SMALLEST_READABLE);
+    const focus = graph.center().nodes('.lit, .centre');
+    const { x1, x2, y1, y2 } = focus.renderedBoundingBox();
+    if (x1 < 0 || y1 < 0 || x2 > graph.width() || y2 > graph.height()) graph.center(focus);
+  };
+  layOut();
+  showFragment();
 
   graph.on('tap', 'node', ({ target }: Cytoscape.EventObjectNode) => location.assign(target.data('href') as string));
   graph.on('mouseover mouseout', 'node, edge', ({ type, target }: Cytoscape.EventObjectNode) => {
@@ -74,16 +85,27 @@ function draw(container: HTMLElement, picture: Picture): Cytoscape.Core {
     container.title = type === 'mouseover' ? (target.data('title') as string) : '';
   });
   matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => graph.style(styles()));
-  addEventListener('resize', () => fit(graph.resize()));
+  let { clientWidth } = container;
+  addEventListener('resize', () => {
+    // A phone's height changes with each scroll.
+    if (container.clientWidth !== clientWidth) layOut();
+    ({ clientWidth } = container);
+  });
   container.dataset.drawn = '';
   return graph;
 }
 
-/** From left to right, with as much room between the columns as there is. */
+/** From left to right, with as much room between the columns as there is; else from top to bottom. */
 function arrange(graph: Cytoscape.Core, width: number): void {
-  for (const rankSep of [200, 110, 50]) {
-    graph.layout({ name: 'dagre', rankDir: 'LR', nodeSep: 12, rankSep, fit: false } as Cytoscape.LayoutOptions).run();
-    if (graph.elements().boundingBox().w * LARGEST_FIT <= width) break;
+  const widthOf = (rankDir: string, rankSep: number): number => {
+    graph.layout({ name: 'dagre', rankDir, nodeSep: 12, rankSep, fit: false } as Cytoscape.LayoutOptions).run();
+    return graph.elements().boundingBox().w;
+  };
+  graph.edges().removeClass('forward');
+  if (![200, 110].some((rankSep) => widthOf('LR', rankSep) * LARGEST_FIT <= width)) {
+    const upright = widthOf('TB', 30);
+    const lying = widthOf('LR', 50);
+    if (lying * SMALLEST_READABLE > width && upright < lying) return void widthOf('TB', 30);
   }
   // An arrow from side to side passes no other box of its column. One that closes a cycle finds its own way.
   graph
@@ -95,7 +117,7 @@ function arrange(graph: Cytoscape.Core, width: number): void {
 function elementsOf({ centre, nodes, edges }: Picture): Cytoscape.ElementDefinition[] {
   const pen = document.createElement('canvas').getContext('2d');
   if (pen) pen.font = `${FONT.size}px ${FONT.family}`;
-  const lit = new Set(edges.flatMap((edge) => (edge.lit ? [edge.from, edge.to] : [])));
+  const lit = new Set(edges.flatMap((edge) => (edge.look === 'plain' ? [] : [edge.from, edge.to])));
   const boxes = nodes.map((node) => {
     const title = visible(node.label);
     const lines = [node.kind, title.length > LONGEST_LABEL ? `${title.slice(0, LONGEST_LABEL - 1)}…` : title];
@@ -106,9 +128,9 @@ function elementsOf({ centre, nodes, edges }: Picture): Cytoscape.ElementDefinit
       classes: Object.entries(marks).flatMap(([name, isSet]) => (isSet ? [name] : [])),
     };
   });
-  const arrows = edges.map(({ from, to, fields, lit }) => ({
+  const arrows = edges.map(({ from, to, fields, look }) => ({
     data: { source: from, target: to, title: fields.join(', ') },
-    classes: lit ? ['lit'] : [],
+    classes: [look],
   }));
   return [...boxes, ...arrows];
 }
@@ -150,7 +172,8 @@ function styles(): Cytoscape.StylesheetJson {
       style: { ...stroked('edge'), width: 1.25, 'curve-style': 'bezier', 'target-arrow-shape': 'triangle' },
     },
     { selector: 'edge.forward', style: { 'source-endpoint': '50% 0', 'target-endpoint': '-50% 0' } },
-    { selector: 'edge.lit', style: { ...stroked('yes'), width: 3 } },
+    { selector: 'edge.lit, edge.rule', style: { ...stroked('yes'), width: 3 } },
+    { selector: 'edge.rule', style: { 'line-style': 'dashed' } },
   ];
 }
 

@@ -1,6 +1,7 @@
 import type { ReachedObject } from '../../inquiry/access.js';
 import type { AccessAnswer, ObjectAnswer, Overview, Status } from '../graph-answers.js';
 import type { Paged } from '../params.js';
+import { through } from './ask-view.js';
 import {
   agentLink,
   ask,
@@ -26,6 +27,7 @@ import {
 } from './dom.js';
 import { figure } from './drawing.js';
 
+const REACH = '#reach';
 const PRESENCES = {
   watched: 'seedgate has read this object.',
   referenced: 'seedgate knows this only from references to it. It may not exist.',
@@ -70,34 +72,42 @@ export async function searchView(): Promise<Child[]> {
 }
 
 export async function objectView({ agentKind }: Status): Promise<Child[]> {
-  const { kind, namespace, name, presence, resource, agents, picture } = await ask<ObjectAnswer>('object');
+  const { kind, namespace, name, presence, resource, actions, agents, picture } = await ask<ObjectAnswer>('object');
   if (kind === agentKind && namespace === '' && presence !== 'absent') {
     location.replace(href('/agent', { name }));
     return [];
   }
   const about = { resource: `${resource ?? ''}/${name}`, namespace };
-  const questions = ['get', 'update', 'delete'].map((verb) =>
-    chip(href('/ask', { verb, ...about }), `Who can ${verb} it?`),
+  const questions = actions.map(({ verb, subresource }) =>
+    chip(
+      href('/ask', { verb, ...about, subresource }),
+      `Who can ${verb} ${subresource ? `its ${subresource}` : 'it'}?`,
+    ),
   );
   return [
     heading(muted(`${kind} `), namespace === '' ? name : `${namespace}/${name}`),
     muted(PRESENCES[presence]),
+    resource !== undefined && actions.length === 0 && muted('No grant of this profile covers it.'),
     resource !== undefined && row(...questions, chip(href('/decisions', about), 'Decisions about it')),
     card('Neighbourhood', figure(picture)),
     card(
-      `Its paths lead to ${counted(agents.length, 'agent')}`,
-      agents.length > 0 && row(...agents.map((name) => chip(href('/agent', { name }), name))),
+      `Its paths lead to ${counted(agents.total, 'agent')}`,
+      table(
+        ['Agent', 'Through'],
+        agents.items.map(({ name, path }) => [agentLink(name), through(path)]),
+      ),
+      pager(agents),
     ),
   ];
 }
 
 export async function agentView({ agentKind }: Status): Promise<Child[]> {
-  const { agent, objects, credentials, shared, general, notes, picture } = await ask<AccessAnswer>('agent');
+  const { agent, presence, objects, credentials, shared, general, notes, picture } = await ask<AccessAnswer>('agent');
   const tab = (only: string | undefined, text: string): HTMLElement => {
     const isCurrent = (params.get('only') ?? undefined) === only;
     return element(
       'a',
-      { class: 'chip', href: here({ only, offset: undefined }), 'aria-current': isCurrent && 'true' },
+      { class: 'chip', href: here({ only, offset: undefined }) + REACH, 'aria-current': isCurrent && 'true' },
       text,
     );
   };
@@ -112,17 +122,24 @@ export async function agentView({ agentKind }: Status): Promise<Child[]> {
   ]);
   return [
     heading(muted(`${agentKind} `), agent),
+    presence === 'absent' &&
+      notice(`There is no such ${agentKind}. Below is what an agent of this name would get`, 'no'),
+    presence === 'referenced' && notice(PRESENCES.referenced),
     row(chip(href('/ask', { agent }), 'Ask as this agent'), chip(href('/decisions', { agent }), 'Its decisions')),
-    card('Neighbourhood', figure(picture)),
-    card(
-      'What it can reach',
-      row(
-        tab(undefined, 'All'),
-        tab('credentials', counted(credentials, 'credential')),
-        tab('shared', `${number(shared)} shared`),
+    presence !== 'absent' && card('Neighbourhood', figure(picture)),
+    element(
+      'div',
+      { id: REACH.slice(1) },
+      card(
+        'What it can reach',
+        row(
+          tab(undefined, 'All'),
+          tab('credentials', counted(credentials, 'credential')),
+          tab('shared', `${number(shared)} shared`),
+        ),
+        table(['Object', 'Verbs', 'Enforce refuses', 'Shared with'], objects.items.map(reachedRow)),
+        pager(objects, REACH),
       ),
-      table(['Object', 'Verbs', 'Enforce refuses', 'Shared with'], objects.items.map(reachedRow)),
-      pager(objects),
     ),
     card('Beyond these objects', table(['Resource', 'Verbs', 'Subresources', 'When', 'Enforce withdraws by'], rights)),
     ...notes.map((note) => notice(note)),
