@@ -1,8 +1,12 @@
+import type { KubeClient } from '../kube/client.js';
+
 /** What `seedgate doctor` has to know of a product, besides its rules. */
 export interface ProductFacts {
   readonly approver?: StockApprover;
   /** API groups whose aggregated API server cannot be made to call admission. */
   readonly groupsWithoutAdmission?: readonly string[];
+  /** What the product leaves open on this hub, whatever seedgate does. */
+  readonly limitsOn?: (hub: KubeClient) => Promise<string[]>;
 }
 
 /** The product's own approver of certificate requests. */

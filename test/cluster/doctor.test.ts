@@ -13,6 +13,7 @@ import { loadCredentials } from '../../src/kube/credentials.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../src/kube/resources.js';
 import { MANAGED_SEEDS } from '../../src/products/gardener/resources.js';
 import { profileNamed } from '../../src/products/index.js';
+import { PLACEMENTS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { karmadaSubject, signingRequest } from '../support/certificate-requests.js';
 import { managedSeed } from '../support/gardener.js';
@@ -270,6 +271,30 @@ describe('seedgate doctor', () => {
     await register();
     await hub.delete(service);
     await isSound('admission');
+  });
+
+  it("states what OCM leaves open: a bootstrap token's lists, and Placements that go by claims", async () => {
+    await finds('product', []);
+    const placement = (name, requiredClusterSelector) => ({
+      apiVersion: `${PLACEMENTS.group}/${PLACEMENTS.version}`,
+      kind: 'Placement',
+      metadata: { namespace: 'default', name },
+      spec: { predicates: [{ requiredClusterSelector }] },
+    });
+    const matchExpressions = [{ key: 'region', operator: 'Exists' }];
+    await hub.install([PLACEMENTS]);
+    await hub.apply(
+      placement('by-cel', { celSelector: { celExpressions: ['size(managedCluster.status.clusterClaims) > 0'] } }),
+      placement('by-claim', { claimSelector: { matchExpressions } }),
+      placement('by-label', { claimSelector: {}, labelSelector: { matchExpressions } }),
+    );
+    const rule = { apiGroups: [PLACEMENTS.group], resources: ['managedclusters'], verbs: ['list'] };
+    await hub.grant('system:bootstrappers:managedcluster', [rule], 'Group');
+    await finds('product', [
+      /^limit: system:bootstrappers:managedcluster may list all managedclusters,/,
+      /^limit: the Placement default\/by-cel /,
+      /^limit: the Placement default\/by-claim /,
+    ]);
   });
 
   it('names the ManagedSeeds that Gardener cannot bootstrap', async () => {

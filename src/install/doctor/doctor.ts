@@ -8,7 +8,7 @@ import { checkAuthorizers } from './authorizers.js';
 import { checkBypasses } from './bypasses.js';
 import { checkCache } from './cache.js';
 import { checkConfinedWrites } from './confined-writes.js';
-import { unchecked, type Check, type Examination, type Finding } from './examination.js';
+import { limit, unchecked, type Check, type Examination, type Finding } from './examination.js';
 import { checkKinds, checkPermissions } from './reads.js';
 import { checkWebhook } from './webhook.js';
 
@@ -24,6 +24,7 @@ const CHECKS = {
   approver: checkApprover,
   bypasses: checkBypasses,
   alarms: checkAlarms,
+  product: async ({ client, profile }) => (await profile.facts?.limitsOn?.(client))?.map(limit) ?? [],
 } satisfies Record<string, Check>;
 
 export type CheckName = keyof typeof CHECKS;

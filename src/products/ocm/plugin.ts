@@ -5,6 +5,7 @@ import { agentRestriction } from './admission.js';
 import { ocmAgent } from './certificate-agent.js';
 import { ocmApprover } from './certificate-approver.js';
 import { clusterValidation } from './cluster-validation.js';
+import { limitsOn } from './limits.js';
 
 const wrongGroup: Refusal = {
   id: 'wrong-group',
@@ -17,8 +18,11 @@ export const ocm: Plugin = {
   facts: {
     approver: {
       message: /^Auto approving Managed cluster agent certificate/,
-      cure: "start the hub's registration controller with --enabled-registration-drivers= (an empty list)",
+      cure:
+        "start the hub's registration controller with --enabled-registration-drivers= (an empty list); " +
+        'under the cluster-manager operator, which undoes that, remove seedgate approve instead',
     },
+    limitsOn,
   },
   admission: (_, option) => [agentRestriction(option('addon-subjects')), clusterValidation],
   // What only the operator's self-check asks about is not offered to an agent. That is all there is for core Events.

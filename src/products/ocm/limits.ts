@@ -1,0 +1,49 @@
+import type { KubeClient } from '../../kube/client.js';
+import { hasStatus } from '../../kube/errors.js';
+import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
+import { isAllowed } from '../../kube/reviews.js';
+import { Fields } from '../../policy/fields.js';
+import { MANAGED_CLUSTERS, PLACEMENTS } from './resources.js';
+
+/** Those to whom OCM's chart binds the bootstrap role. */
+const BOOTSTRAP_CALLERS = [
+  { user: '', groups: ['system:bootstrappers:managedcluster'] },
+  { user: 'system:serviceaccount:open-cluster-management:agent-registration-bootstrap', groups: [] },
+];
+
+export async function limitsOn(hub: KubeClient): Promise<string[]> {
+  return [...(await bootstrapLimits(hub)), ...(await placementLimits(hub))];
+}
+
+async function bootstrapLimits(hub: KubeClient): Promise<string[]> {
+  const limits = [];
+  for (const caller of BOOTSTRAP_CALLERS) {
+    const listed = [];
+    for (const { group, plural } of [CERTIFICATE_SIGNING_REQUESTS, MANAGED_CLUSTERS]) {
+      if (await isAllowed(hub, caller, { verb: 'list', group, resource: plural })) listed.push(plural);
+    }
+    if (listed.length === 0) continue;
+    limits.push(
+      `${caller.user || caller.groups.join()} may list all ${listed.join(' and ')}, which a klusterlet needs to join: ` +
+        'keep bootstrap tokens short-lived',
+    );
+  }
+  return limits;
+}
+
+async function placementLimits(hub: KubeClient): Promise<string[]> {
+  const placements = await hub.list(PLACEMENTS).catch((error: unknown) => {
+    if (hasStatus(error, 404)) return [];
+    throw error;
+  });
+  const selectsByClaim = (selector: Fields): boolean =>
+    selector.records('claimSelector.matchExpressions[]').length > 0 ||
+    selector.texts('celSelector.celExpressions[]').some((expression) => expression.includes('clusterClaims'));
+  return placements
+    .filter((placement) => new Fields(placement).records('spec.predicates[].requiredClusterSelector').some(selectsByClaim))
+    .map(
+      ({ metadata: { namespace = '', name } }) =>
+        `the Placement ${namespace}/${name} selects by cluster claims, which an agent can set to anything: ` +
+        'select by labels or cluster sets',
+    );
+}
