@@ -356,6 +356,19 @@ describe('the agent', () => {
         user: embeddedUser(pair),
       });
 
+    it("lays its kubeconfig out as client-go does, since OCM's agent compares the text", async () => {
+      const { kubeconfig } = await current(inSecret());
+      expect(kubeconfig.split('\n').slice(0, 7)).to.deep.equal([
+        'apiVersion: v1',
+        'clusters:',
+        '- cluster:',
+        `    certificate-authority: ${hub.pki.ca.certificateFile}`,
+        `    server: ${hub.url}`,
+        '  name: hub',
+        'contexts:',
+      ]);
+    });
+
     it('takes a kubeconfig that differs only in layout for no change, and keeps its text', async () => {
       const spoke = inSecret();
       const kubeconfig = JSON.stringify({ ...parse((await current(spoke)).kubeconfig), preferences: {} });
@@ -524,5 +537,10 @@ describe('the agent', () => {
     expect((await spoke.agent.step()).kind).to.equal('current');
     spoke.leave(0.19);
     expect((await spoke.agent.step()).kind).to.equal('stored');
+
+    spoke.aheadMs = 0;
+    const theirs = await hub.admin.create(SERVICE_ACCOUNTS, { ...account, subresource: 'token' }, { spec: {} });
+    await (await spoke.store.read()).write({ token: theirs.status.token });
+    await spoke.reach('failed', /another program/);
   });
 });

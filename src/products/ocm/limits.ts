@@ -40,7 +40,9 @@ async function placementLimits(hub: KubeClient): Promise<string[]> {
     selector.records('claimSelector.matchExpressions[]').length > 0 ||
     selector.texts('celSelector.celExpressions[]').some((expression) => expression.includes('clusterClaims'));
   return placements
-    .filter((placement) => new Fields(placement).records('spec.predicates[].requiredClusterSelector').some(selectsByClaim))
+    .filter((placement) =>
+      new Fields(placement).records('spec.predicates[].requiredClusterSelector').some(selectsByClaim),
+    )
     .map(
       ({ metadata: { namespace = '', name } }) =>
         `the Placement ${namespace}/${name} selects by cluster claims, which an agent can set to anything: ` +
