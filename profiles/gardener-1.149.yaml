@@ -326,6 +326,14 @@ edges:
     from: IssuerSecretName:gardener-system-shoot-issuer/{variables.project}--{metadata.uid}
     use: write
 
+alarms:
+  - on: Seed
+    id: self-hosted-shoot
+    when: object.metadata.?labels[?'seed.gardener.cloud/self-hosted-shoot-cluster'].orValue('') == 'true'
+    quiet: true
+    text: is a self-hosted shoot, whose extensions Gardener's ShootAuthorizer gives a seed's rights without asking seedgate
+    cure: none; those extensions are neither hardened nor logged
+
 hardening:
   - id: delete-unreferenced
     adds: true

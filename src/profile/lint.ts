@@ -8,6 +8,7 @@ import type { CompiledEdge } from './compile/edges.js';
 import type { CompiledGrant } from './compile/grants.js';
 import type { CompiledHardening } from './compile/hardening.js';
 import type { CompiledIdentity } from './compile/identity.js';
+import type { Place } from './place.js';
 import { labelOf, type Sections } from './sections.js';
 
 // What shows only when the parts of a profile are seen together.
@@ -57,7 +58,9 @@ export function checkReferences(parts: Parts): void {
 export function warningsOf(parts: Parts): string[] {
   const starts = kindsAt(['from'], parts).add(parts.sections.agentKind);
   return [
-    ...parts.grants.flatMap((grant) => (grant.entry.unchecked ? [] : uncheckedCreate(grant, parts))),
+    ...parts.grants.flatMap((grant) =>
+      grant.entry.unchecked ? [] : [...uncheckedCreate(grant, parts), ...hidingRole(grant, parts)],
+    ),
     ...parts.edges.flatMap((edge) =>
       edge.entry.unchecked ? [] : [...writableField(edge, parts), ...uncheckedFinalizers(edge, parts)],
     ),
@@ -77,6 +80,15 @@ function uncheckedCreate({ grant, resource, entry }: CompiledGrant, parts: Parts
   ];
 }
 
+function hidingRole({ entry: { kind, role, place } }: CompiledGrant, { sections }: Parts): string[] {
+  const inherited = sections.grants.filter((other) => other.kind === kind && other.place.depth < place.depth);
+  const isAdded = place.depth > sections.pluginDepth && inherited.every((other) => other.role !== role);
+  if (role === undefined || !isAdded || inherited.every((other) => other.role !== undefined)) return [];
+  return [
+    place.says(`the role ${role} loses the other grants on ${kind}; repeat them for it, and say so in "unchecked"`),
+  ];
+}
+
 function writableField({ entry, resource, relations }: CompiledEdge, parts: Parts): string[] {
   const fields = relations.flatMap(pathsReadBy).filter((path) => !GIVEN_FIELDS.test(path));
   for (const { grant, entry: granted } of parts.grants.filter((compiled) => compiled.resource === resource)) {
@@ -86,7 +98,9 @@ function writableField({ entry, resource, relations }: CompiledEdge, parts: Part
           (subresource) =>
             hasSubresource(grant, subresource) &&
             !(subresource === '' && /^status\b/.test(path) && writesStatusApart(resource, parts)) &&
-            !rulesOn(resource, subresource, operation, granted.role, parts).some((rule) => checks(rule, path, parts)),
+            !rulesOn(resource, subresource, operation, granted.role, parts).some((rule) =>
+              checks(rule, path, entry.place, parts),
+            ),
         ),
       );
       if (field === undefined) continue;
@@ -135,10 +149,10 @@ function rulesOn(
     .filter((rule) => matches(rule, { group, resource: plural, subresource, operation }) && !forOthers.includes(rule));
 }
 
-/** A plug-in's rule is taken at its word. */
-function checks(rule: AdmissionRule, path: string, { ownAdmission }: Parts): boolean {
+/** A plug-in's rule is taken at its word, but not for an edge that a later file adds. */
+function checks(rule: AdmissionRule, path: string, edge: Place, { ownAdmission, sections }: Parts): boolean {
   const own = ownAdmission.find((candidate) => candidate.rule === rule);
-  if (!own) return true;
+  if (!own) return edge.depth <= sections.pluginDepth;
   const isFrozen = own.entry.mayChange?.every((free) => !isWithin(path, free) && !isWithin(free, path));
   return (
     isFrozen === true || own.reads.some((read) => isWithin(read, path) || (read.endsWith('*') && isWithin(path, read)))

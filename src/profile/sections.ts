@@ -13,6 +13,8 @@ export interface Sections extends Lists, Maps {
   readonly name: string;
   readonly place: Place;
   readonly plugin: string | undefined;
+  /** That of the file which names the plug-in. */
+  readonly pluginDepth: number;
   readonly agentKind: string;
   readonly virtualKinds: readonly [string, Place][];
   readonly stockBindings: NonNullable<ProfileDocument['stockBindings']>;
@@ -53,6 +55,7 @@ export function sectionsOf(source: SourceDocument, document: ProfileDocument, ba
     name: document.name,
     place,
     plugin: document.plugin ?? base?.plugin,
+    pluginDepth: base?.plugin ? base.pluginDepth : place.depth,
     agentKind,
     virtualKinds: [...(base?.virtualKinds ?? []), ...place.at('virtualKinds').each(document.virtualKinds)],
     stockBindings: [...(base?.stockBindings ?? []), ...(document.stockBindings ?? [])],

@@ -99,6 +99,8 @@ describe('a mistake in a profile file', () => {
   for (const [sections, message] of [
     [{ extends: 'nothing' }, 'must be a built-in profile'],
     [{ agentKind: 'Site' }, 'comes from karmada'],
+    [{ hardening: [{ id: 'hole', adds: true }] }, 'there is no hole to add to'],
+    [{ hardening: [{ id: 'hole' }] }, 'hardening[0].text: is required'],
     [{ kinds: { Cluster: ACME.kinds.Site } }, 'kinds.Cluster: is taken in the extended profile'],
     [{ grants: [{ ...GET, id: 'own' }] }, 'has Secret/own; choose another id, or add "replaces: true"'],
     [{ grants: [{ ...GET, id: 'onw', replaces: true }] }, 'there is no Secret/onw to replace'],
@@ -141,6 +143,19 @@ describe('the warnings about a profile file', () => {
     expect(warnings(status, undefined, [{ ...TO_SECRET, from: 'Secret:ops/{status.key}' }])).to.include('status.key');
   });
 
+  it("name an added edge from such a field, of which the plug-in's rules know nothing", () => {
+    const edges = [{ on: 'Seed', id: 'note', from: 'Secret:garden/{metadata.annotations.key}', use: 'read' }];
+    const { warnings } = profileOf({ version: 1, name: 'more', extends: 'gardener-1.149', edges });
+    expect(warnings.join()).to.include('lets an agent create metadata.annotations.key');
+  });
+
+  it("name a role's grant that hides those of the extended profile", () => {
+    const on = (kind) => [{ kind, role: 'extension', id: 'more', verbs: ['get'], names: ['a/b'] }];
+    const told = (grants) => profileOf({ version: 1, name: 'more', extends: 'gardener-1.149', grants }).warnings;
+    expect(told(on('ConfigMap')).join()).to.include('the role extension loses the other grants on ConfigMap');
+    expect(told(on('Secret'))).to.deep.equal([]);
+  });
+
   it('name finalizers that nothing tells from other changes, and a grant that never holds', () => {
     const edges = [{ ...TO_SECRET, use: 'finalizers' }];
     expect(warnings([{ ...GET, verbs: ['patch'] }], undefined, edges)).to.include('may change all of such a Secret');
@@ -149,7 +164,10 @@ describe('the warnings about a profile file', () => {
 });
 
 describe('the files that come with seedgate', () => {
-  for (const file of [...PROFILE_NAMES.map(builtInFile), exampleProfile('node-agents')]) {
+  for (const file of [
+    ...PROFILE_NAMES.map(builtInFile),
+    ...['node-agents', 'gardener-audit-sinks'].map(exampleProfile),
+  ]) {
     it(`include ${file.split('/').at(-1)}, which is valid and draws no warning`, () => {
       expect(profileNamed(file).warnings).to.deep.equal([]);
     });

@@ -207,6 +207,19 @@ describe("a profile file's admission rules", () => {
 });
 
 describe('a profile that extends another', () => {
+  it('adds to a hardening rule, which keeps its own lists, and removes a grant by one without verbs', () => {
+    const grants = [
+      { kind: 'ConfigMap', id: 'unknown-object', verbs: ['delete'], needs: 'absence' },
+      { kind: 'Secret', id: 'always', replaces: true, verbs: [] },
+    ];
+    const hardening = [{ id: 'delete-unreferenced', adds: true, withdraws: ['ConfigMap/unknown-object'] }];
+    const offline = new Offline(profileOf({ version: 1, name: 'more', extends: 'gardener-1.71', grants, hardening }));
+    for (const resource of ['configmaps', 'secrets']) {
+      expect(offline.decide('aws', { ...onSecret('delete'), resource }).hardening).to.equal('delete-unreferenced');
+    }
+    expect(offline.allows('aws', onSecret('create', ''))).to.equal(false);
+  });
+
   it('replaces an entry in its place, adds others, and keeps the rest with its options', () => {
     const grants = [
       { kind: 'Service', id: 'all', replaces: true, verbs: ['list'], namespaces: ['{options.cluster-namespace}'] },

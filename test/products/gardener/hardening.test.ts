@@ -7,11 +7,13 @@ import { profileNamed } from '../../../src/products/index.js';
 import { PROJECT_ROOT } from '../../support/binaries.js';
 import { recording } from '../../support/conformance.js';
 import {
+  changed,
   fleetOf,
   GARDENER_PROFILES,
   gardenletObject,
   make,
   OfflineGarden,
+  typed,
   uidOf,
 } from '../../support/gardener-fleet.js';
 import { additions, authorizerHoles } from '../../support/gardener-questions.js';
@@ -72,6 +74,28 @@ for (const profile of GARDENER_PROFILES) {
         expect(rejection).to.include({ code: 409, reason: 'AlreadyExists' });
       });
 
+      it('lets a gardenlet start: it adds the default domains to its Seed, and creates its Gardenlet', async () => {
+        const options = { 'approved-references': 'garden/chart-*' };
+        const garden = new OfflineGarden(profile, 'enforce', options).apply(seed('fresh'));
+        const withDns = (dns) => ({ by: 'fresh', old: seed('fresh'), object: seed('fresh', { spec: { dns } }) });
+        const naming = (target) => ({ credentialsRef: typed(SECRETS, target) });
+        const defaults = withDns({ defaults: [naming('garden/default-domain-example-org')] });
+        expect(outcome(await garden.admit(defaults))).to.equal('allow');
+        for (const dns of [
+          { defaults: [naming('garden/gcp-backup')] },
+          { provider: naming('garden/default-domain') },
+        ]) {
+          expect(outcome(await garden.admit(withDns(dns)))).to.equal('deny self-granted-reference');
+        }
+        const closed = new OfflineGarden(profile, 'enforce', { 'default-domain-secrets': 'none' });
+        expect(outcome(await closed.admit(defaults))).to.equal('deny self-granted-reference');
+
+        const ociRepository = { pullSecretRef: { name: 'chart-pull' }, caBundleSecretRef: { name: 'chart-ca' } };
+        const own = gardenletObject('fresh', defaults.object.spec);
+        const object = changed(own, { spec: { deployment: { helm: { ociRepository } } } });
+        expect(outcome(await garden.apply(defaults.object).admit({ by: 'fresh', object }))).to.equal('allow');
+      });
+
       it('lets a Seed have the references that the operator wrote into its Gardenlet', async () => {
         const spec = backup('garden/fresh-backup');
         const garden = new OfflineGarden(profile, 'enforce').store(gardenletObject('fresh', spec));
@@ -120,6 +144,28 @@ for (const profile of GARDENER_PROFILES) {
       const options = { 'generated-secret-namespace': 'backups' };
       expect(await inEachMode(creating('backups'), options)).to.deep.equal(ALWAYS);
       expect(await inEachMode(creating('garden'), options)).to.deep.equal(closedBy('unchecked-secret'));
+    });
+
+    it('names the option that lifts a refusal', async () => {
+      const garden = new OfflineGarden(profile, 'enforce');
+      const told = async (write, to = garden) => (await to.admit(write)).rejection?.message;
+      const repointing = { old: named('Seed', 'aws'), object: seed('aws', { spec: backup('garden/new') }) };
+      const [, entry] = /add (\S+) to the option approved-references$/.exec(await told(repointing));
+      expect(await told(repointing, new OfflineGarden(profile, 'enforce', { 'approved-references': entry }))).to.equal(
+        undefined,
+      );
+
+      const old = named('BackupBucket', 'aws-bucket');
+      const generatedSecretRef = { namespace: 'backups', name: 'generated-bucket-aws-bucket' };
+      const object = { ...old, status: { generatedSecretRef } };
+      const secret = `backups/${generatedSecretRef.name}`;
+      for (const message of [
+        await told({ old, object, subresource: 'status' }),
+        await told({ object: make(SECRETS, secret) }),
+        garden.apply(object).may('aws', 'get', SECRETS, secret).reason,
+      ]) {
+        expect(message).to.include('option generated-secret-namespace');
+      }
     });
 
     it('names the cause of a malformed option', () => {

@@ -1,4 +1,6 @@
 import { expect } from 'chai';
+import { explain } from '../../../src/inquiry/explain.js';
+import { parseQuestion } from '../../../src/inquiry/question.js';
 import { LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
 import * as gardener from '../../../src/products/gardener/resources.js';
 import { tokenSecretName } from '../../../src/products/gardener/v1.149.js';
@@ -104,6 +106,8 @@ describe(PROFILE, () => {
 
     it('needs no selector only where the operator says that none are sent', () => {
       expect(allows('aws', 'list', SHOOTS)).to.equal(false);
+      const question = parseQuestion(garden.profile, { verb: 'list', target: 'shoots' });
+      expect(explain(garden, gardenlet('aws'), question).notes.join()).to.include('selectors=not-sent');
       garden = new OfflineGarden(PROFILE, 'enforce', { selectors: 'not-sent' });
       for (const resource of [SHOOTS, BASTIONS, GARDENLETS])
         expect(allows('aws', 'list', resource, 'garden/')).to.equal(true);
