@@ -61,7 +61,7 @@ export const command = new Command('serve')
   .addOption(maxStalenessFlag())
   .addOption(
     new Option('--refusal-grace <duration>', 'how long an answer waits for what the graph lacks; 0s turns that off')
-      .default(100, '100ms')
+      .default(250, '250ms')
       .argParser(parseGrace),
   )
   .addOption(bindAddressFlag())
