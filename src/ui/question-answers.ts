@@ -45,16 +45,12 @@ async function pictureOf(
   allowed: readonly Pick<AdmittedAgent, 'name' | 'rule' | 'path'>[],
 ): Promise<Picture | undefined> {
   if (!('resource' in asked)) return undefined;
-  const {
-    table: { rules },
-    landscape,
-  } = fleet.authorizer;
-  const resource = rules.find(
+  const resource = fleet.profile.rules.find(
     ({ resource }) => resource.plural === asked.resource && resource.group === asked.group,
   )?.resource;
   const object = resource && asked.name !== '' ? requestedVertex(resource, asked) : undefined;
   const start = (allowed.find(({ path }) => path.length > 0)?.path[0]?.from as Vertex | undefined) ?? object;
-  if (!start || (allowed.length === 0 && !landscape.graph.has(start))) return undefined;
+  if (!start || (allowed.length === 0 && !fleet.authorizer.landscape.graph.has(start))) return undefined;
   const sketch = new Sketch(fleet, start);
   for (const { name, rule, path } of allowed.slice(0, MOST_PATHS)) {
     if (path.length > 0) sketch.trace(path, 'lit');
