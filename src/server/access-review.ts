@@ -1,6 +1,6 @@
 import type { AccessRequest, Selector } from '../kube/reviews.js';
 import type { Decision } from '../policy/authorizer.js';
-import { isProbe, SIGNATURE } from '../policy/probe.js';
+import { isProbe, signed } from '../policy/probe.js';
 import { list, optionalRecord, record, text, textLists, texts, versionOf } from './wire.js';
 
 const V1 = 'authorization.k8s.io/v1';
@@ -75,7 +75,7 @@ const ALLOWED = { [V1]: answer(V1, { allowed: true }), [V1BETA1]: answer(V1BETA1
 /** There is no way to say `denied` here: whatever seedgate does not allow is left to the other authorizers. */
 export function accessAnswer(review: AccessReview, { verdict, reason }: Decision): string {
   const { apiVersion } = review;
-  if (isProbe(review)) return answer(apiVersion, { allowed: verdict === 'allow', reason: SIGNATURE + reason });
+  if (isProbe(review)) return answer(apiVersion, { allowed: verdict === 'allow', reason: signed(reason) });
   return verdict === 'allow'
     ? ALLOWED[apiVersion]
     : answer(apiVersion, { allowed: false, reason: reason || undefined });

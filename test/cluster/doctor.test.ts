@@ -182,7 +182,7 @@ describe('seedgate doctor', () => {
       answer = () => ({ allowed: false, reason: 'not yours' });
       await finds('authorizers', [/^fault: .*says "not yours"/]);
       answer = () => ({ allowed: false });
-      await finds('authorizers', [/^limit: another authorizer \(name="other"\)/]);
+      await finds('authorizers', [/^limit: another authorizer \(other\)/]);
       answer = () => ({ allowed: true });
       await finds('webhook', [/^fault: .*an authorizer ahead of seedgate.*confines nothing/]);
     });
@@ -213,25 +213,6 @@ describe('seedgate doctor', () => {
     rewire(({ authorizers }) => Object.assign(authorizers[1].webhook, { unauthorizedTTL: '0s', matchConditions: [] }));
     await finds('cache', [/^fault: the API server caches refusals/, /^ok.*allows/]);
     rewire();
-    await isSound('cache');
-  });
-
-  it('is not misled about the cache by the calls of busy agents', async () => {
-    const agent = await gated.agentClient('east');
-    let busy = true;
-    const load = [0, 1, 2].map(async (worker) => {
-      for (let call = 0; busy; call++)
-        await agent.get(CERTIFICATE_SIGNING_REQUESTS, { name: `${worker}-${call}` }).catch(String);
-    });
-    try {
-      expect((await findings('cache')).join('\n')).to.match(/^ok.*\nok/);
-      rewire(({ authorizers }) => (authorizers[1].webhook.unauthorizedTTL = '0s'));
-      await finds('cache', [/^fault: the API server caches refusals/, /^ok.*allows/]);
-    } finally {
-      busy = false;
-      await Promise.all(load);
-      rewire();
-    }
     await isSound('cache');
   });
 

@@ -42,6 +42,7 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
 
   it('has the doctor state what fails open, and find no fault', async () => {
     expect(await messages('fault')).to.deep.equal([]);
+    expect(await messages('ok')).to.include('the API server does not cache allows');
     expect((await messages('limit')).filter((message) => message.includes('no match conditions'))).to.have.length(2);
   });
 

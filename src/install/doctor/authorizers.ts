@@ -1,10 +1,12 @@
+import { text } from 'node:stream/consumers';
+import type { Credentials } from '../../kube/credentials.js';
 import { qualifiedResource } from '../../kube/objects.js';
 import { Transport } from '../../kube/transport.js';
 import { INSTALLATION_NAME } from '../api-server-files.js';
 import { abridged, limit, ok, wayPast, type Check, type Examination, type Finding } from './examination.js';
-import { observe, WEBHOOK_CALLS } from './metrics.js';
 import { grantedQuestions, isAllowedByRbac, refusedQuestions, review } from './probes.js';
 
+const WEBHOOK_CALLS = /^apiserver_authorization_webhook_evaluations_total\{.*name="([^"]*)".*\} (\S+)$/gm;
 const CURE =
   "take it out of kube-apiserver's authorizers, or keep it from agents with a match condition; " +
   'where it has to stay, as under gardener-operator, --confine-writes enforce confines all but reads';
@@ -35,17 +37,26 @@ export const checkAuthorizers: Check = async (examination) => {
 /** One that gives no reason, and allows a made-up agent nothing, shows only in how often it is called. */
 async function silentWebhooks({ client, credentials, profile }: Examination): Promise<Finding> {
   const questions = refusedQuestions(profile);
-  const transport = new Transport(credentials);
-  const observation = await observe(transport, async () => {
-    // A name of its own keeps each question out of any cache.
-    for (const { question } of questions)
-      await review(client, { ...question, attributes: { ...question.attributes, name: crypto.randomUUID() } });
-  }).finally(() => transport.close());
-  const asked = observation.webhooks.filter((label) => observation.rise(WEBHOOK_CALLS, label) >= questions.length);
-  if (asked.length < 2) return ok('no authorizer but RBAC and seedgate has a say about agents');
-  const others = asked.filter((label) => label !== `name="${INSTALLATION_NAME}"`).join(', ');
-  return limit(
-    `another authorizer (${others}), ahead of seedgate or behind it, seems to be asked about agents; ` +
-      'it allowed a made-up one nothing, but whatever it allows a real one is not confined',
+  const before = await webhookCalls(credentials);
+  // A name of its own keeps each question out of any cache.
+  for (const { question } of questions)
+    await review(client, { ...question, attributes: { ...question.attributes, name: crypto.randomUUID() } });
+  const asked = [...(await webhookCalls(credentials))].flatMap(([name, calls]) =>
+    calls - (before.get(name) ?? 0) >= questions.length ? [name] : [],
   );
+  if (asked.length < 2) return ok('no authorizer but RBAC and seedgate has a say about agents');
+  return limit(
+    `another authorizer (${asked.filter((name) => name !== INSTALLATION_NAME).join(', ')}), ahead of seedgate or behind ` +
+      'it, seems to be asked about agents; it allowed a made-up one nothing, but what it allows a real one is not confined',
+  );
+}
+
+/** By name. An API server that lacks this metric is too old to have more than one webhook. */
+async function webhookCalls(credentials: Credentials): Promise<Map<string, number>> {
+  const transport = new Transport(credentials);
+  const metrics = await transport.exchange({ method: 'GET', path: '/metrics' }, text).finally(() => transport.close());
+  const calls = new Map<string, number>();
+  for (const [, name = '', count] of metrics.matchAll(WEBHOOK_CALLS))
+    calls.set(name, (calls.get(name) ?? 0) + Number(count));
+  return calls;
 }

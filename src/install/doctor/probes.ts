@@ -8,7 +8,7 @@ import {
 } from '../../kube/reviews.js';
 import { Authorizer, type Verdict } from '../../policy/authorizer.js';
 import { Landscape } from '../../policy/landscape.js';
-import { asProbe, SIGNATURE } from '../../policy/probe.js';
+import { asProbe, readSigned, SIGNATURE } from '../../policy/probe.js';
 import type { Profile } from '../../policy/profile.js';
 import { doubting } from '../../policy/reliance.js';
 import type { Examination } from './examination.js';
@@ -26,6 +26,7 @@ export interface Answer {
   readonly allowed: boolean;
   /** The reason that seedgate gave, if it was asked. */
   readonly own: string | undefined;
+  readonly id: string | undefined;
   /** The reasons of the other authorizers, less RBAC's complaints in a refusal. */
   readonly others: readonly string[];
   /** Why an authorizer could not answer. */
@@ -38,9 +39,11 @@ export async function review(client: KubeClient, { attributes, ...user }: Questi
   const allowed = valueAt(answer, 'status', 'allowed') === true;
   const lines = (textAt(answer, 'status', 'reason') ?? '').split('\n');
   const own = lines.findLastIndex((line) => line.startsWith(SIGNATURE));
+  const signed = own < 0 ? undefined : readSigned(lines[own] ?? '');
   return {
     allowed,
-    own: lines[own]?.slice(SIGNATURE.length),
+    own: signed?.reason,
+    id: signed?.id,
     others: lines.filter((line, index) => line !== '' && index !== own && (allowed || !line.startsWith('RBAC:'))),
     failure: textAt(answer, 'status', 'evaluationError'),
   };
