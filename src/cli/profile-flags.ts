@@ -12,8 +12,6 @@ export interface ProfileFlags {
 
 const NAMES = PROFILE_NAMES.join(', ');
 
-const loaded = new WeakMap<ProfileFlags, LoadedProfile>();
-
 export function profileFlag(): Option {
   return new Option(
     '--profile <name>',
@@ -39,12 +37,8 @@ export function chosenDefinition({ profile }: ProfileFlags): ProfileDefinition {
   throw new Error(`--profile is required, as the rules must match the agents; the profiles: ${NAMES}`);
 }
 
-/** The file is read, and its warnings are told, once for a command. */
 export function chosenProfile(flags: ProfileFlags, tell: (warning: string) => void = warn): LoadedProfile {
-  const known = loaded.get(flags);
-  if (known) return known;
   const profile = configure(chosenDefinition(flags), flags.profileOption);
-  loaded.set(flags, profile);
   for (const warning of profile.warnings) tell(warning);
   return profile;
 }

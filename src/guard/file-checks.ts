@@ -1,3 +1,4 @@
+import { splitApiVersion } from '../kube/objects.js';
 import type { Problem } from '../kube/versioned-file.js';
 import type { PolicyEntry } from './file-schema.js';
 import { isSubresource, splitResource } from './guard.js';
@@ -56,9 +57,4 @@ function* problemsOf({ apiVersion, resources, operations, fields, labels }: Poli
   if (apiVersion === 'v1' && resources.includes('secrets') && fields?.some(([top]) => top === 'stringData')) {
     yield { path: ['fields'], message: 'stringData is never stored; guard data' };
   }
-}
-
-export function splitApiVersion(apiVersion: string): { group: string; version: string } {
-  const [version = '', group = ''] = apiVersion.split('/').reverse();
-  return { group, version };
 }

@@ -5,7 +5,7 @@ import { createAuthority, DAY_MS, issueCertificate, type KeyPair } from '../cert
 import { CredentialFolder, endOf, PRIVATE, PUBLIC } from '../certificates/credential-folder.js';
 import { x509 } from '../certificates/x509.js';
 import { messageOf } from '../kube/errors.js';
-import { renderKubeconfig } from '../kube/kubeconfig.js';
+import { embeddedUser, renderKubeconfig } from '../kube/kubeconfig.js';
 import { toYaml } from '../kube/to-yaml.js';
 import type { GuardSpec } from './guard.js';
 import { userBinding } from './supporting-policies.js';
@@ -65,8 +65,8 @@ export async function ensureIdentity(guard: GuardSpec, options: IdentityOptions)
   folder.write('client.key', client.key);
   folder.write('client.crt', client.certificate);
 
-  const cluster = { server: options.server, 'certificate-authority-data': base64(serverCas.join('')) };
-  const user = { 'client-certificate-data': base64(client.certificate), 'client-key-data': base64(client.key) };
+  const cluster = { server: options.server, 'certificate-authority-data': btoa(serverCas.join('')) };
+  const user = embeddedUser(client);
   folder.write('kubeconfig', renderKubeconfig({ cluster, user, clusterName: 'cluster', namespace: 'default' }));
   folder.write(
     'client-ca.crt',
@@ -113,8 +113,4 @@ function readCertificates(file: string): string[] {
   } catch (error) {
     throw new Error(`cannot read certificates from ${file}: ${messageOf(error)}`, { cause: error });
   }
-}
-
-function base64(text: string): string {
-  return Buffer.from(text).toString('base64');
 }

@@ -2,6 +2,7 @@ import { pause } from '../kube/backoff.js';
 import { labelSelectorOf, type KubeClient } from '../kube/client.js';
 import type { Discovery } from '../kube/discovery.js';
 import { ApiError, hasStatus, messageOf } from '../kube/errors.js';
+import { nameSelectorOf } from '../kube/lookups.js';
 import { apiVersionOf, type ApiResource, type KubeObject, type ObjectName } from '../kube/objects.js';
 import { describeResource, splitResource, type Policy } from './guard.js';
 import type { RenderedPolicy } from './render.js';
@@ -94,7 +95,7 @@ export class Prober {
     const labelSelector = labelSelectorOf(labels);
     const places = namespaces.flatMap((namespace) => names.map((name) => ({ namespace, name })));
     for (const { namespace, name } of places.slice(0, MAX_PLACES_SEARCHED)) {
-      const fieldSelector = name && `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+      const fieldSelector = name && nameSelectorOf(name);
       const query = { limit: '1', labelSelector, fieldSelector };
       const [found] = (await this.client.page(resource, { namespace, query, signal: this.signal })).items;
       if (found) return { namespace: found.metadata.namespace, name: found.metadata.name };

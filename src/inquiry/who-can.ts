@@ -69,6 +69,9 @@ export async function whoCan(fleet: Fleet, question: Question): Promise<WhoCan> 
     notes: [
       ...notes,
       ...incompleteNotes(fleet),
+      ...(known.size === 0
+        ? [`the objects hold no ${fleet.profile.agentKind} and refer to none; are they the right ones?`]
+        : []),
       ...(asked ? roleNotes(fleet, asked) : []),
       ...(asked ? (anyMay ? admissionNotes : nobodyNotes)(fleet, asked) : []),
     ],

@@ -4,6 +4,7 @@ import {
   apiVersionOf,
   isKubeObject,
   qualifiedResource,
+  splitApiVersion,
   type ApiResource,
   type KubeObject,
   type ObjectName,
@@ -28,7 +29,7 @@ export class ManifestSet {
 
   constructor(manifests: Iterable<Manifest>, wanted: readonly WantedKind[]) {
     for (const manifest of manifests) {
-      const group = manifest.apiVersion.split('/').slice(0, -1).join('/');
+      const { group } = splitApiVersion(manifest.apiVersion);
       const { resource, withDefaults } =
         wanted.find(
           ({ resource }) => resource.kind.toLowerCase() === manifest.kind.toLowerCase() && resource.group === group,

@@ -31,6 +31,11 @@ export function apiVersionOf({ group, version }: Pick<ApiResource, 'group' | 've
   return group === '' ? version : `${group}/${version}`;
 }
 
+export function splitApiVersion(apiVersion: string): { group: string; version: string } {
+  const [version = '', group = ''] = apiVersion.split('/').reverse();
+  return { group, version };
+}
+
 /** `shoots.core.gardener.cloud`, as kubectl and RBAC errors write it. */
 export function qualifiedResource(resource: string, group: string): string {
   return group === '' ? resource : `${resource}.${group}`;

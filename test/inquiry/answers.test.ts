@@ -5,6 +5,7 @@ import { parseCaller, parseQuestion } from '../../src/inquiry/question.js';
 import { whoCan } from '../../src/inquiry/who-can.js';
 import { exampleFleet } from '../support/example-fleet.js';
 import { secretBinding, shoot } from '../support/gardener.js';
+import { Offline } from '../support/offline.js';
 
 const question = (fleet, verb, target, namespace?, rest = {}) =>
   parseQuestion(fleet.profile, { verb, target, namespace, ...rest });
@@ -181,6 +182,7 @@ describe('a question with a slip', () => {
       'secrets/seed-namespace allows a narrower request: in the namespace seed-<agent>',
     );
     expect(await notesOf('impersonate', 'sa/admin', 'garden')).to.deep.equal([]);
+    expect((await who(new Offline('gardener-1.71'), 'list', 'secrets')).notes[0]).to.contain('hold no Seed');
     expect(await notesOf('get', '/apis/apps/v1')).to.deep.equal([]);
   });
 });

@@ -13,6 +13,7 @@ import { DEFAULT_HARDENING } from '../flags.js';
 import { withFleetFlags, type InquiryFlags } from '../inquiry-flags.js';
 import { explanationLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines, warn } from '../print/output.js';
+import { indented } from '../print/tables.js';
 import { chosenProfile } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
 import { collect } from '../values.js';
@@ -92,13 +93,12 @@ function outcomeLines({ origin, name, expectation, passed, problem, failed, fail
   if (passed) return notes.map((note) => `note ${origin}: ${note}`);
   const details = [
     ...(problem ? [problem] : []),
-    ...failures.slice(0, MAX_SHOWN).flatMap((failure) => explanationLines(failure).filter(Boolean).map(indented)),
+    ...failures.slice(0, MAX_SHOWN).flatMap((failure) => {
+      const [verdict = '', ...why] = explanationLines(failure).filter(Boolean);
+      return [verdict, ...indented(why)];
+    }),
     ...(failed > MAX_SHOWN ? [`and ${failed - MAX_SHOWN} more`] : []),
     ...notes.map((note) => `Note: ${note}`),
   ];
-  return [`FAIL ${origin}: ${name ? `${name}: ` : ''}${expectation}`, ...details.map((line) => `  ${line}`), ''];
-}
-
-function indented(line: string, index: number): string {
-  return index === 0 ? line : `  ${line}`;
+  return [`FAIL ${origin}: ${name ? `${name}: ` : ''}${expectation}`, ...indented(details), ''];
 }
