@@ -51,6 +51,11 @@ for (const profile of GARDENER_PROFILES) {
       });
     }
 
+    it('lets a gardenlet register its Seed, which has its UID by the time of admission', async () => {
+      const object = seed('new', { metadata: { name: 'new', uid: '80836e98-e71d-401a-bad1-a3ce05fe8f2a' } });
+      expect(await inEachMode(writing({ by: 'new', object }))).to.deep.equal(ALWAYS);
+    });
+
     it("broken-managed-seed: one ManagedSeed without a Shoot blocks another's Secret", async () => {
       const creating = (by) => (garden) => {
         const others = [...garden.held];

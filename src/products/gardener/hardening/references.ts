@@ -37,8 +37,8 @@ export function referencesOf(watched: readonly WatchedKind[], resource: ApiResou
 
   for (const relation of kind.relations) {
     const { from } = relation;
-    // An end that reads no field follows from the object's name, and is not the writer's to choose.
-    if (from === SELF || from.reads.length === 0) continue;
+    // An end that follows from the object's name, or from the UID that the API server gives it, is not the writer's to choose.
+    if (from === SELF || from.reads.every((path) => path === 'metadata.uid')) continue;
     const isDormant = !isInForce(relation, object);
     // Elsewhere a condition says what sort of object a name means, so a relation that it stops names nothing.
     if (isDormant && template === undefined) continue;
