@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { messageOf } from '../kube/errors.js';
 import { LineWriter, STUCK_MS } from './line-writer.js';
 import type { LogTarget } from './log-target.js';
 import { LOST_AT_SHUTDOWN, type DecisionEntry, type GapEntry } from './records.js';
@@ -17,7 +16,6 @@ export interface DecisionLogOptions {
   readonly tap?: (line: string) => void;
 }
 
-const CAPACITY_BYTES = 16 * 1024 * 1024;
 const CLOSE_TIMEOUT_MS = 5_000;
 
 /** One JSON line per decision. What cannot be written is counted, and a gap record later says so. */
@@ -30,8 +28,8 @@ export class DecisionLog {
   private nextFlush: Promise<boolean> | undefined;
 
   constructor(private readonly options: DecisionLogOptions) {
-    const { open, log, profile, capacityBytes = CAPACITY_BYTES } = options;
-    this.writer = new LineWriter({ open, log, capacityBytes, drained: () => this.reportGap() });
+    const { open, log, profile, capacityBytes } = options;
+    this.writer = new LineWriter({ name: 'decision log', open, log, capacityBytes, drained: () => this.reportGap() });
     this.lineOf = recordSerializer(profile);
   }
 
@@ -67,12 +65,7 @@ export class DecisionLog {
   }
 
   reopen(): void {
-    try {
-      this.writer.reopen();
-      this.options.log.info('reopened the decision log');
-    } catch (error) {
-      this.options.log.error({ error: messageOf(error) }, 'keeping the old decision log open');
-    }
+    this.writer.reopen();
   }
 
   /** False if records had to be left unwritten. */

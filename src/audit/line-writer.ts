@@ -4,13 +4,16 @@ import { messageOf } from '../kube/errors.js';
 import { NEWLINE, type LogTarget } from './log-target.js';
 
 export interface LineWriterOptions {
+  /** What messages call the log. */
+  readonly name: string;
   readonly open: () => LogTarget;
   readonly log: Logger;
-  readonly capacityBytes: number;
+  readonly capacityBytes?: number | undefined;
   /** Called each time that everything buffered has been written. */
-  readonly drained: () => void;
+  readonly drained?: () => void;
 }
 
+const CAPACITY_BYTES = 16 * 1024 * 1024;
 const BATCH_BYTES = 256 * 1024;
 const BATCH_DELAY_MS = 20;
 const RETRY_BLOCKED_MS = 5;
@@ -40,7 +43,7 @@ export class LineWriter {
   private lastProgress = 0;
 
   constructor(private readonly options: LineWriterOptions) {
-    this.buffer = Buffer.allocUnsafeSlow(options.capacityBytes);
+    this.buffer = Buffer.allocUnsafeSlow(options.capacityBytes ?? CAPACITY_BYTES);
     this.target = options.open();
     this.torn = this.target.startsTorn;
   }
@@ -87,12 +90,18 @@ export class LineWriter {
     });
   }
 
-  /** Opens the target anew. If that throws, the old one stays in use. */
+  /** Opens the target anew. If that fails, the old one stays in use. */
   reopen(): void {
-    const opened = this.options.open();
-    this.nextTarget?.close();
-    this.nextTarget = opened;
-    this.startWriting();
+    const { name, open, log } = this.options;
+    try {
+      const opened = open();
+      this.nextTarget?.close();
+      this.nextTarget = opened;
+      this.startWriting();
+      log.info(`reopened the ${name}`);
+    } catch (error) {
+      log.error({ error: messageOf(error) }, `keeping the old ${name} open`);
+    }
   }
 
   /** Gives up on what is still buffered, and returns how many lines that is. */
@@ -111,7 +120,7 @@ export class LineWriter {
     void this.pump().then(() => {
       this.pumping = false;
       if (this.closed) this.target.close();
-      else if (this.bufferedBytes === 0) this.options.drained();
+      else if (this.bufferedBytes === 0) this.options.drained?.();
       else if (this.waiters.size > 0 || this.timer === undefined) this.startWriting();
     });
   }
@@ -135,12 +144,13 @@ export class LineWriter {
       this.torn = false;
       this.start += await this.target.write(this.buffer.subarray(this.start, this.end));
       this.lastProgress = performance.now();
-      if (this.failure !== undefined) this.options.log.info('the decision log is being written again');
+      if (this.failure !== undefined) this.options.log.info(`the ${this.options.name} is being written again`);
       this.failure = undefined;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === 'EAGAIN') return sleep(RETRY_BLOCKED_MS);
       const failure = messageOf(error);
-      if (this.failure === undefined) this.options.log.error({ error: failure }, 'cannot write the decision log');
+      if (this.failure === undefined)
+        this.options.log.error({ error: failure }, `cannot write the ${this.options.name}`);
       this.failure = failure;
       // Room is often made by emptying the file, so the rest of a begun line would have nothing to follow.
       this.torn ||= this.lineStart < this.start;

@@ -1,6 +1,9 @@
+import type { Profile } from '../policy/profile.js';
+import { Requests } from './api-server-events.js';
 import type { LineBatch } from './log-lines.js';
-import { merged, type RecordBatch } from './merge.js';
+import { merged, type Logged, type RecordBatch } from './merge.js';
 import { parseLine } from './parse-line.js';
+import { RecentIds } from './recent-ids.js';
 import type { DecisionEntry, Envelope, LogRecord } from './records.js';
 
 export type DecisionRecord = Envelope & DecisionEntry;
@@ -26,8 +29,6 @@ export interface LogHealth {
 // A correction follows its allow within a second, while the request is still open. Far fewer are open at once.
 const CORRECTION_DISTANCE = 5_000;
 const MAX_HELD_LENGTH = 8 * 1024 * 1024;
-const REPEAT_DISTANCE = 20_000;
-const LONGEST_KEY = 128;
 
 interface HeldBatch {
   readonly records: DecisionRecord[];
@@ -53,8 +54,13 @@ export class LogReader {
   private readonly held: HeldBatch[] = [];
   private heldRecords = 0;
   private heldLength = 0;
-  private seen = new Set<string>();
-  private seenEarlier = new Set<string>();
+  private readonly seen = new RecentIds();
+  private readonly requests: Requests;
+
+  /** kube-apiserver's log does not say who is an agent. `profiles` is asked only for that. */
+  constructor(profiles: () => readonly Profile[] = () => []) {
+    this.requests = new Requests(profiles);
+  }
 
   /** Merged by time. Undefined says that a source has paused, and lets out all that is held back. */
   async *read(sources: readonly AsyncIterable<LineBatch | undefined>[]): AsyncGenerator<DecisionRecord[]> {
@@ -62,6 +68,7 @@ export class LogReader {
       if (batch) this.take(batch.records, batch.length);
       while (this.held.length > 0 && (!batch || this.holdsEnough())) yield this.release();
     }
+    this.take(this.requests.unanswered(), 0);
     while (this.held.length > 0) yield this.release();
   }
 
@@ -71,7 +78,7 @@ export class LogReader {
 
   private recordsOf({ source, firstLine, lines }: LineBatch): RecordBatch {
     const { health } = this;
-    const records: LogRecord[] = [];
+    const records: Logged[] = [];
     for (const [index, line] of lines.entries()) {
       for (const parsed of line === undefined ? [{ is: 'torn' } as const] : parseLine(line)) {
         if (parsed.is === 'record') {
@@ -90,32 +97,33 @@ export class LogReader {
     return { records, length: lines.reduce((sum, line) => sum + (line?.length ?? 0), 0) };
   }
 
-  private take(batch: readonly LogRecord[], length: number): void {
+  private take(batch: readonly Logged[], length: number): void {
     const { health } = this;
     const records: DecisionRecord[] = [];
     this.held.push({ records, length });
     this.heldLength += length;
-    for (const record of batch) {
-      if (this.isRepeat(record)) {
+    for (const logged of batch) {
+      if (logged.type !== 'event' && this.isRepeat(logged)) {
         health.repeated++;
-      } else if (record.type === 'gap') {
+      } else if (logged.type === 'gap') {
         health.gaps++;
-        health.lostRecords += record.lost;
+        health.lostRecords += logged.lost;
       } else {
-        if (record.rule === 'decision-log' && record.decision === 'unavailable') this.withdraw(record.id);
-        records.push(record);
-        health.records++;
-        this.heldRecords++;
+        for (const record of logged.type === 'event' ? this.requests.take(logged) : [logged]) {
+          if (record.rule === 'decision-log' && record.decision === 'unavailable') this.withdraw(record.id);
+          records.push(record);
+          health.records++;
+          this.heldRecords++;
+        }
       }
     }
   }
 
   private isRepeat(record: LogRecord): boolean {
     // A correction has the id of its allow.
-    const key = [record.id, record.time, record.type === 'gap' ? '' : record.decision].join();
-    if (this.seen.has(key) || this.seenEarlier.has(key)) return true;
-    if (this.seen.size === REPEAT_DISTANCE) [this.seenEarlier, this.seen] = [this.seen, new Set()];
-    if (key.length <= LONGEST_KEY) this.seen.add(key);
+    const id = record.type !== 'gap' && record.decision === 'unavailable' ? `${record.id} corrected` : record.id;
+    if (this.seen.has(id, record.time)) return true;
+    this.seen.add(id, record.time);
     return false;
   }
 

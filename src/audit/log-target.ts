@@ -15,7 +15,7 @@ export const NEWLINE = 0x0a;
 const writeTo = promisify(write);
 
 /** Opens a file for appending, or standard output for `-`. */
-export function openLogTarget(path: string): LogTarget {
+export function openLogTarget(path: string, name = 'decision log'): LogTarget {
   // Reading process.stdout makes Node put a pipe in non-blocking mode, so a stuck reader cannot hold a thread.
   if (path === '-') return targetOf(process.stdout.fd, false, () => undefined);
   try {
@@ -26,7 +26,7 @@ export function openLogTarget(path: string): LogTarget {
     );
     return targetOf(fd, endsTorn(path, fd), () => closeSync(fd));
   } catch (error) {
-    throw new Error(`cannot open the decision log: ${messageOf(error)}`, { cause: error });
+    throw new Error(`cannot open the ${name}: ${messageOf(error)}`, { cause: error });
   }
 }
 

@@ -1,11 +1,14 @@
+import type { AuditEvent } from './api-server-events.js';
 import type { LogRecord } from './records.js';
 
-/** Records, and the length of the lines that were read for them. Undefined says that a source has paused. */
-export type RecordBatch = { readonly records: LogRecord[]; readonly length: number } | undefined;
+export type Logged = LogRecord | AuditEvent;
 
-/** Several logs as one, by time. The server writes all times alike, so they sort as text. */
+/** Records, and the length of the lines that were read for them. Undefined says that a source has paused. */
+export type RecordBatch = { readonly records: Logged[]; readonly length: number } | undefined;
+
+/** Several logs as one, by time. All times are in UTC, so they sort as text. */
 export async function* merged(sources: readonly AsyncGenerator<RecordBatch>[]): AsyncGenerator<RecordBatch> {
-  const waiting = new Map(sources.map((source) => [source, new Array<LogRecord>()]));
+  const waiting = new Map(sources.map((source) => [source, new Array<Logged>()]));
   try {
     while (waiting.size > 0) {
       let length = 0;
@@ -21,17 +24,19 @@ export async function* merged(sources: readonly AsyncGenerator<RecordBatch>[]): 
         }
       }
       // Up to the earliest of their last times, no source has anything more to come.
-      const [horizon] = [...waiting.values()].map((records) => records.at(-1)?.time ?? '').sort();
-      const runs = [...waiting.values()].map((records) =>
-        records.splice(0, records.findLastIndex(({ time }) => time <= (horizon ?? '')) + 1),
-      );
-      yield { records: runs.length === 1 ? runs.flat() : runs.flat().sort(byTime), length };
+      const runs = [...waiting.values()];
+      const horizon = runs.map((run) => run.at(-1)?.time ?? '').sort()[0] ?? '';
+      const isDue = (record: Logged | undefined): boolean => record !== undefined && record.time <= horizon;
+      const [records = [], ...others] = runs
+        .filter((run) => isDue(run[0]) || isDue(run.at(-1)))
+        .map((run) => run.splice(0, run.findLastIndex(isDue) + 1));
+      yield { records: others.length === 0 ? records : records.concat(...others).sort(byTime), length };
     }
   } finally {
     for (const source of sources) void source.return(undefined);
   }
 }
 
-export function byTime(a: { time: string }, b: { time: string }): number {
+function byTime(a: Logged, b: Logged): number {
   return Number(a.time > b.time) - Number(a.time < b.time);
 }

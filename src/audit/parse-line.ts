@@ -1,9 +1,10 @@
-import { isRecord } from '../kube/objects.js';
+import { isRecord, listAt } from '../kube/objects.js';
 import { parseJson } from '../kube/transport.js';
+import { AUDIT_VERSION, eventOf, type AuditEvent } from './api-server-events.js';
 import { LOG_FORMAT_VERSION, LOST_AT_SHUTDOWN, type LogRecord } from './records.js';
 
 export type ParsedLine =
-  | { readonly is: 'record'; readonly record: LogRecord }
+  | { readonly is: 'record'; readonly record: LogRecord | AuditEvent }
   /** `hardening` is the mode that a server announced on this line of its operational log. */
   | { readonly is: 'other'; readonly hardening?: unknown }
   | { readonly is: 'torn' | 'newer' };
@@ -14,7 +15,7 @@ const ATTRIBUTES = ['group', 'version', 'resource', 'subresource', 'namespace', 
 // Quotes inside JSON strings are escaped, so no name can pass for this.
 const RECORD_START = '{"v":';
 // A record's key, however often it was quoted again, or bytes that are no text.
-const MAY_HIDE_A_RECORD = /"(decision|lost)\\*"\s*:|[\0\ufffd]/;
+const MAY_HIDE_A_RECORD = /"(decision|lost|auditID)\\*"\s*:|[\0\ufffd]/;
 const MAX_DEPTH = 32;
 // A shorter line cannot nest so deeply that printing it would overflow the stack.
 const SHALLOW_LENGTH = 2_048;
@@ -36,8 +37,11 @@ function partsOf(line: string, isWrapped = false): ParsedLine[] {
 
   const value = isTail ? undefined : parseJson(line.slice(start));
   // Docker's json-file driver, and most shippers, keep the line under `log`.
-  if (isRecord(value))
-    return isText(value.log) && !isWrapped && !('v' in value) ? partsOf(value.log, true) : [classify(value)];
+  if (isRecord(value) && isText(value.log) && !isWrapped && !('v' in value)) return partsOf(value.log, true);
+  // The audit webhook sends its events in lists.
+  if (isRecord(value) && value.kind === 'EventList' && value.apiVersion === AUDIT_VERSION)
+    return listAt(value, 'items').map(classifyEvent);
+  if (isRecord(value)) return [classify(value)];
   // A writer that was killed leaves half a line, and the next record may follow on it.
   const restart = line.lastIndexOf(RECORD_START);
   const rest = restart > 0 ? parseJson(line.slice(restart)) : undefined;
@@ -45,11 +49,18 @@ function partsOf(line: string, isWrapped = false): ParsedLine[] {
   return [{ is: start === 0 || isTail || /^\{("|\s*$)/.test(line.slice(start)) ? 'torn' : 'other' }];
 }
 
+function classifyEvent(value: unknown): ParsedLine {
+  const record = isRecord(value) ? eventOf(value) : undefined;
+  return record ? { is: 'record', record } : { is: 'torn' };
+}
+
 function classify(value: Record<string, unknown>): ParsedLine {
+  if (value.apiVersion === AUDIT_VERSION) return classifyEvent(value);
   if (!('v' in value) || 'msg' in value) {
     if (value.msg === LOST_AT_SHUTDOWN) {
       const { time, lost } = value;
-      return classify({ v: LOG_FORMAT_VERSION, type: 'gap', id: String(lost), time, lost, from: time, to: time });
+      const id = [time, lost].map(String).join();
+      return classify({ v: LOG_FORMAT_VERSION, type: 'gap', id, time, lost, from: time, to: time });
     }
     return { is: 'other', hardening: value.msg === 'listening' ? value.hardening : undefined };
   }
@@ -63,10 +74,11 @@ function classify(value: Record<string, unknown>): ParsedLine {
 function isSound(record: Record<string, unknown>): boolean {
   if (!isText(record.id) || !isTime(record.time)) return false;
   if (record.type === 'gap') return Number.isInteger(record.lost) && isTime(record.from) && isTime(record.to);
-  const { agent = '', hardening } = record;
+  const { agent = '', hardening, apiServer = {} } = record;
+  const { impersonator = record } = isRecord(apiServer) ? apiServer : { impersonator: {} };
   return (
-    [record.user, record.rule, record.reason, agent].every(isText) &&
-    isTexts(record.groups) &&
+    [record.rule, record.reason, agent].every(isText) &&
+    [record, impersonator].every((who) => isRecord(who) && isText(who.user) && isTexts(who.groups)) &&
     DECISIONS.includes(record.decision) &&
     isRequest(record.request) &&
     (record.type !== 'authorization' || isTexts(record.path)) &&

@@ -10,6 +10,7 @@ import {
   type AccessRequest,
   type NonResourceAttributes,
   type ResourceAttributes,
+  type UserInfo,
 } from '../kube/reviews.js';
 import { chainOf, type Decision, type Verdict } from '../policy/authorizer.js';
 import { isProbe } from '../policy/probe.js';
@@ -53,6 +54,12 @@ export interface AuthorizationEntry extends AboutACaller {
   readonly request: ResourceAttributes | NonResourceAttributes;
   readonly decision: Verdict;
   readonly path: readonly string[];
+  /** Only in a record that is made from kube-apiserver's audit log. `code` is the status of its answer. */
+  readonly apiServer?: {
+    readonly code: number | undefined;
+    readonly dryRun: boolean;
+    readonly impersonator: UserInfo | undefined;
+  };
   readonly hardening: HardeningMark | undefined;
 }
 

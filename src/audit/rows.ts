@@ -1,5 +1,9 @@
 import { qualifiedResource } from '../kube/objects.js';
 import type { DecisionRecord } from './log-reader.js';
+import type { AuthorizationEntry } from './records.js';
+
+/** The answer to each of these holds the objects. */
+export const READS = ['get', 'list', 'watch', 'update', 'patch', 'deletecollection'];
 
 /** Who asked for what, flat enough for a table. */
 export interface RequestRow {
@@ -27,4 +31,14 @@ export function markOn(record: DecisionRecord): { readonly rule: string; readonl
 
 export function isRefusal({ decision }: DecisionRecord): boolean {
   return decision === 'no-opinion' || decision === 'deny';
+}
+
+export function apiServerPart(record: DecisionRecord): AuthorizationEntry['apiServer'] {
+  return record.type === 'authorization' ? record.apiServer : undefined;
+}
+
+/** Only kube-apiserver's log tells of a request that was allowed and then failed. */
+export function mayHaveSucceeded(record: DecisionRecord): boolean {
+  const part = apiServerPart(record);
+  return part ? (part.code ?? 0) < 400 : record.decision === 'allow';
 }

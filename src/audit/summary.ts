@@ -1,6 +1,6 @@
 import { SECRETS } from '../kube/resources.js';
 import { counted, flawsOf, type DecisionRecord, type LogHealth, type LogReader } from './log-reader.js';
-import { isRefusal, markOn, requestRow, type RequestRow } from './rows.js';
+import { apiServerPart, isRefusal, markOn, mayHaveSucceeded, READS, requestRow, type RequestRow } from './rows.js';
 import { Tally, type Ranking } from './tally.js';
 
 type Ruled = RequestRow & { readonly rule: string };
@@ -19,6 +19,8 @@ export interface Summary {
   readonly records: number;
   /** Questions of `seedgate doctor`, which count nowhere else. */
   readonly probes: number;
+  /** Requests in kube-apiserver's log by callers who are not agents, which count nowhere else. */
+  readonly notAgents: number;
   readonly from: string | undefined;
   readonly to: string | undefined;
   readonly agents: Ranking<{ agent: string; decision: string }>;
@@ -30,12 +32,11 @@ export interface Summary {
   readonly log: LogHealth;
 }
 
-// The answer to each of these holds the objects.
-const READS = ['get', 'list', 'watch', 'update', 'patch', 'deletecollection'];
-
 export class Summarizer {
   private records = 0;
   private probes = 0;
+  private notAgents = 0;
+  private isOfApiServer = false;
   private judged = 0;
   private unavailable = 0;
   private from = Infinity;
@@ -47,9 +48,18 @@ export class Summarizer {
   private readonly hardeningRules = new Tally<{ rule: string; mode: string }>();
   private readonly wouldRefuse = new Tally<Ruled>();
 
+  /** `ofAnybody` counts the callers in kube-apiserver's log who are not agents too. */
+  constructor(private readonly ofAnybody = false) {}
+
   add(record: DecisionRecord): void {
     if (record.probe) {
       this.probes++;
+      return;
+    }
+    const isOfApiServer = apiServerPart(record) !== undefined;
+    this.isOfApiServer ||= isOfApiServer;
+    if (isOfApiServer && record.agent === undefined && !this.ofAnybody) {
+      this.notAgents++;
       return;
     }
     const { decision, rule } = record;
@@ -64,9 +74,9 @@ export class Summarizer {
 
     this.agents.add({ agent, decision });
     if (isRefusal(record)) this.refusals.add({ ...row, rule });
-    if (record.type === 'authorization' && decision === 'allow') {
+    if (record.type === 'authorization' && mayHaveSucceeded(record)) {
       if (resource === SECRETS.plural && READS.includes(verb)) this.secretsRead.add({ agent, namespace, name });
-      if (record.path.length === 0) this.allowsWithoutPath.add({ agent, verb, resource, rule });
+      if (record.path.length === 0 && !isOfApiServer) this.allowsWithoutPath.add({ agent, verb, resource, rule });
     }
 
     // An admission rule may also be marked for what hardening would newly admit, which breaks nothing.
@@ -85,11 +95,13 @@ export class Summarizer {
       ...(this.judged === 0 ? ['there is no authorization or admission to judge by'] : []),
       ...(this.unavailable > 0 ? [`${counted(this.unavailable, 'request')} could not be decided`] : []),
       ...(reader.sawHardeningOff ? ['a server ran with --hardening off, which marks nothing'] : []),
+      ...(this.isOfApiServer ? ["kube-apiserver's log has no marks; replay it with --hardening enforce"] : []),
       ...(isFiltered ? ['the filters left out some records'] : []),
     ];
     return {
       records: this.records,
       probes: this.probes,
+      notAgents: this.notAgents,
       from: moment(this.from),
       to: moment(this.to),
       agents: this.agents.ranking(),

@@ -57,7 +57,7 @@ export async function decisions(fleet: Fleet, source: DecisionSource, params: UR
   const times = { since: given(params, 'since'), until: given(params, 'until') };
   const filter = new LogFilter({ ...values, ...times }, resourcesOf(fleet.profile));
   const [before, after] = [given(params, 'before'), given(params, 'after')];
-  const reader = new LogReader();
+  const reader = new LogReader(() => [fleet.profile]);
   let page: { record: DecisionRecord; place: string }[] = [];
   let from: string | undefined;
   let [matched, newer, lastTime, rank] = [0, 0, '', 0];
@@ -94,7 +94,7 @@ export async function decisions(fleet: Fleet, source: DecisionSource, params: UR
 }
 
 export async function decision(fleet: Fleet, source: DecisionSource, params: URLSearchParams): Promise<DecisionAnswer> {
-  const record = await recordWithId(source, required(params, 'id'));
+  const record = await recordWithId(fleet, source, required(params, 'id'));
   const isAuthorization = record.type === 'authorization';
   const chain = (isAuthorization ? record.path : []) as Vertex[];
   const hops = chain.slice(1).map((to, index) => ({ from: chain[index] ?? to, to, field: '' }));
@@ -124,8 +124,8 @@ function obstacleTo({ profile, authorizer }: Fleet, record: DecisionRecord, now?
   return mayHaveBeenOff ? 'hardening refuses it here, and may have been off then' : undefined;
 }
 
-async function recordWithId(source: DecisionSource, id: string): Promise<DecisionRecord> {
-  for await (const records of new LogReader().read(source.logs())) {
+async function recordWithId(fleet: Fleet, source: DecisionSource, id: string): Promise<DecisionRecord> {
+  for await (const records of new LogReader(() => [fleet.profile]).read(source.logs())) {
     const record = records.find((candidate) => candidate.id === id);
     if (record) return record;
   }

@@ -7,17 +7,18 @@ import type { Ranking } from '../../audit/tally.js';
 import { CHOICES, LogFilter, type FilterWording } from '../../inquiry/log-filter.js';
 import { resourcesOf } from '../../inquiry/resource-names.js';
 import type { ApiResource } from '../../kube/objects.js';
+import type { Profile } from '../../policy/profile.js';
 import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
 import { withFleetFlags, type InquiryFlags } from '../inquiry-flags.js';
 import { cutLines, rankingsCsv, replayLines, summaryLines } from '../print/log-reports.js';
 import { outputFlag, printJson, printLines, warn } from '../print/output.js';
 import { clearProgress, showProgress } from '../print/progress.js';
 import { recordFormatter } from '../print/records.js';
-import { chosenProfile } from '../profile-flags.js';
+import { chosenProfile, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
 import { collect } from '../values.js';
 
-interface AuditFlags extends FilterWording {
+interface AuditFlags extends FilterWording, ProfileFlags {
   readonly output: string;
   readonly top?: number;
 }
@@ -46,18 +47,19 @@ const replayCommand = logCommand(
   'replay',
   'decide the logged requests again under another profile or landscape, and list what would change',
   `
+  seedgate audit replay audit.log --profile ocm --kubeconfig hub.kubeconfig
   seedgate audit replay decisions.jsonl --profile gardener-1.149 --kubeconfig hub.kubeconfig
   seedgate audit replay decisions.jsonl --profile gardener-1.71 --from-files dump/ --hardening enforce`,
 );
 
 export const command = new Command('audit')
-  .addCommand(queryCommand.action(query))
-  .addCommand(summaryCommand.addOption(topFlag()).action(summarize))
+  .addCommand(withIdentityFlags(queryCommand).action(query))
+  .addCommand(withIdentityFlags(summaryCommand).addOption(topFlag()).action(summarize))
   .addCommand(withFleetFlags(replayCommand).addOption(topFlag()).action(replay))
   .addHelpText('after', '\nExample:\n  seedgate audit summary decisions.jsonl');
 
 async function query(files: readonly string[], flags: AuditFlags): Promise<void> {
-  const reader = new LogReader();
+  const reader = readerFor(flags);
   const format = recordFormatter(flags.output);
   let matched = 0;
   for await (const records of matching(reader, linesOf(files, notingPauses), filterOf(flags))) {
@@ -70,8 +72,8 @@ async function query(files: readonly string[], flags: AuditFlags): Promise<void>
 }
 
 async function summarize(files: readonly string[], flags: AuditFlags): Promise<void> {
-  const reader = new LogReader();
-  const summarizer = new Summarizer();
+  const reader = readerFor(flags);
+  const summarizer = new Summarizer(flags.user !== undefined);
   let matched = 0;
   for await (const records of matching(reader, linesOf(files), filterOf(flags))) {
     matched += records.length;
@@ -93,7 +95,7 @@ async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags
   }
   const [lines, profile] = [linesOf(files), chosenProfile(flags)];
   const filter = filterOf(flags, resourcesOf(profile));
-  const reader = new LogReader();
+  const reader = readerFor(flags);
   const replayer = new Replayer((await readFleet(profile, flags)).authorizer);
   for await (const records of matching(reader, lines, filter)) for (const record of records) replayer.add(record);
   const result = replayer.result(reader.health, flags.top);
@@ -105,7 +107,7 @@ async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags
   }
   if (flags.output === 'table') await printLines(replayLines(result));
   else if (flags.output === 'json') await printJson(result);
-  else await printCsv({ nowRefused: result.nowRefused, nowAllowed: result.nowAllowed });
+  else await printCsv({ nowRefused: result.nowRefused, nowAllowed: result.nowAllowed, leftToRbac: result.leftToRbac });
   if (flags.output !== 'table') flawsOf(reader.health).forEach(warn);
 }
 
@@ -121,6 +123,19 @@ function linesOf(files: readonly string[], followed = (input: AsyncGenerator<Lin
   if (files.length === 0 && process.stdin.isTTY) throw new Error('name a decision log, or pipe one in');
   return [...new Set(files.length === 0 ? ['-'] : files)].map((file) =>
     file === '-' ? followed(linesOfFile(file)) : linesOfFile(file),
+  );
+}
+
+function withIdentityFlags(command: Command): Command {
+  return command
+    .option('--profile <name>', "tells who is an agent in kube-apiserver's log (default: any built-in profile)")
+    .addOption(profileOptionFlag());
+}
+
+function readerFor(flags: ProfileFlags): LogReader {
+  let profiles: Profile[] | undefined;
+  return new LogReader(
+    () => (profiles ??= flags.profile ? [chosenProfile(flags)] : PROFILE_NAMES.map((name) => profileNamed(name))),
   );
 }
 
@@ -166,7 +181,10 @@ function topFlag(): Option {
 function logCommand(name: string, description: string, examples: string): Command {
   return new Command(name)
     .description(description)
-    .argument('[file...]', 'decision logs, plain or gzipped; - or none for standard input')
+    .argument(
+      '[file...]',
+      "decision logs or kube-apiserver's audit logs, plain or gzipped; - or none for standard input",
+    )
     .option('--since <time>', 'from this time, UTC date, or age such as 2h or 3d')
     .option('--until <time>', 'up to this one')
     .option('--agent <name>', 'only this agent', collect)

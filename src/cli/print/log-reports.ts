@@ -14,6 +14,7 @@ export function summaryLines(summary: Summary): string[] {
   return [
     `${counted(records, 'decision')}${from === undefined ? '' : ` from ${from} to ${to}`}`,
     ...(summary.probes > 0 ? [`${counted(summary.probes, 'probe')} of seedgate doctor left out`] : []),
+    ...notAgentsLines(summary),
     ...healthLines(log),
     ...section('By agent:', [...table(byAgent(agents)), ...cutLines(agents)]),
     ...ranked('Refusals', refusals),
@@ -24,24 +25,32 @@ export function summaryLines(summary: Summary): string[] {
   ];
 }
 
-export function replayLines({ replayed, unchanged, notReplayed, nowRefused, nowAllowed, log }: Replay): string[] {
+export function replayLines(replay: Replay): string[] {
+  const { replayed, unchanged, notReplayed, nowRefused, nowAllowed, leftToRbac, log } = replay;
   return [
     `${counted(replayed, 'request')} decided again: ${(replayed - unchanged).toLocaleString('en')} would change`,
     ...(notReplayed > 0
       ? [`${counted(notReplayed, 'record')} not replayed: admissions, approvals, probes, undecided or clipped`]
       : []),
+    ...notAgentsLines(replay),
     ...healthLines(log),
     ...ranked('Allowed then, refused now', nowRefused),
     ...ranked('Refused then, allowed now', nowAllowed),
+    ...(leftToRbac.total > 0 ? ranked('Refused by seedgate, but allowed by a binding that stays', leftToRbac) : []),
   ];
+}
+
+function notAgentsLines({ notAgents }: { notAgents: number }): string[] {
+  return notAgents > 0 ? [`${counted(notAgents, 'request')} of callers who are not agents passed over`] : [];
 }
 
 /** Several tables as one, told apart by the first column. */
 export function rankingsCsv(rankings: Readonly<Record<string, AnyRanking>>): string[] {
+  const columns = [...CSV_COLUMNS, ...(rankings.leftToRbac?.total ? ['binding'] : [])];
   const lines = Object.entries(rankings).flatMap(([name, { rows }]) =>
-    rows.map((row: Row) => csvLine([name, ...CSV_COLUMNS.map((column) => row[column] ?? '')])),
+    rows.map((row: Row) => csvLine([name, ...columns.map((column) => row[column] ?? '')])),
   );
-  return [csvLine(['table', ...CSV_COLUMNS]), ...lines];
+  return [csvLine(['table', ...columns]), ...lines];
 }
 
 export function cutLines({ moreRows, cut }: AnyRanking): string[] {

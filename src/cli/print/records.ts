@@ -1,6 +1,6 @@
 import type { DecisionRecord } from '../../audit/log-reader.js';
 import { printableJson } from '../../audit/printable.js';
-import { markOn, requestRow } from '../../audit/rows.js';
+import { apiServerPart, markOn, requestRow } from '../../audit/rows.js';
 import { Columns, csvLine } from './tables.js';
 
 const TABLE_HEAD = ['TIME', 'AGENT', 'DECISION', 'VERB', 'RESOURCE', 'NAMESPACE', 'NAME', 'RULE'];
@@ -21,8 +21,14 @@ export function recordFormatter(format: string): (records: readonly DecisionReco
 
 function tableCells(record: DecisionRecord): string[] {
   const { agent, verb, resource, namespace, name } = requestRow(record);
-  const isDryRun = record.type !== 'authorization' && record.request.dryRun;
-  const remarks = [record.type !== 'authorization' && record.type, isDryRun && 'dry run', markOn(record)?.rule]
+  const { code = 0, impersonator, dryRun } = apiServerPart(record) ?? {};
+  const remarks = [
+    record.type !== 'authorization' && record.type,
+    (record.type === 'authorization' ? dryRun : record.request.dryRun) && 'dry run',
+    markOn(record)?.rule,
+    code >= 400 && record.decision === 'allow' && `answered ${code}`,
+    impersonator && `${impersonator.user} as ${record.user}`,
+  ]
     .filter(Boolean)
     .join(', ');
   const rule = remarks ? `${record.rule} (${remarks})` : record.rule;
