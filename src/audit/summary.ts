@@ -87,7 +87,7 @@ export class Summarizer {
   }
 
   /** `top` limits the tables of requests, but not those of agents and hardening rules. */
-  summary(reader: LogReader, { top = Infinity, isFiltered = false } = {}): Summary {
+  summary(reader: LogReader, { top = Infinity, filterDoubts = new Array<string>() } = {}): Summary {
     const moment = (ms: number): string | undefined => (this.records > 0 ? new Date(ms).toISOString() : undefined);
     const wouldRefuse = this.wouldRefuse.ranking(top);
     const doubts = [
@@ -96,7 +96,7 @@ export class Summarizer {
       ...(this.unavailable > 0 ? [`${counted(this.unavailable, 'request')} could not be decided`] : []),
       ...(reader.sawHardeningOff ? ['a server ran with --hardening off, which marks nothing'] : []),
       ...(this.isOfApiServer ? ["kube-apiserver's log has no marks; replay it with --hardening enforce"] : []),
-      ...(isFiltered ? ['the filters left out some records'] : []),
+      ...filterDoubts,
     ];
     return {
       records: this.records,

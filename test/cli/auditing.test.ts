@@ -53,6 +53,12 @@ describe('the auditing commands', () => {
     for (const error of errors) expect(error).to.include({ code: 2, stdout: '' });
   });
 
+  it('do not call a time safe that the log does not cover', async () => {
+    const log = fileWith(asLines([logRecord()]));
+    const { stdout } = await runSeedgate(['audit', 'summary', log, '--since=2025-05-01']);
+    expect(stdout).to.match(/this log cannot tell.*do not cover/s);
+  });
+
   it('report gaps beside the records that match', async () => {
     const { code, stdout, stderr } = await runSeedgate([
       'audit',

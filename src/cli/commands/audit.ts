@@ -74,13 +74,15 @@ async function query(files: readonly string[], flags: AuditFlags): Promise<void>
 async function summarize(files: readonly string[], flags: AuditFlags): Promise<void> {
   const reader = readerFor(flags);
   const summarizer = new Summarizer(flags.user !== undefined);
+  const filter = filterOf(flags);
   let matched = 0;
-  for await (const records of matching(reader, linesOf(files), filterOf(flags))) {
+  for await (const records of matching(reader, linesOf(files), filter)) {
     matched += records.length;
     for (const record of records) summarizer.add(record);
   }
   const top = flags.top ?? (flags.output === 'table' ? TABLE_ROWS : undefined);
-  const summary = summarizer.summary(reader, { top, isFiltered: matched < reader.health.records });
+  const leftOut = matched < reader.health.records ? ['the filters left out some records'] : [];
+  const summary = summarizer.summary(reader, { top, filterDoubts: [...leftOut, ...filter.doubts()] });
   const { agents, refusals, secretsRead, allowsWithoutPath, hardening } = summary;
   const { rules: hardeningRules, wouldRefuse } = hardening;
   if (flags.output === 'table') await printLines(summaryLines(summary));
