@@ -7,11 +7,15 @@ import { ocmApprover } from './certificate-approver.js';
 import { clusterValidation } from './cluster-validation.js';
 import { limitsOn } from './limits.js';
 
-const wrongGroup: Refusal = {
-  id: 'wrong-group',
-  applies: () => true,
-  reason: () => `an agent may record only Events of ${EVENTS.group}`,
-};
+function wrongGroup(selfCheck: string): Refusal {
+  const advice =
+    selfCheck === 'grant' ? '' : '; --profile-option self-check=grant adds core Events in its own namespace';
+  return {
+    id: 'wrong-group',
+    applies: () => true,
+    reason: () => `an agent may record only Events of ${EVENTS.group}${advice}`,
+  };
+}
 
 export const ocm: Plugin = {
   certificates: { approver: ocmApprover, agent: ocmAgent },
@@ -26,5 +30,6 @@ export const ocm: Plugin = {
   },
   admission: (_, option) => [agentRestriction(option('addon-subjects')), clusterValidation],
   // What only the operator's self-check asks about is not offered to an agent. That is all there is for core Events.
-  refusals: ({ resource }, _, usual) => (resource === CORE_EVENTS ? [wrongGroup] : usual((id) => id !== 'self-check')),
+  refusals: ({ resource }, option, usual) =>
+    resource === CORE_EVENTS ? [wrongGroup(option('self-check'))] : usual((id) => id !== 'self-check'),
 };

@@ -135,6 +135,7 @@ describe('the ocm profile', () => {
       const list = asking('list', REQUESTS);
       expect(settings('pass', list)).to.deep.equal(['self-check=grant']);
       expect(settings('fail', { ...list, version: '*' })).to.deep.equal(['self-check=pass', 'self-check=grant']);
+      expect(settings('pass', asking('create', kube.CORE_EVENTS, 'east/'))).to.deep.equal(['self-check=grant']);
       expect(settings('pass', asking('delete', REQUESTS, 'r'))).to.equal(null);
       expect(settings('pass', asking('update', LEASES, 'gone/managed-cluster-lease'), 'gone')).to.equal(null);
     });
