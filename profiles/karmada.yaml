@@ -80,7 +80,12 @@ needs:
     refusal: { id: not-registered, message: 'the Cluster {agent} does not exist' }
   # An agent that registers itself works before its Cluster exists, and at once after creating it. A 403 then ends its
   # start-up, so its rights follow from names and wait for the graph only where the hub creates Clusters.
-  admitted: { <<: *registered, if: { cluster-create: refuse } }
+  admitted:
+    <<: *registered
+    if: { cluster-create: refuse }
+    refusal:
+      id: not-registered
+      message: the Cluster {agent} does not exist; --profile-option cluster-create=allow lets an agent work without one
   unregistered:
     graph: absence
     of: RegisteredCluster:{agent}

@@ -128,7 +128,7 @@ describe('the karmada profile', () => {
       hub.apply(cluster('east', {}, { deletionTimestamp: '2025-06-01T00:00:00Z' }));
       expect(held()).to.deep.equal(rights);
       hub.delete(cluster('east'));
-      expect(hub.decide('east', heartbeat).reason).to.equal('the Cluster east does not exist');
+      expect(hub.decide('east', heartbeat).reason).to.match(/^the Cluster east does not exist; .*cluster-create=allow/);
     });
 
     it('are refused where they name no namespace or would let two Leases collide', () => {
