@@ -7,6 +7,7 @@ const mayImport = {
   graph: [],
   kube: [],
   policy: ['graph', 'kube'],
+  rbac: ['kube', 'policy'],
   certificates: ['kube'],
   admission: ['graph', 'kube', 'policy'],
   profile: ['graph', 'kube', 'policy', 'certificates', 'admission'],
@@ -14,11 +15,11 @@ const mayImport = {
   audit: ['graph', 'kube', 'policy', 'certificates', 'admission'],
   guard: ['kube', 'certificates'],
   server: ['graph', 'kube', 'policy', 'admission', 'audit'],
-  inquiry: ['graph', 'kube', 'policy', 'admission', 'audit'],
-  fleet: ['kube', 'policy', 'admission'],
-  check: ['graph', 'kube', 'policy', 'inquiry', 'fleet'],
+  inquiry: ['graph', 'kube', 'policy', 'rbac', 'admission', 'audit'],
+  fleet: ['kube', 'policy', 'rbac', 'admission'],
+  check: ['graph', 'kube', 'policy', 'rbac', 'inquiry', 'fleet'],
   ui: ['graph', 'kube', 'policy', 'audit', 'inquiry', 'server'],
-  install: ['kube', 'policy', 'certificates', 'admission'],
+  install: ['kube', 'policy', 'rbac', 'certificates', 'admission'],
 };
 
 const importDirection = Object.entries(mayImport).map(([room, allowed]) => {

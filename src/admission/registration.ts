@@ -1,6 +1,9 @@
+import { celString } from '../kube/cel.js';
 import { qualifiedResource, type ApiResource, type KubeObject } from '../kube/objects.js';
+import { CLUSTER_ROLES } from '../kube/resources.js';
 import type { HardeningMode, Identity } from '../policy/profile.js';
 import { CONFINE_WRITES } from './confine-writes.js';
+import { QUARANTINE_WEBHOOK } from './quarantine.js';
 import { OPERATIONS, type AdmissionRule, type AdmissionWebhook, type Operation } from './rules.js';
 
 export const WEBHOOK_CONFIGURATIONS: ApiResource = {
@@ -53,6 +56,10 @@ export const OWN_NAMESPACE = 'seedgate';
 export const EVERY_WRITE = { apiGroups: ['*'], apiVersions: ['*'], resources: ['*/*'], operations: OPERATIONS };
 // The wait must end well before a caller gives up, as a leader election does after 5 s.
 const FAIL_OPEN = { failurePolicy: 'Ignore', timeoutSeconds: 3 };
+const NO_REVIEWS = {
+  name: 'no-reviews',
+  expression: `!(request.resource.group in ${JSON.stringify(CONFINE_WRITES.exemptGroups)})`,
+};
 
 /** `clientConfigFor` says how the API server reaches a path: by `url` or `service`, with a `caBundle`. */
 export function webhookConfiguration(
@@ -61,21 +68,9 @@ export function webhookConfiguration(
   clientConfigFor: (path: string) => object,
   settings: RegistrationSettings = {},
 ): KubeObject {
-  const entry = (webhook: Pick<AdmissionWebhook, 'name' | 'path'>, own: object): object => ({
-    name: webhook.name,
-    clientConfig: clientConfigFor(webhook.path),
-    admissionReviewVersions: ['v1', 'v1beta1'],
-    failurePolicy: 'Fail',
-    matchPolicy: 'Equivalent',
-    sideEffects: 'None',
-    timeoutSeconds: 10,
-    ...own,
-  });
-  // Keeps everybody else's writes, Secrets among them, away from seedgate and independent of it.
-  const agentsOnly = {
-    name: 'agents-only',
-    expression: `has(request.userInfo.groups) && (${profile.identity.matchExpression('request.userInfo.groups', 'request.userInfo.username')})`,
-  };
+  const entry = (webhook: Pick<AdmissionWebhook, 'name' | 'path'>, own: object): object =>
+    entryOf(webhook.name, clientConfigFor(webhook.path), own);
+  const agentsOnly = agentsOnlyCondition(profile.identity);
   const canMatch = hasMatchConditions(settings);
   const webhooks = profile.admission.flatMap((webhook) => {
     const rules = registeredRules(webhook.rules);
@@ -86,17 +81,51 @@ export function webhookConfiguration(
 
   const { confineWrites = 'off' } = settings;
   if (confineWrites !== 'off') {
-    const expression = `!(request.resource.group in ${JSON.stringify(CONFINE_WRITES.exemptGroups)})`;
-    const conditions = canMatch && { matchConditions: [agentsOnly, { name: 'no-reviews', expression }] };
+    const conditions = canMatch && { matchConditions: [agentsOnly, NO_REVIEWS] };
     const failsClosed = canMatch && confineWrites === 'enforce';
     webhooks.push(entry(CONFINE_WRITES, { ...(!failsClosed && FAIL_OPEN), ...conditions, rules: [EVERY_WRITE] }));
   }
+  if (canMatch) {
+    // So that an agent whom RBAC lets write ClusterRoles cannot touch a quarantine.
+    const rules = [{ ...EVERY_WRITE, apiGroups: [CLUSTER_ROLES.group], resources: [CLUSTER_ROLES.plural] }];
+    webhooks.push(entry(QUARANTINE_WEBHOOK.webhook, { matchConditions: [agentsOnly], rules }));
+  }
+  return configurationOf(name, webhooks);
+}
+
+/** Sends seedgate every write of one cluster's callers, and nobody else's. It needs match conditions. */
+export function quarantineConfiguration(name: string, identity: Identity, agent: string, clientConfig: object): KubeObject {
+  const fits = `.exists(text, text.matches(${celString(identity.patternOf(agent))}))`;
+  const [user, extra] = ['request.userInfo', 'request.userInfo.extra'];
+  const expression =
+    `has(${user}.groups) && ([${user}.username]${fits} || ${user}.groups${fits}) || ` +
+    `has(${extra}) && ${extra}.exists(key, ${extra}[key]${fits})`;
+  const matchConditions = [agentsOnlyCondition(identity), NO_REVIEWS, { name: 'this-cluster', expression }];
+  const entry = entryOf(QUARANTINE_WEBHOOK.webhook.name, clientConfig, { matchConditions, rules: [EVERY_WRITE] });
+  return configurationOf(name, [entry]);
+}
+
+function configurationOf(name: string, webhooks: readonly object[]): KubeObject {
+  return { apiVersion: 'admissionregistration.k8s.io/v1', kind: WEBHOOK_CONFIGURATIONS.kind, metadata: { name }, webhooks };
+}
+
+function entryOf(name: string, clientConfig: object, own: object): object {
   return {
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: WEBHOOK_CONFIGURATIONS.kind,
-    metadata: { name },
-    webhooks,
+    name,
+    clientConfig,
+    admissionReviewVersions: ['v1', 'v1beta1'],
+    failurePolicy: 'Fail',
+    matchPolicy: 'Equivalent',
+    sideEffects: 'None',
+    timeoutSeconds: 10,
+    ...own,
   };
+}
+
+/** Keeps everybody else's writes, Secrets among them, away from seedgate and independent of it. */
+function agentsOnlyCondition(identity: Identity): object {
+  const isAgent = identity.matchExpression('request.userInfo.groups', 'request.userInfo.username');
+  return { name: 'agents-only', expression: `has(request.userInfo.groups) && (${isAgent})` };
 }
 
 /**

@@ -7,6 +7,8 @@ import { ManifestSet } from '../kube/manifest-set.js';
 import { valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
 import { keyOf, type Landscape } from '../policy/landscape.js';
 import type { WatchedKind } from '../policy/relations.js';
+import { Rbac } from '../rbac/rbac.js';
+import { isRbac, settingAside, withManifests } from '../rbac/read.js';
 import { agentResource, type Expectation } from './expectations.js';
 import type { CheckFile } from './schema.js';
 
@@ -18,6 +20,7 @@ export class CheckedObjects {
   readonly profile: Fleet['profile'];
   readonly warnings: string[] = [];
 
+  private readonly rbac: Manifest[] = [];
   private readonly layers: [WatchedKind, KubeObject][];
   /** The objects that a layer replaces, as they are so far. */
   private readonly beneath = new Map<Vertex, KubeObject | undefined>();
@@ -36,7 +39,7 @@ export class CheckedObjects {
     const needsLabels = expectations.some(({ labels }) => labels.length > 0);
     this.profile = { ...profile, watched: isHub ? withKinds(needsLabels ? [agentResource(profile)] : []) : all };
     this.layers = layers.flatMap((manifests) => {
-      const held = new ManifestSet(manifests, all);
+      const held = new ManifestSet(settingAside(this.rbac, manifests, all), all);
       if (held.skipped > 0) this.warnings.push(held.skippedText);
       return all.flatMap((kind) => held.list(kind.resource).map((object): [WatchedKind, KubeObject] => [kind, object]));
     });
@@ -49,6 +52,7 @@ export class CheckedObjects {
       return { ...handlers, trim: (object) => (this.see(kind, object) ? undefined : handlers.trim(object)) };
     });
     this.layOver(feed.authorizer.landscape);
+    if (this.rbac.length > 0) feed.rbac = new Rbac(withManifests(this.rbac, feed.rbac?.source));
   }
 
   /** Returns whether a layer replaces the object. */
@@ -81,7 +85,7 @@ export class CheckedObjects {
 export function inlineObjects(document: SourceDocument, file: CheckFile, profile: Fleet['profile']): Manifest[] {
   const manifests = (file.objects ?? []).flatMap((object, index) => [...unpack(document, object, ['objects', index])]);
   const known = resourcesOf(profile).map((resource) => ({ resource }));
-  const stray = manifests.find((manifest) => new ManifestSet([manifest], known).size === 0);
+  const stray = manifests.find((manifest) => !isRbac(manifest) && new ManifestSet([manifest], known).size === 0);
   if (stray) throw new Error(`${stray.origin()}: ${profile.name} knows no ${stray.kind} of ${stray.apiVersion}`);
   return manifests;
 }

@@ -1,11 +1,15 @@
 import { partsOf, type Vertex } from '../graph/vertex.js';
+import { AgentBindings, describeBinding, unreadBindings, type RbacAnswer } from '../inquiry/bindings.js';
 import { explain, type Explanation } from '../inquiry/explain.js';
 import { allowing, incompleteNotes, requireCurrent, type Fleet } from '../inquiry/fleet.js';
-import { parseCaller } from '../inquiry/question.js';
+import { describeRequest, parseCaller } from '../inquiry/question.js';
 import { roleNotes } from '../inquiry/who-can.js';
-import { textAt, type ObjectName } from '../kube/objects.js';
+import type { ObjectName } from '../kube/objects.js';
 import { NAMESPACES } from '../kube/resources.js';
-import type { ResourceAttributes, SelectorRequirement, UserInfo } from '../kube/reviews.js';
+import type { ResourceAttributes, UserInfo } from '../kube/reviews.js';
+import { meets } from '../kube/selector-requirements.js';
+import { describeQuarantine } from '../policy/quarantines.js';
+import { allows } from '../rbac/rbac.js';
 import type { Expectation } from './expectations.js';
 
 export interface Outcome {
@@ -21,6 +25,8 @@ export interface Outcome {
   /** How many pairs of an agent and an object have the wrong answer. `failures` explains the first of them. */
   readonly failed: number;
   readonly failures: readonly Explanation[];
+  /** Each binding that lets one of its requests through. They play no part in `passed`. */
+  readonly rbac: RbacAnswer;
   readonly notes: readonly string[];
 }
 
@@ -33,6 +39,7 @@ export class Checker {
   private readonly known = new Map<string, ObjectName[]>();
   private readonly namespaces = new Set<string>();
   private readonly agents = new Map<string, unknown>();
+  private readonly bindings: AgentBindings;
 
   constructor(
     private readonly fleet: Fleet,
@@ -40,6 +47,7 @@ export class Checker {
     private readonly unknown: readonly string[],
   ) {
     requireCurrent(fleet);
+    this.bindings = new AgentBindings(fleet);
     const [gap] = incompleteNotes(fleet);
     if (gap) throw new Error(`nothing was checked, since ${gap}`);
     for (const key of [...new Set([...fleet.authorizer.landscape.graph.vertices(), ...labels.keys()])].sort()) {
@@ -63,6 +71,7 @@ export class Checker {
     const others = may ? [] : this.unknownObjects(namespace, name, matched);
     const notes = new Set<string>();
     const failures: Explanation[] = [];
+    const letThrough = new Map<object, RbacAnswer>();
     let failed = 0;
 
     const isAllowed = (caller: UserInfo, attributes: ResourceAttributes): boolean => {
@@ -73,12 +82,25 @@ export class Checker {
       return false;
     };
     for (const caller of callers) {
+      const agent = this.fleet.profile.identity.identify(caller)?.name;
+      const quarantine = this.fleet.authorizer.quarantines.get(agent ?? '');
+      if (quarantine) notes.add(describeQuarantine(quarantine));
+      const bindings = this.bindings.ofCaller(caller);
       for (const target of [...targets, ...others]) {
         const asked = requests.flatMap((request) => requestsFor({ ...request, ...target }, may));
         const allowed = (request: ResourceAttributes): boolean => isAllowed(caller, request);
         const wrong = may && isReach && asked.some(allowed) ? undefined : asked.find((one) => allowed(one) !== may);
         if (wrong && failed++ < MAX_EXPLAINED)
-          failures.push(explain(this.fleet, caller, { attributes: wrong, notes: [] }));
+          failures.push(explain(this.fleet, caller, { attributes: wrong, notes: [] }, this.bindings));
+        for (const binding of bindings.filter(({ object }) => !letThrough.has(object))) {
+          const request = asked.find((one) => allows(binding, one) !== false);
+          if (!request) continue;
+          const answer = this.bindings.answer([binding], request);
+          letThrough.set(binding.object, answer);
+          const note = `RBAC lets ${agent ?? caller.user} ${describeRequest(request)}, by ${describeBinding(binding)}`;
+          if (!may && answer.bindings.length > 0) notes.add(note);
+          else if (!may && answer.incomplete && !unreadBindings(this.fleet)) notes.add(answer.incomplete);
+        }
       }
     }
 
@@ -100,6 +122,10 @@ export class Checker {
       problem,
       failed,
       failures,
+      rbac: {
+        bindings: [...letThrough.values()].flatMap(({ bindings }) => bindings),
+        incomplete: unreadBindings(this.fleet) ?? [...letThrough.values()].find(({ incomplete }) => incomplete)?.incomplete,
+      },
       notes: [...notes],
     };
   }
@@ -161,10 +187,4 @@ export function fits(pattern: string, text: string): boolean {
     position = found + piece.length;
   }
   return text.startsWith(first) && text.endsWith(last) && position <= text.length - last.length;
-}
-
-function meets(labels: unknown, { key, operator, values = [] }: SelectorRequirement): boolean {
-  const value = textAt(labels, key);
-  const has = value !== undefined && (values.length === 0 || values.includes(value));
-  return has === (operator === 'In' || operator === 'Exists');
 }

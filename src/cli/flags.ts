@@ -31,6 +31,11 @@ export function fromFilesFlag(paths: 'one' | 'many'): Option {
     .conflicts(['kubeconfig', 'context']);
 }
 
+export function serveUserFlag(): Option {
+  const account = 'system:serviceaccount:seedgate:seedgate';
+  return new Option('--serve-user <name>', 'who seedgate serve is on the hub').default(account);
+}
+
 export function hardeningFlag(): Option {
   const help = "off: answer as the product's own authorizer does; audit: also mark what enforce would refuse";
   return new Option('--hardening <mode>', help).choices(HARDENING_MODES).default(DEFAULT_HARDENING);

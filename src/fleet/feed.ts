@@ -9,10 +9,14 @@ import type { ApiResource } from '../kube/objects.js';
 import { Authorizer } from '../policy/authorizer.js';
 import { Landscape } from '../policy/landscape.js';
 import type { HardeningMode } from '../policy/profile.js';
-import { doubting, type Doubts } from '../policy/reliance.js';
+import { QUARANTINES } from '../policy/quarantines.js';
+import { doubting, NO_DOUBTS, type Doubts } from '../policy/reliance.js';
+import { Rbac } from '../rbac/rbac.js';
+import { listRbac, settingAside, withManifests } from '../rbac/read.js';
 import { listOnce } from './list-once.js';
+import { withQuarantines } from './quarantine-source.js';
 import { loggingReporter, type Reporter } from './reporter.js';
-import { clusterSource, fileSource, type Intake, type Source } from './sources.js';
+import { clusterSource, fileSource, takeIn, type Intake, type Source } from './sources.js';
 
 /** With neither a kubeconfig nor files, the hub is the cluster in which this runs, or else kubectl's. */
 export interface FeedSettings {
@@ -29,6 +33,8 @@ export type Tap = (intake: Intake) => Intake;
 export class Feed {
   readonly authorizer: Authorizer;
   readonly lookups: LookupSource;
+  /** That of files, or of a hub that has been read once. */
+  rbac: Rbac | undefined;
 
   private doubts: () => Doubts;
   private readonly intake: Intake;
@@ -41,7 +47,7 @@ export class Feed {
   ) {
     const landscape = new Landscape({ warn: reporter.malformed });
     this.lookups = origin instanceof ManifestSet ? fileLookups(origin) : clusterLookups(origin);
-    this.intake = (kind) => landscape.intake(kind);
+    this.intake = (kind) => (kind === QUARANTINES ? this.authorizer.quarantines.intake : landscape.intake(kind));
     this.doubts = () => doubting(profile.watched, 'unknown');
     this.authorizer = new Authorizer(profile, landscape, { hardening, doubts: () => this.doubts() });
   }
@@ -61,13 +67,16 @@ export class Feed {
       return new Feed(profile, hardening, await KubeClient.connect(kubeconfig, context), reporter);
     }
     const wanted = [...profile.watched, ...lookedUp.map((resource) => ({ resource }))];
-    const manifests = new ManifestSet(withProgress(readManifests(fromFiles), reporter), wanted);
+    const rbac: Manifest[] = [];
+    const manifests = new ManifestSet(settingAside(rbac, withProgress(readManifests(fromFiles), reporter), wanted), wanted);
     const counts = { objects: manifests.size, skipped: manifests.skipped };
     if (manifests.skipped > 0) reporter.warn({}, manifests.skippedText);
     if (manifests.size > 0) reporter.info(counts, 'read the files');
     else if (fromFiles.length > 0)
       reporter.warn(counts, `the files hold no object of a kind that ${profile.name} reads`);
-    return new Feed(profile, hardening, manifests, reporter);
+    const feed = new Feed(profile, hardening, manifests, reporter);
+    feed.rbac = new Rbac(withManifests(rbac));
+    return feed;
   }
 
   /** For a command that runs on, and has a log. */
@@ -79,26 +88,42 @@ export class Feed {
   /** Reads every kind once. The fleet is then whole, or this throws. */
   async read(tap: Tap = (intake) => intake): Promise<void> {
     const { origin, profile, reporter } = this;
-    const doubts =
-      origin instanceof ManifestSet
-        ? fileSource(origin, profile.watched, tap(this.intake)).doubts()
-        : await listOnce(origin, profile.watched, tap(this.intake), reporter).finally(() => origin.close());
+    const intake = tap(this.intake);
+    if (origin instanceof ManifestSet) fileSource(origin, profile.watched, intake);
+    let doubts = NO_DOUBTS;
+    if (origin instanceof KubeClient) {
+      const reads = Promise.all([listOnce(origin, profile.watched, intake, reporter), listRbac(origin)]);
+      const [unserved, rbac] = await reads.finally(() => origin.close());
+      [doubts, this.rbac] = [unserved, new Rbac(rbac)];
+    }
+    this.takeQuarantines(intake);
     this.doubts = () => doubts;
   }
 
   /** The authorizer goes by this source from now on. */
   source(options: { maxStalenessMs: number; log: Logger }, tap: Tap = (intake) => intake): Source {
     const { origin, profile } = this;
+    const intake = tap(this.intake);
     const source =
       origin instanceof ManifestSet
-        ? fileSource(origin, profile.watched, tap(this.intake))
-        : clusterSource(origin, profile.watched, tap(this.intake), options);
+        ? fileSource(origin, profile.watched, intake)
+        : withQuarantines(clusterSource(origin, profile.watched, intake, options), this.authorizer, {
+            ...intake(QUARANTINES),
+            ...options,
+            client: origin,
+          });
+    this.takeQuarantines(intake);
     this.doubts = () => source.doubts();
     return source;
   }
 
   close(): void {
     if (this.origin instanceof KubeClient) this.origin.close();
+  }
+
+  private takeQuarantines(intake: Intake): void {
+    const roles = this.rbac?.source.objects.filter(({ kind }) => kind === QUARANTINES.resource.kind);
+    takeIn(roles ?? [], intake(QUARANTINES));
   }
 }
 

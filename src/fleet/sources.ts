@@ -3,6 +3,7 @@ import type { KubeClient } from '../kube/client.js';
 import { Informer, type InformerOptions, type InformerStatus } from '../kube/informer.js';
 import type { ManifestSet } from '../kube/manifest-set.js';
 import type { MirrorHandlers } from '../kube/mirror.js';
+import type { KubeObject } from '../kube/objects.js';
 import { pathsKeptOf, type WatchedKind } from '../policy/relations.js';
 import { NO_DOUBTS, type Doubts } from '../policy/reliance.js';
 
@@ -20,14 +21,15 @@ export interface Source {
 }
 
 export function fileSource(manifests: ManifestSet, kinds: readonly WatchedKind[], intake: Intake): Source {
-  for (const kind of kinds) {
-    const handlers = intake(kind);
-    for (const object of manifests.list(kind.resource)) {
-      const kept = handlers.trim(object);
-      if (kept) handlers.put(kept);
-    }
-  }
+  for (const kind of kinds) takeIn(manifests.list(kind.resource), intake(kind));
   return { doubts: () => NO_DOUBTS, hasSynced: () => true, informers: () => [], follow: () => Promise.resolve() };
+}
+
+export function takeIn(objects: readonly KubeObject[], handlers: MirrorHandlers): void {
+  for (const object of objects) {
+    const kept = handlers.trim(object);
+    if (kept) handlers.put(kept);
+  }
 }
 
 export function clusterSource(

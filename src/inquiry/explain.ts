@@ -5,8 +5,10 @@ import { qualifiedResource } from '../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../kube/reviews.js';
 import type { Decision, Verdict } from '../policy/authorizer.js';
 import { forAgent, type Agent, type Grant, type HardeningMode, type ResourceRule } from '../policy/profile.js';
+import { describeQuarantine } from '../policy/quarantines.js';
 import type { Relation } from '../policy/relations.js';
 import { hasSubresource, hasVerb, requestedVertex } from '../policy/rule-table.js';
+import { AgentBindings, type RbacAnswer } from './bindings.js';
 import { agentsReachedFrom, agentVertex, hopsOf, incompleteNotes, type Fleet, type Hop } from './fleet.js';
 import { conditionOf } from './grant-text.js';
 import { requireUnderstood, type Question } from './question.js';
@@ -29,6 +31,8 @@ export interface Explanation {
   readonly tried: readonly { readonly rule: string; readonly lacks: string }[];
   /** For a refusal: the agents to which the object does have a path. */
   readonly leadsTo: readonly { readonly name: string; readonly path: readonly Hop[] }[];
+  /** The bindings that let the request through, whatever `decision` says. */
+  readonly rbac: RbacAnswer;
   readonly notes: readonly string[];
 }
 
@@ -40,7 +44,7 @@ const OPERATIONS = new Map([
   ['deletecollection', 'DELETE'],
 ]);
 
-export function explain(fleet: Fleet, caller: UserInfo, question: Question): Explanation {
+export function explain(fleet: Fleet, caller: UserInfo, question: Question, bindings = new AgentBindings(fleet)): Explanation {
   const { attributes, notes } = question;
   const { authorizer, profile } = fleet;
   const decision = authorizer.authorize({ ...caller, attributes });
@@ -48,8 +52,10 @@ export function explain(fleet: Fleet, caller: UserInfo, question: Question): Exp
   const asked = 'resource' in attributes ? attributes : undefined;
   const rule = asked && agent && authorizer.table.find(asked.group, asked.resource, agent);
   const object = rule && asked.name !== '' ? requestedVertex(rule.resource, asked) : undefined;
-  const isRefusal = verdict === 'no-opinion';
-  if (isRefusal) requireUnderstood(question);
+  const quarantine = agent && authorizer.quarantines.get(agent.name);
+  const isRefusal = verdict === 'no-opinion' && !quarantine;
+  const rbac = bindings.answer(bindings.ofCaller(caller), attributes);
+  if (isRefusal && rbac.bindings.length === 0) requireUnderstood(question);
   const isCurrent = authorizer.isCurrent();
   authorizer.landscape.catchUpWithClock();
 
@@ -65,7 +71,7 @@ export function explain(fleet: Fleet, caller: UserInfo, question: Question): Exp
     agent: agent?.name,
     request: attributes,
     rule: decision.rule,
-    reason: reasonFor(fleet, decision, rule, asked),
+    reason: quarantine ? describeQuarantine(quarantine) : reasonFor(fleet, decision, rule, asked),
     path: hopsOf(decision.path),
     hardening: hardening && { rule: hardening.id, mode: authorizer.options.hardening, text: hardening.text },
     object,
@@ -75,6 +81,7 @@ export function explain(fleet: Fleet, caller: UserInfo, question: Question): Exp
         : [],
     ),
     leadsTo,
+    rbac,
     notes: [
       ...notes,
       ...(rule?.refusals ?? []).flatMap(({ id, advice }) => (advice && decision.rule.endsWith(`/${id}`) ? advice : [])),

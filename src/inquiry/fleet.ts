@@ -4,11 +4,14 @@ import { partsOf, vertex, type Vertex } from '../graph/vertex.js';
 import type { AccessRequest } from '../kube/reviews.js';
 import type { Authorizer, Decision } from '../policy/authorizer.js';
 import type { Relation } from '../policy/relations.js';
+import type { Rbac } from '../rbac/rbac.js';
 
 /** What questions are put to. Every verdict comes from its authorizer. */
 export interface Fleet {
   readonly profile: FleetProfile;
   readonly authorizer: Authorizer;
+  /** Undefined where roles and bindings are not read at all. */
+  readonly rbac?: Rbac | undefined;
 }
 
 /** One edge of a path, with the object and field that declare it. */

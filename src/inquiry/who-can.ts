@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { forEachPaced } from '../kube/paced.js';
 import type { ResourceAttributes } from '../kube/reviews.js';
+import { describeQuarantine } from '../policy/quarantines.js';
 import { hasSubresource, hasVerb, requestedVertex } from '../policy/rule-table.js';
+import { AgentBindings, type RbacAnswer } from './bindings.js';
 import { admissionNotes, deadEndNote } from './explain.js';
 import {
   agentsReachedFrom,
@@ -33,6 +35,8 @@ export interface WhoCan {
   readonly everyAgent: boolean;
   /** Agents that the graph does not know may, whatever their names. */
   readonly unknownAgents: boolean;
+  /** The bindings that let agents' requests through, whether or not seedgate would. */
+  readonly rbac: RbacAnswer;
   readonly notes: readonly string[];
 }
 
@@ -60,14 +64,22 @@ export async function whoCan(fleet: Fleet, question: Question): Promise<WhoCan> 
     agents.push({ name, known: known.has(name), rule, path: hopsOf(path), hardening });
   });
   const anyMay = agents.length > 0 || unknownAgents;
-  if (!anyMay) requireUnderstood(question);
+  const bindings = new AgentBindings(fleet);
+  const rbac = bindings.answer(bindings.ofAnyAgent(attributes), attributes);
+  const cutOff = fleet.authorizer.quarantines.list().filter(({ agent }) => {
+    const caller = { ...fleet.profile.identity.userOf(agent), attributes };
+    return fleet.authorizer.authorizeUnquarantined(caller).verdict === 'allow';
+  });
+  if (!anyMay && rbac.bindings.length + cutOff.length === 0) requireUnderstood(question);
   return {
     request: attributes,
     agents,
-    everyAgent: unknownAgents && agents.length === known.size,
+    everyAgent: unknownAgents && agents.length === known.size && cutOff.length === 0,
     unknownAgents,
+    rbac,
     notes: [
       ...notes,
+      ...cutOff.map((quarantine) => `not listed, but would be if lifted: ${describeQuarantine(quarantine)}`),
       ...incompleteNotes(fleet),
       ...(known.size === 0
         ? [`the objects hold no ${fleet.profile.agentKind} and refer to none; are they the right ones?`]

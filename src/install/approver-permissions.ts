@@ -2,6 +2,7 @@ import type { ApprovalPolicy } from '../certificates/approver/policy.js';
 import { CLIENT_SIGNER } from '../certificates/signing-requests.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../kube/resources.js';
 import { SUBJECT_ACCESS_REVIEWS } from '../kube/reviews.js';
+import { QUARANTINES } from '../policy/quarantines.js';
 import type { PolicyRule } from './permissions.js';
 
 /** The least RBAC under which `seedgate approve` works. */
@@ -12,7 +13,7 @@ export function approverPermissions(policy: ApprovalPolicy): PolicyRule[] {
     { apiGroups: [group], resources: [`${plural}/approval`], verbs: ['update'] },
     { apiGroups: [group], resources: ['signers'], resourceNames: [CLIENT_SIGNER], verbs: ['approve'] },
     { apiGroups: [SUBJECT_ACCESS_REVIEWS.group], resources: [SUBJECT_ACCESS_REVIEWS.plural], verbs: ['create'] },
-    ...policy.reads.map(({ resource, verb }) => ({
+    ...[...policy.reads, { resource: QUARANTINES.resource, verb: 'get' }].map(({ resource, verb }) => ({
       apiGroups: [resource.group],
       resources: [resource.plural],
       verbs: [verb],

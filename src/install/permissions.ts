@@ -2,6 +2,7 @@ import type { FleetProfile } from '../admission/rules.js';
 import { apiVersionOf, type ApiResource } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
 import { toYaml } from '../kube/to-yaml.js';
+import { QUARANTINES } from '../policy/quarantines.js';
 
 export interface PolicyRule {
   readonly apiGroups: readonly string[];
@@ -13,7 +14,7 @@ export interface PolicyRule {
 /** The least RBAC under which `seedgate serve` works: what its informers follow and its admission rules look up. */
 export function servePermissions(profile: FleetProfile): PolicyRule[] {
   const needs: { resource: ApiResource; verb: string }[] = [
-    ...profile.watched.flatMap(({ resource }) => ['list', 'watch'].map((verb) => ({ resource, verb }))),
+    ...[...profile.watched, QUARANTINES].flatMap(({ resource }) => ['list', 'watch'].map((verb) => ({ resource, verb }))),
     ...profile.admission.flatMap(({ reads }) => reads),
   ];
   const rules = new Map<string, PolicyRule>();

@@ -106,6 +106,10 @@ export class Informer {
     return this.mirror.values();
   }
 
+  get isForbidden(): boolean {
+    return this.health.missingPermission !== undefined;
+  }
+
   doubt(): Doubt | undefined {
     if (this.isOutdated || performance.now() - this.confirmedAt > this.options.maxStalenessMs) return 'unknown';
     if (!this.installed) return 'unserved';

@@ -1,5 +1,5 @@
 import type { KubeClient } from './client.js';
-import { valueAt, type ApiResource } from './objects.js';
+import { valueAt, type ApiResource, type ObjectName } from './objects.js';
 import type { CallOptions } from './transport.js';
 
 export interface UserInfo {
@@ -62,6 +62,15 @@ export function impliedGroups(user: string): string[] {
     ...(namespace ? ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] : []),
     'system:authenticated',
   ];
+}
+
+/** A user with the groups that the API server gives it unasked. */
+export function authenticated(user: string, groups: readonly string[] = []): UserInfo {
+  return { user, groups: [...groups, ...impliedGroups(user)] };
+}
+
+export function accountUser({ namespace = '', name }: ObjectName): UserInfo {
+  return authenticated(`system:serviceaccount:${namespace}:${name}`);
 }
 
 /** Asks the API server's whole chain of authorizers. */

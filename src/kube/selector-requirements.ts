@@ -1,3 +1,4 @@
+import { textAt } from './objects.js';
 import type { Selector, SelectorRequirement } from './reviews.js';
 
 // A review holds a selector as requirements or as raw text. Either way these functions return only requirements
@@ -73,4 +74,10 @@ function isLabelKey(key: string): boolean {
 
 function isSetOperator(operator: string): boolean {
   return operator === 'In' || operator === 'NotIn';
+}
+
+export function meets(labels: unknown, { key, operator, values = [] }: SelectorRequirement): boolean {
+  const value = textAt(labels, key);
+  const has = value !== undefined && (values.length === 0 || values.includes(value));
+  return has === (operator === 'In' || operator === 'Exists');
 }

@@ -4,6 +4,7 @@ import type { AccessRequest, ResourceAttributes } from '../kube/reviews.js';
 import type { Landscape } from './landscape.js';
 import { Paths } from './paths.js';
 import type { Agent, Grant, HardeningMode, Profile, ResourceRule } from './profile.js';
+import { NOT_READ_YET, QUARANTINE_RULE, QUARANTINED, Quarantines } from './quarantines.js';
 import type { Relation } from './relations.js';
 import { Reliance, type Doubts } from './reliance.js';
 import { covers, requestedVertex, RuleTable } from './rule-table.js';
@@ -48,6 +49,7 @@ type PathFinder = (from: Vertex, agent: Vertex, verb: string) => Path<Relation> 
 export class Authorizer {
   readonly table: RuleTable;
   readonly paths: Paths;
+  readonly quarantines = new Quarantines();
 
   private readonly reliance: Reliance;
   private readonly anyPath: PathFinder = (from, agent, verb) => this.paths.path(from, agent, verb);
@@ -71,7 +73,19 @@ export class Authorizer {
   authorize(request: AccessRequest, mode: HardeningMode = this.options.hardening): Decision {
     const agent = this.profile.identity.identify(request);
     if (!agent) return refused(agent, 'not-an-agent', '');
-    const asked = request.attributes;
+    if (this.quarantines.get(agent.name)) return refused(agent, QUARANTINE_RULE, QUARANTINED);
+    const decision = this.decide(agent, request.attributes, mode);
+    if (decision.verdict !== 'allow' || this.quarantines.areKnown()) return decision;
+    return { ...refused(agent, QUARANTINE_RULE, NOT_READ_YET), verdict: 'unavailable' };
+  }
+
+  /** For telling people what a quarantine withholds. No request is answered by this. */
+  authorizeUnquarantined(request: AccessRequest): Decision {
+    const agent = this.profile.identity.identify(request);
+    return agent ? this.decide(agent, request.attributes, this.options.hardening) : this.authorize(request);
+  }
+
+  private decide(agent: Agent, asked: AccessRequest['attributes'], mode: HardeningMode): Decision {
     if (!('resource' in asked)) return refused(agent, 'non-resource', '');
     const rule = this.table.find(asked.group, asked.resource, agent);
     if (!rule) return refused(agent, 'unknown-resource', '');

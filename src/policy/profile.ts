@@ -52,6 +52,8 @@ export interface Identity {
   identify(user: UserInfo): Agent | undefined;
   /** How the main agent of a cluster authenticates. */
   userOf(agentName: string): UserInfo;
+  /** A regular expression, also for RE2, that fits the user name, a group or an extra of each caller of a cluster. */
+  patternOf(agentName: string): string;
   /** CEL that holds for every agent and for few others, given expressions for the caller's groups and name. */
   matchExpression(groups: string, user: string): string;
 }

@@ -26,7 +26,7 @@ export class Metrics {
   private readonly pathChecks: Histogram;
   private readonly agentKind: string;
 
-  constructor(registry: Registry, { profile, landscape, paths }: Authorizer, grace: Grace) {
+  constructor(registry: Registry, { profile, landscape, paths, quarantines }: Authorizer, grace: Grace) {
     const counter = (name: string, help: string, labelNames: string[]): Counter =>
       new Counter({ name, help, labelNames, registers: [registry] });
     const histogram = (name: string, help: string, labelNames: string[]): Histogram =>
@@ -55,6 +55,10 @@ export class Metrics {
     const waits = (): [{ outcome: string }, number][] =>
       Object.entries(grace.outcomes).map(([outcome, count]) => [{ outcome }, count]);
     sample(registry, 'seedgate_refusal_grace_total', 'Decisions that were to wait for the graph.', waits, ['outcome']);
+
+    sample(registry, 'seedgate_quarantines', 'Clusters under quarantine.', () => quarantines.list().length);
+    const isReadable = (): number => Number(quarantines.isReadable());
+    sample(registry, 'seedgate_quarantines_readable', 'Whether a new quarantine would be seen.', isReadable);
 
     const { reach } = paths;
     sample(registry, 'seedgate_graph_vertices', 'Vertices in the graph.', () => landscape.graph.vertexCount);

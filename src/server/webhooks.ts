@@ -3,6 +3,7 @@ import { Router, type ErrorRequestHandler, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
 import type { Admitter } from '../admission/admitter.js';
 import type { WriteConfiner } from '../admission/confine-writes.js';
+import { QUARANTINE_WEBHOOK, quarantineRefusal } from '../admission/quarantine.js';
 import type { DecisionLog } from '../audit/decision-log.js';
 import { admissionEntry, authorizationEntry, withheldEntry, type WebhookEntry } from '../audit/records.js';
 import type { Authorizer, Decision } from '../policy/authorizer.js';
@@ -40,7 +41,7 @@ export function webhookRouter(parts: WebhookParts): Router {
   const admissionBodies = new JsonBodyReader(ADMISSION_REVIEW_LIMITS);
   const routes = new Map<string, RequestHandler>();
   if (!parts.admissionOnly) routes.set(parts.authorizer.profile.authorizationPath, authorize(parts));
-  for (const admitter of parts.admitters) routes.set(admitter.webhook.path, admit(admitter, admissionBodies, parts));
+  for (const admitter of [...parts.admitters, QUARANTINE_WEBHOOK]) routes.set(admitter.webhook.path, admit(admitter, admissionBodies, parts));
 
   for (const [path, handler] of routes) router.post(path, handler);
   router.all([...routes.keys()], (_, response, next) => {
@@ -83,11 +84,11 @@ function answerAccess(parts: WebhookParts, review: AccessReview, decision: Decis
   });
 }
 
-function admit(admitter: Admitter | WriteConfiner, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {
+function admit(admitter: Admitter | WriteConfiner | typeof QUARANTINE_WEBHOOK, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {
   return (request, response, next): void => {
     const decide = async (body: unknown): Promise<void> => {
       const review = parseAdmissionReview(body);
-      const decision = await admitter.admit(review);
+      const decision = quarantineRefusal(parts.authorizer, review) ?? (await admitter.admit(review));
       if (!decision) {
         parts.metrics.countDecision({ type: 'admission', decision: 'allow', rule: 'not-an-agent' });
         send(response, 200, admissionAnswer(review, undefined));

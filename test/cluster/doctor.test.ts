@@ -5,7 +5,7 @@ import { expect } from 'chai';
 import { parse, stringify } from 'yaml';
 import { admissionRegistration } from '../../src/install/api-server-files.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
-import { authenticated } from '../../src/install/doctor/agent-subjects.js';
+import { authenticated } from '../../src/kube/reviews.js';
 import { examine } from '../../src/install/doctor/doctor.js';
 import { refusedQuestions } from '../../src/install/doctor/probes.js';
 import { servePermissions } from '../../src/install/permissions.js';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { authenticated } from '../../src/install/doctor/agent-subjects.js';
+import { authenticated } from '../../src/kube/reviews.js';
 import { examine } from '../../src/install/doctor/doctor.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import type { KubeClient } from '../../src/kube/client.js';

@@ -115,6 +115,13 @@ rules:
     verbs:
       - get
   - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - clusterroles
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - security.gardener.cloud
     resources:
       - credentialsbindings

@@ -79,6 +79,13 @@ rules:
       - list
       - watch
   - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - clusterroles
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - seedmanagement.gardener.cloud
     resources:
       - managedseeds

@@ -19,6 +19,13 @@ rules:
       - list
       - watch
   - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - clusterroles
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - work.karmada.io
     resources:
       - works

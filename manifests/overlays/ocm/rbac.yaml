@@ -48,6 +48,13 @@ rules:
       - list
       - watch
   - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - clusterroles
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - work.open-cluster-management.io
     resources:
       - manifestworks

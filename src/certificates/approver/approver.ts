@@ -17,6 +17,8 @@ export interface ApproverOptions {
   readonly dryRun: boolean;
   readonly log: Logger;
   readonly timing?: QueueTiming;
+  /** Has the last word on a request that would be approved. It never rejects. */
+  readonly reconsider?: (approval: Assessment) => Promise<Assessment>;
   /** Hears of an approval once it is written, and of any other assessment once per request. */
   report(object: KubeObject, assessment: Assessment): void;
 }
@@ -89,13 +91,14 @@ export class Approver {
   }
 
   private async examine(name: string, signal: AbortSignal): Promise<'done' | 'retry'> {
-    const { client, policy, dryRun } = this.options;
+    const { client, policy, dryRun, reconsider } = this.options;
     const pending = this.pending.get(name);
     if (!pending) return 'done';
     const { object, seenAt } = pending;
     const begun = performance.now();
     const hub = liveLookups(client, () => ({ signal }));
     let assessment = await judge(object, policy, hub, seenAt);
+    if (assessment.outcome === 'approve' && reconsider) assessment = await reconsider(assessment);
     if (signal.aborted) return 'done';
     if (assessment.outcome === 'approve' && !dryRun) {
       const { agent = '' } = assessment;

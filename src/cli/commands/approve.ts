@@ -3,6 +3,7 @@ import { Counter } from 'prom-client';
 import { approvalEntry } from '../../audit/records.js';
 import { Approver } from '../../certificates/approver/approver.js';
 import type { Assessment } from '../../certificates/approver/judge.js';
+import { unlessQuarantined } from '../../install/quarantine/approvals.js';
 import { KubeClient } from '../../kube/client.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { configure } from '../../profile/options.js';
@@ -77,7 +78,8 @@ export async function approve(flags: ApproveFlags): Promise<void> {
     if (entry.decision !== 'unavailable') return;
     log.warn({ request: entry.request.name, error: entry.reason }, 'cannot decide on a request; trying again');
   };
-  const approver: Approver = new Approver({ client, policy, dryRun, log, report });
+  const reconsider = unlessQuarantined(client, log);
+  const approver: Approver = new Approver({ client, policy, dryRun, log, report, reconsider });
 
   const terminated = terminationSignal();
   const problems = (): string[] =>

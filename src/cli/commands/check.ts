@@ -5,6 +5,7 @@ import { expectationsOf } from '../../check/expectations.js';
 import { CheckedObjects, inlineObjects } from '../../check/objects.js';
 import { Checker, type Outcome } from '../../check/run.js';
 import { checkFileSchema } from '../../check/schema.js';
+import { unreadBindings } from '../../inquiry/bindings.js';
 import { messageOf } from '../../kube/errors.js';
 import { readManifests } from '../../kube/manifest-files.js';
 import { readVersionedFile, validated } from '../../kube/versioned-file.js';
@@ -25,6 +26,8 @@ interface Report {
   readonly profile: string;
   readonly hardening: string;
   readonly results: readonly Outcome[];
+  /** Why bindings could not be read, if so. */
+  readonly unread: string | undefined;
 }
 
 const MAX_SHOWN = 10;
@@ -77,14 +80,15 @@ export async function checkFile(file: string, flags: CheckFlags): Promise<Report
     objects.read(feed),
   );
   const checker = new Checker(fleet, objects.labels, content.unknown ?? []);
-  return { file, profile: profile.name, hardening, results: expectations.map((one) => checker.outcomeOf(one)) };
+  return { file, profile: profile.name, hardening, results: expectations.map((one) => checker.outcomeOf(one)), unread: unreadBindings(fleet) };
 }
 
-function reportLines({ file, profile, hardening, results }: Report): string[] {
+function reportLines({ file, profile, hardening, results, unread }: Report): string[] {
   const failed = results.filter(({ passed }) => !passed).length;
   const count = counted(results.length, 'expectation');
   return [
     ...results.flatMap(outcomeLines),
+    ...(unread ? [`note ${file}: ${unread}`] : []),
     `${file}: ${failed > 0 ? `${failed} of ${count} failed` : `${count} met`} (${profile}, hardening ${hardening})`,
   ];
 }
@@ -94,7 +98,7 @@ function outcomeLines({ origin, name, expectation, passed, problem, failed, fail
   const details = [
     ...(problem ? [problem] : []),
     ...failures.slice(0, MAX_SHOWN).flatMap((failure) => {
-      const [verdict = '', ...why] = explanationLines(failure).filter(Boolean);
+      const [verdict = '', ...why] = explanationLines({ ...failure, rbac: { ...failure.rbac, incomplete: undefined } }).filter(Boolean);
       return [verdict, ...indented(why)];
     }),
     ...(failed > MAX_SHOWN ? [`and ${failed - MAX_SHOWN} more`] : []),

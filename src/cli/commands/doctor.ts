@@ -1,9 +1,9 @@
 import { Command } from 'commander';
-import { authenticated } from '../../install/doctor/agent-subjects.js';
 import { examine, type Diagnosis } from '../../install/doctor/doctor.js';
 import { loadCredentials } from '../../kube/credentials.js';
+import { authenticated } from '../../kube/reviews.js';
 import type { HardeningMode } from '../../policy/profile.js';
-import { confineWritesFlag, contextFlag, kubeconfigFlag, type ClusterFlags } from '../flags.js';
+import { confineWritesFlag, contextFlag, kubeconfigFlag, serveUserFlag, type ClusterFlags } from '../flags.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { collect } from '../values.js';
@@ -22,7 +22,7 @@ export const command = new Command('doctor')
   .addOption(confineWritesFlag())
   .addOption(kubeconfigFlag())
   .addOption(contextFlag())
-  .option('--serve-user <name>', 'who seedgate serve is on the hub', 'system:serviceaccount:seedgate:seedgate')
+  .addOption(serveUserFlag())
   .option('--serve-group <name>', 'a group of that user; may be repeated', collect)
   .option(
     '--accept-binding <[namespace/]name>',

@@ -3,11 +3,11 @@ import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
 import type { KubeClient } from '../../kube/client.js';
 import { listAt, textAt } from '../../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS, CLUSTER_ROLE_BINDINGS } from '../../kube/resources.js';
-import { isAllowed, type UserInfo } from '../../kube/reviews.js';
-import { authenticated, userOfSubject } from './agent-subjects.js';
+import { authenticated, isAllowed, type UserInfo } from '../../kube/reviews.js';
+import { subjectsOf } from '../../rbac/rbac.js';
 import { abridged, fault, limit, ok, unchecked, type Check } from './examination.js';
 
-const OWN_ACCOUNT = authenticated('system:serviceaccount:seedgate:seedgate-approver');
+export const APPROVER_ACCOUNT = authenticated('system:serviceaccount:seedgate:seedgate-approver');
 const { group, plural } = CERTIFICATE_SIGNING_REQUESTS;
 
 /** One approval is enough, so `seedgate approve` holds nothing back while the product's own approver is at work. */
@@ -20,13 +20,13 @@ export const checkApprover: Check = async ({ client, profile }) => {
       .map((condition) => ({ name: request.metadata.name, message: textAt(condition, 'message') ?? '' })),
   );
   const hasOwnApprovals = approvals.some(({ message }) => message.startsWith(APPROVAL_PREFIX));
-  const isInUse = hasOwnApprovals || (await mayApprove(client, OWN_ACCOUNT));
+  const isInUse = hasOwnApprovals || (await mayApprove(client, APPROVER_ACCOUNT));
 
   // Its rights tell about the present. Its approvals stay for an hour after it has been stopped.
   const binding = stock.binding && (await client.get(CLUSTER_ROLE_BINDINGS, { name: stock.binding }));
   const signs = binding ? [] : approvals.filter(({ message }) => stock.message.test(message)).map(({ name }) => name);
-  for (const user of listAt(binding, 'subjects').map((subject) => userOfSubject(subject))) {
-    if (await mayApprove(client, user)) signs.push(user.user || user.groups.join(', '));
+  for (const { kind, name } of binding ? subjectsOf(binding) : []) {
+    if (await mayApprove(client, kind === 'Group' ? { user: '', groups: [name] } : authenticated(name))) signs.push(name);
   }
 
   if (signs.length > 0) {

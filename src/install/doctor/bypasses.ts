@@ -1,18 +1,13 @@
 import { messageOf } from '../../kube/errors.js';
-import { listAt, qualifiedResource, textAt, type ApiResource, type KubeObject } from '../../kube/objects.js';
-import { CLUSTER_ROLE_BINDINGS, NAMESPACES, SERVICE_ACCOUNTS } from '../../kube/resources.js';
+import { qualifiedResource } from '../../kube/objects.js';
+import { NAMESPACES, SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import type { ResourceRule } from '../../policy/profile.js';
 import { hasSubresource, hasVerb, isUnconditional } from '../../policy/rule-table.js';
+import { AgentSubjects } from '../../rbac/agent-subjects.js';
+import { describeSubject, nameOf, Rbac, type Binding, type Subject } from '../../rbac/rbac.js';
+import { listRbac } from '../../rbac/read.js';
 import { isStockBinding, STOCK_BINDINGS_FILE } from '../stock-bindings.js';
-import { AgentSubjects, isSharedGroup } from './agent-subjects.js';
 import { abridged, limit, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
-
-const rbac = (kind: string, namespaced: boolean): ApiResource => ({
-  ...CLUSTER_ROLE_BINDINGS,
-  kind,
-  plural: `${kind.toLowerCase()}s`,
-  namespaced,
-});
 
 // Without an authorizer to stand in for it, an agent that loses a binding is locked out.
 const ONCE_WIRED = 'once the check of the webhook is ok';
@@ -33,26 +28,20 @@ export const checkBypasses: Check = async (examination) => {
     profile.identity,
     accounts.map(({ metadata }) => metadata),
   );
-  const roles = [...(await client.list(rbac('ClusterRole', false))), ...(await client.list(rbac('Role', true)))];
-  const rolesByName = new Map(roles.map((role) => [`${role.metadata.namespace ?? ''}/${role.metadata.name}`, role]));
-  const bindings = [...(await client.list(CLUSTER_ROLE_BINDINGS)), ...(await client.list(rbac('RoleBinding', true)))];
+  const { bindings, source } = new Rbac(await listRbac(client));
+  if (source.unread) throw new Error(source.unread);
   const { rules } = profile;
 
   for (const name of acceptedBindings.filter((one) => !bindings.some((binding) => nameOf(binding) === one)))
     findings.push(unchecked(`--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`));
 
   for (const binding of bindings) {
-    const [{ namespace }, name] = [binding.metadata, nameOf(binding)];
-    const subjects = listAt(binding, 'subjects').filter((subject) => agents.includes(subject, namespace));
-    if (subjects.length === 0) continue;
-    const roleNamespace = textAt(binding, 'roleRef', 'kind') === 'Role' ? namespace : undefined;
-    const role = rolesByName.get(`${roleNamespace ?? ''}/${textAt(binding, 'roleRef', 'name') ?? ''}`);
-    const rights = role ? confinedRights(role, rules, namespace !== undefined) : [];
+    const [subjects, name] = [agents.narrowed(binding)[0]?.subjects ?? [], nameOf(binding)];
+    const rights = subjects.length > 0 ? confinedRights(binding, rules) : [];
     if (rights.length === 0) continue;
 
-    const what = `${namespace === undefined ? 'ClusterRoleBinding' : 'RoleBinding'} ${name}`;
-    const message = `${what} gives ${described(subjects)} what seedgate confines: ${abridged(rights)}`;
-    const cure = isStockBinding(profile, binding) ? STOCK_CURE : cureOf(binding, subjects);
+    const message = `${binding.kind} ${name} gives ${described(subjects)} what seedgate confines: ${abridged(rights)}`;
+    const cure = isStockBinding(profile, binding.object) ? STOCK_CURE : cureOf(binding, subjects);
     findings.push(
       acceptedBindings.includes(name) ? limit(`${message} (accepted)`) : wayPast(examination, message, cure),
     );
@@ -60,15 +49,16 @@ export const checkBypasses: Check = async (examination) => {
   return orElseOk(findings, `none of ${bindings.length} bindings gives an agent what seedgate confines`);
 };
 
-function nameOf({ metadata: { namespace, name } }: KubeObject): string {
-  return namespace === undefined ? name : `${namespace}/${name}`;
+function described(subjects: readonly Subject[]): string {
+  return subjects.map(describeSubject).join(', ');
 }
 
-function described(subjects: readonly unknown[]): string {
-  return subjects.map((subject) => `${textAt(subject, 'kind') ?? ''} ${textAt(subject, 'name') ?? ''}`).join(', ');
+/** A group that Kubernetes gives out, which therefore holds others than agents. */
+function isSharedGroup({ kind, name }: Subject): boolean {
+  return kind === 'Group' && /^system:(authenticated|serviceaccounts(:.+)?)$/.test(name);
 }
 
-function cureOf(binding: KubeObject, agents: readonly unknown[]): string {
+function cureOf(binding: Binding, agents: readonly Subject[]): string {
   const shared = agents.filter(isSharedGroup);
   if (shared.length > 0) {
     return (
@@ -76,25 +66,24 @@ function cureOf(binding: KubeObject, agents: readonly unknown[]): string {
       `--accept-binding ${nameOf(binding)}, or put the groups that need the role in its place`
     );
   }
-  return agents.length === listAt(binding, 'subjects').length
+  return agents.length === binding.subjects.length
     ? `${ONCE_WIRED}, delete the binding, also from whatever deploys it`
     : `${ONCE_WIRED}, take these subjects out of the binding, also in whatever deploys it`;
 }
 
 /** What the role grants on the profile's resources, less what seedgate gives every agent anyway. */
-function confinedRights(role: KubeObject, rules: readonly ResourceRule[], inOneNamespace: boolean): string[] {
+function confinedRights(binding: Binding, rules: readonly ResourceRule[]): string[] {
   const rights = new Set<string>();
-  for (const granted of listAt(role, 'rules')) {
-    const texts = (field: string): string[] => listAt(granted, field).map(String);
-    const names = texts('resourceNames');
+  for (const granted of binding.rules ?? []) {
+    const names = granted.resourceNames;
     for (const rule of rules) {
       const { group, plural, namespaced, kind } = rule.resource;
-      if (rule.role !== undefined || !texts('apiGroups').some((one) => one === group || one === '*')) continue;
+      if (rule.role !== undefined || !granted.apiGroups.some((one) => one === group || one === '*')) continue;
       // A request for a Namespace counts as made inside it.
-      if (inOneNamespace && !namespaced && kind !== NAMESPACES.kind) continue;
-      for (const [resource, subresource = ''] of texts('resources').map((one) => one.split('/'))) {
+      if (binding.namespace !== '' && !namespaced && kind !== NAMESPACES.kind) continue;
+      for (const [resource, subresource = ''] of granted.resources.map((one) => one.split('/'))) {
         if (resource !== plural && resource !== '*') continue;
-        const verbs = texts('verbs').filter((verb) => !isOpenToAll(rule, verb, subresource));
+        const verbs = granted.verbs.filter((verb) => !isOpenToAll(rule, verb, subresource));
         const target = qualifiedResource(plural, group) + (subresource && `/${subresource}`);
         const limit = names.length > 0 ? ` named ${names.join(', ')}` : '';
         if (verbs.length > 0) rights.add(`${verbs.join(', ')} ${target}${limit}`);

@@ -1,8 +1,9 @@
 import { Discovery } from '../../kube/discovery.js';
 import { apiVersionOf, qualifiedResource } from '../../kube/objects.js';
 import { isAllowed } from '../../kube/reviews.js';
+import { QUARANTINES } from '../../policy/quarantines.js';
 import { servePermissions } from '../permissions.js';
-import { fault, orElseOk, type Check, type Finding } from './examination.js';
+import { fault, limit, orElseOk, type Check, type Finding } from './examination.js';
 
 // Whether `seedgate serve` can read what its decisions rest on.
 
@@ -17,11 +18,11 @@ export const checkPermissions: Check = async ({ client, profile, serveUser }) =>
       if (!(await isAllowed(client, serveUser, { verb, group, resource }))) lacking.push(verb);
     }
     if (lacking.length === 0) continue;
+    const lack = `${serveUser.user} may not ${lacking.join(', ')} ${qualifiedResource(resource, group)}`;
     findings.push(
-      fault(
-        `${serveUser.user} may not ${lacking.join(', ')} ${qualifiedResource(resource, group)}`,
-        `apply ${rbac} to the hub, or pass --serve-user if seedgate is somebody else`,
-      ),
+      resource === QUARANTINES.resource.plural
+        ? limit(`${lack}, so a quarantine would not be seen; ${rbac} allows it`)
+        : fault(lack, `apply ${rbac} to the hub, or pass --serve-user if seedgate is somebody else`),
     );
   }
   return orElseOk(findings, `${serveUser.user} has all that ${profile.name} needs`);

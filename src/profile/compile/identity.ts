@@ -38,6 +38,7 @@ export function compileIdentity(context: Context): CompiledIdentity {
     },
     userOf: (name) => main.userOf(name),
     agentOf: (user) => main.agentOf(user),
+    patternOf: (name) => callers.map((caller) => caller.patternOf(name)).join('|'),
     matchExpression: (groups, user) =>
       [...new Set(callers.map((caller) => caller.matchExpression(groups, user)))].join(' || '),
     roles: identities.map(({ id, role = id }) => role),
@@ -123,6 +124,7 @@ function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Context): 
       const name = userPattern.exec(userName)?.[1];
       return (name && identify({ ...userOf(name), user: userName })?.name) ?? '';
     },
+    patternOf: (name) => carrierPattern.source.replace(/\((\.|\[\^:])\+\)/, () => escaped(name)),
     matchExpression: matchExpressionOf(user, groups.at(-1)),
   };
 }
@@ -135,13 +137,17 @@ function patternOf(template: Template, place: Place): RegExp {
     if (index % 2 === 0) {
       if (index > 0 && index < template.length - 1 && !piece.includes(':'))
         throw place.error('needs a colon between two placeholders');
-      return piece.replaceAll(/[^\w:-]/g, '\\$&');
+      return escaped(piece);
     }
     if (piece === 'rest' && !isLast) throw place.error('{rest} must come last');
     return { agent: isLast ? '(.+)' : '([^:]+)', rest: '.*' }[piece] ?? '[^:]+';
   });
   if (placeholders.indexOf('agent') !== placeholders.lastIndexOf('agent')) throw place.error('has {agent} twice');
   return new RegExp(`^${sources.join('')}$`, 's');
+}
+
+function escaped(text: string): string {
+  return text.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
 /** Goes by a user of a fixed name, else by the last group, else by how the user's name starts. */

@@ -1,0 +1,56 @@
+import type { KubeClient } from '../kube/client.js';
+import { hasStatus, messageOf } from '../kube/errors.js';
+import type { Manifest } from '../kube/manifest-files.js';
+import { isKubeObject, valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES } from '../kube/resources.js';
+import type { RbacObjects } from './rbac.js';
+
+const KINDS = [CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES];
+
+/** Never rejects: what can be listed is of use without the rest. */
+export async function listRbac(client: KubeClient): Promise<RbacObjects> {
+  const lists = await Promise.allSettled(
+    KINDS.map(async (resource) => (await client.list(resource)).map((object) => ({ ...object, kind: resource.kind }))),
+  );
+  const failed = KINDS.filter((_, index) => lists[index]?.status === 'rejected');
+  const error: unknown = lists.find((list) => list.status === 'rejected')?.reason;
+  const listing = `list ${failed.map(({ plural }) => plural).join(', ')}`;
+  const why = hasStatus(error, 403) ? `missing permission to ${listing}` : `cannot ${listing}: ${messageOf(error)}`;
+  return {
+    objects: lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : [])),
+    areFiles: false,
+    unread: failed.length > 0 ? why + (failed.includes(CLUSTER_ROLES) ? '; nor could quarantines' : '') : undefined,
+  };
+}
+
+export function isRbac({ apiVersion, kind }: Manifest): boolean {
+  return apiVersion.startsWith(`${ROLES.group}/`) && KINDS.some((resource) => resource.kind === kind);
+}
+
+/** Lays manifests over what is known. One that cannot be placed makes the answer incomplete, and stops nothing. */
+export function withManifests(manifests: readonly Manifest[], known?: RbacObjects): RbacObjects {
+  const keyOf = ({ kind, metadata }: KubeObject): string => JSON.stringify([kind, metadata.namespace, metadata.name]);
+  const objects = new Map(known?.objects.map((object) => [keyOf(object), object]));
+  let unread = known?.unread;
+  for (const { kind, object, origin } of manifests) {
+    const isNamespaced = !kind.startsWith('Cluster');
+    if (!isKubeObject(object) || (isNamespaced && !object.metadata.namespace)) {
+      unread ??= `the ${kind} at ${origin()} lacks its name or namespace`;
+      continue;
+    }
+    const namespace = isNamespaced ? object.metadata.namespace : undefined;
+    const placed = { ...object, kind, metadata: { ...object.metadata, namespace } };
+    if (valueAt(object, '$patch') === 'delete') objects.delete(keyOf(placed));
+    else objects.set(keyOf(placed), placed);
+  }
+  return { objects: [...objects.values()], areFiles: known?.areFiles ?? true, unread };
+}
+
+/** Roles and bindings go to `rbac`, and on only if the profile reads their kind too. */
+export function* settingAside(rbac: Manifest[], all: Iterable<Manifest>, wanted: readonly { resource: ApiResource }[]): Generator<Manifest> {
+  for (const manifest of all) {
+    if (isRbac(manifest)) rbac.push(manifest);
+    if (!isRbac(manifest) || wanted.some(({ resource }) => resource.kind === manifest.kind)) yield manifest;
+  }
+}
+
