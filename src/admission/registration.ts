@@ -94,7 +94,12 @@ export function webhookConfiguration(
 }
 
 /** Sends seedgate every write of one cluster's callers, and nobody else's. It needs match conditions. */
-export function quarantineConfiguration(name: string, identity: Identity, agent: string, clientConfig: object): KubeObject {
+export function quarantineConfiguration(
+  name: string,
+  identity: Identity,
+  agent: string,
+  clientConfig: object,
+): KubeObject {
   const fits = `.exists(text, text.matches(${celString(identity.patternOf(agent))}))`;
   const [user, extra] = ['request.userInfo', 'request.userInfo.extra'];
   const expression =
@@ -106,7 +111,12 @@ export function quarantineConfiguration(name: string, identity: Identity, agent:
 }
 
 function configurationOf(name: string, webhooks: readonly object[]): KubeObject {
-  return { apiVersion: 'admissionregistration.k8s.io/v1', kind: WEBHOOK_CONFIGURATIONS.kind, metadata: { name }, webhooks };
+  return {
+    apiVersion: 'admissionregistration.k8s.io/v1',
+    kind: WEBHOOK_CONFIGURATIONS.kind,
+    metadata: { name },
+    webhooks,
+  };
 }
 
 function entryOf(name: string, clientConfig: object, own: object): object {

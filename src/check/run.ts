@@ -124,7 +124,8 @@ export class Checker {
       failures,
       rbac: {
         bindings: [...letThrough.values()].flatMap(({ bindings }) => bindings),
-        incomplete: unreadBindings(this.fleet) ?? [...letThrough.values()].find(({ incomplete }) => incomplete)?.incomplete,
+        incomplete:
+          unreadBindings(this.fleet) ?? [...letThrough.values()].find(({ incomplete }) => incomplete)?.incomplete,
       },
       notes: [...notes],
     };

@@ -19,7 +19,7 @@ const COMMANDS = {
   doctor: 'check a live installation, and name the cure for each fault',
   explain: 'say whether an agent may make a request, and why',
   'who-can': 'list every agent that may make a request, each with its path',
-  access: 'list all that one agent can reach, and the credentials that it shares',
+  access: 'list all that one agent can reach and the credentials that it shares, or rank all agents',
   quarantine: 'cut an agent off at once, lift that, or list who is cut off',
   check: 'test files of expectations about who may do what',
   rules: "print a profile's identity, options, grants, edges, admission rules and hardening",

@@ -68,7 +68,10 @@ export class Feed {
     }
     const wanted = [...profile.watched, ...lookedUp.map((resource) => ({ resource }))];
     const rbac: Manifest[] = [];
-    const manifests = new ManifestSet(settingAside(rbac, withProgress(readManifests(fromFiles), reporter), wanted), wanted);
+    const manifests = new ManifestSet(
+      settingAside(rbac, withProgress(readManifests(fromFiles), reporter), wanted),
+      wanted,
+    );
     const counts = { objects: manifests.size, skipped: manifests.skipped };
     if (manifests.skipped > 0) reporter.warn({}, manifests.skippedText);
     if (manifests.size > 0) reporter.info(counts, 'read the files');

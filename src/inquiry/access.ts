@@ -5,12 +5,22 @@ import { NAMESPACES, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
 import { resourceAttributes, type ResourceAttributes, type UserInfo } from '../kube/reviews.js';
 import type { Decision } from '../policy/authorizer.js';
 import type { Agent, ResourceRule } from '../policy/profile.js';
-import { isUnconditional } from '../policy/rule-table.js';
+import { describeQuarantine, type Quarantine } from '../policy/quarantines.js';
+import { hasVerb, isUnconditional } from '../policy/rule-table.js';
+import { AgentBindings, type RbacAnswer } from './bindings.js';
 import { unknownAgentNotes } from './explain.js';
-import { agentsReachedFrom, agentVertex, allowing, incompleteNotes, requireCurrent, type Fleet } from './fleet.js';
+import {
+  agentsReachedFrom,
+  agentVertex,
+  allowing,
+  incompleteNotes,
+  knownAgents,
+  requireCurrent,
+  type Fleet,
+} from './fleet.js';
 import { generalRights, type GeneralRight } from './general-rights.js';
 import { BadQuestion, STANDARD_VERBS, wordsOf } from './question.js';
-import { namesWithin } from './who-can.js';
+import { namesWithin, STRANGER } from './who-can.js';
 
 export interface ReachedObject {
   readonly object: string;
@@ -31,8 +41,14 @@ export interface Access {
   readonly role: string;
   readonly objects: readonly ReachedObject[];
   readonly general: readonly GeneralRight[];
+  /** A quarantined agent reaches nothing. This holds what it would reach otherwise. */
+  readonly quarantine: (Quarantine & Pick<Access, 'objects' | 'general'>) | undefined;
+  /** What RBAC gives it besides. For a main agent, also what it gives the others who act for its cluster. */
+  readonly rbac: RbacAnswer;
   readonly notes: readonly string[];
 }
+
+const WRITES = ['create', 'update', 'patch'];
 
 /** A rule, and all that is worth asking about one of its objects. */
 interface Survey {
@@ -52,6 +68,7 @@ export class Surveyor {
   constructor(
     private readonly fleet: Fleet,
     private readonly caller: UserInfo,
+    private readonly everyAgent = (): string[] => knownAgents(fleet),
   ) {
     const { profile, authorizer } = fleet;
     const agent = profile.identity.identify(caller);
@@ -70,13 +87,17 @@ export class Surveyor {
   objectsAt(key: Vertex, hasPath: boolean): ReachedObject[] {
     const { fleet, caller, agent } = this;
     return this.surveysOf(key)
-      .filter((survey) => hasPath || isNamedByGrant(survey, key, agent))
-      .flatMap((survey) => examine(fleet, survey, key, caller, agent) ?? []);
+      .filter((survey) => hasPath || grantsNaming(survey, attributesOf(survey, key), agent).length > 0)
+      .flatMap((survey) => examine(fleet, survey, key, caller, () => this.sharersOf(key)) ?? []);
   }
 
   /** The other agents that have a right to it, whether or not this one has. */
   sharersOf(key: Vertex): string[] {
-    return this.surveysOf(key).flatMap((survey) => sharersOf(this.fleet, survey, key, this.agent));
+    return this.surveysOf(key).flatMap((survey) => sharersOf(this.fleet, survey, key, this.agent, this.everyAgent));
+  }
+
+  isCredential(key: Vertex): boolean {
+    return this.surveysOf(key).some(({ rule }) => isCredential(rule));
   }
 
   private surveysOf(key: Vertex): Survey[] {
@@ -87,21 +108,33 @@ export class Surveyor {
 
 /** All that one caller can reach, which is what a break-in there would expose. */
 export async function access(fleet: Fleet, caller: UserInfo): Promise<Access> {
-  const surveyor = new Surveyor(fleet, caller);
+  const { profile, authorizer } = fleet;
+  const quarantine = authorizer.quarantines.get(profile.identity.identify(caller)?.name ?? '');
+  const surveyor = new Surveyor(quarantine ? { profile, authorizer, asIfLifted: true } : fleet, caller);
   const { agent, rules } = surveyor;
   requireCurrent(fleet);
   const reaching = await verticesReaching(fleet, agentVertex(fleet, agent.name));
 
   const objects: ReachedObject[] = [];
-  await forEachPaced(fleet.authorizer.landscape.graph.vertices(), (key) =>
+  await forEachPaced(authorizer.landscape.graph.vertices(), (key) =>
     objects.push(...surveyor.objectsAt(key, reaching.has(key))),
   );
+  objects.sort((a, b) => Number(b.credential) - Number(a.credential) || (a.object < b.object ? -1 : 1));
+  const reach = { objects, general: rules.flatMap((rule) => generalRights(fleet, rule, agent, reaching)) };
+  const bindings = new AgentBindings(fleet);
+  const isMain = profile.identity.userOf(agent.name).user === caller.user;
   return {
     agent: agent.name,
     role: agent.role,
-    objects: objects.sort((a, b) => Number(b.credential) - Number(a.credential) || (a.object < b.object ? -1 : 1)),
-    general: rules.flatMap((rule) => generalRights(fleet, rule, agent, reaching)),
-    notes: [...incompleteNotes(fleet), ...unknownAgentNotes(fleet, agent.name), ...otherRoleNotes(fleet, agent)],
+    ...(quarantine ? { objects: [], general: [] } : reach),
+    quarantine: quarantine && { ...quarantine, ...reach },
+    rbac: bindings.answer(isMain ? bindings.ofCluster(agent.name, caller) : bindings.ofCaller(caller)),
+    notes: [
+      ...incompleteNotes(fleet),
+      ...unknownAgentNotes(fleet, agent.name),
+      ...otherRoleNotes(fleet, agent),
+      ...(quarantine ? [describeQuarantine(quarantine)] : wideningNotes(fleet, rules, agent.name)),
+    ],
   };
 }
 
@@ -133,16 +166,21 @@ function attributesOf({ rule: { resource } }: Survey, key: Vertex): ResourceAttr
   });
 }
 
-function isNamedByGrant(survey: Survey, key: Vertex, agent: Agent): boolean {
-  let object: ResourceAttributes | undefined;
-  return survey.rule.grants.some(({ when, needs, subject, verbs }) => {
-    if (!when || (needs && !subject)) return false;
-    object ??= attributesOf(survey, key);
-    return when.holds({ ...object, verb: verbs === 'any' ? 'get' : (verbs[0] ?? '') }, agent);
-  });
+/** The grants that pick the object by a condition, and need no path from it. */
+function grantsNaming({ rule }: Survey, object: ResourceAttributes, agent: Agent): ResourceRule['grants'] {
+  return rule.grants.filter(
+    ({ when, needs, subject, verbs }) =>
+      (!needs || subject) && when?.holds({ ...object, verb: verbs === 'any' ? 'get' : (verbs[0] ?? '') }, agent),
+  );
 }
 
-function examine(fleet: Fleet, survey: Survey, key: Vertex, caller: UserInfo, agent: Agent): ReachedObject | undefined {
+function examine(
+  fleet: Fleet,
+  survey: Survey,
+  key: Vertex,
+  caller: UserInfo,
+  sharers: () => string[],
+): ReachedObject | undefined {
   const { rule, actions } = survey;
   const object = attributesOf(survey, key);
   const allowed = actions.flatMap((action) => {
@@ -166,19 +204,27 @@ function examine(fleet: Fleet, survey: Survey, key: Vertex, caller: UserInfo, ag
       .filter(({ decision }) => decision.hardening)
       .map(({ verb, subresource }) => `${verb} ${subresource}`.trim()),
     credential,
-    sharedWith: credential ? sharersOf(fleet, survey, key, agent) : [],
+    sharedWith: credential ? sharers() : [],
   };
 }
 
-function sharersOf(fleet: Fleet, survey: Survey, key: Vertex, agent: Agent): string[] {
+function sharersOf(fleet: Fleet, survey: Survey, key: Vertex, agent: Agent, everyAgent: () => string[]): string[] {
   const object = attributesOf(survey, key);
   const { graph } = fleet.authorizer.landscape;
-  const namesakes = [...namesWithin(object)].filter((name) => graph.has(agentVertex(fleet, name)));
   const hasRight = (user: UserInfo): boolean =>
     survey.actions.some((action) =>
       isParticular(survey, allowing(fleet, { ...user, attributes: { ...object, ...action } })),
     );
-  return [...new Set([...agentsReachedFrom(fleet, key), ...namesakes])]
+  const namesakes = [...namesWithin(object)].filter((name) => graph.has(agentVertex(fleet, name)));
+  // A grant that names the object for a stranger names it for all who meet its needs.
+  const stranger = { ...agent, name: STRANGER };
+  const others = grantsNaming(survey, object, stranger).flatMap(({ needs, subject }) =>
+    needs === 'path' && subject && !subject.ofAgent
+      ? agentsReachedFrom(fleet, subject.of(object, stranger))
+      : everyAgent(),
+  );
+  const named = [...namesakes, ...others].filter((name) => grantsNaming(survey, object, { ...agent, name }).length > 0);
+  return [...new Set([...agentsReachedFrom(fleet, key), ...named])]
     .filter((name) => name !== agent.name && hasRight(fleet.profile.identity.userOf(name)))
     .sort();
 }
@@ -196,4 +242,24 @@ export function isCredential({ resource: { kind }, grants }: ResourceRule): bool
 function otherRoleNotes({ profile }: Fleet, agent: Agent): string[] {
   const roles = new Set(profile.rules.flatMap(({ role }) => (role === undefined || role === agent.role ? [] : role)));
   return [...roles].map((role) => `callers in the role ${role} have some rules of their own; ask with --as`);
+}
+
+/** Edges come from objects, so an agent that writes one can refer to more, wherever only hardening looks at that. */
+export function wideningNotes({ profile, authorizer }: Fleet, rules: readonly ResourceRule[], who: string): string[] {
+  const mode = authorizer.options.hardening;
+  const isOpen = (kind: string): boolean =>
+    profile.watched.some(({ resource, relations }) => resource.kind === kind && relations.length > 0) &&
+    rules.some(
+      ({ resource, grants }) =>
+        resource.kind === kind && grants.some((grant) => WRITES.some((verb) => hasVerb(grant, verb))),
+    );
+  const unchecked = profile.admission
+    .flatMap((webhook) => webhook.rules)
+    .filter(({ hardening, resource }) => hardening && isOpen(resource.kind));
+  if (mode === 'enforce' || unchecked.length === 0) return [];
+  const ids = [...new Set(unchecked.map(({ hardening }) => hardening))].join(', ');
+  const kinds = [...new Set(unchecked.map(({ resource }) => resource.plural))].sort().join(', ');
+  return [
+    `this understates the reach: under --hardening ${mode}, ${who} can widen it by writing references into ${kinds}; --hardening enforce refuses that (${ids})`,
+  ];
 }

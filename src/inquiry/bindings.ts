@@ -53,9 +53,8 @@ export class AgentBindings {
   }
 
   /** Those of all who act for a cluster, such as its extensions. */
-  ofCluster(agent: string): Binding[] {
-    const own = this.ofCaller(this.fleet.profile.identity.userOf(agent));
-    const all = [...own, ...this.naming(EVERY_AGENT), ...this.naming(agent)];
+  ofCluster(agent: string, main = this.fleet.profile.identity.userOf(agent)): Binding[] {
+    const all = [...this.ofCaller(main), ...this.naming(EVERY_AGENT), ...this.naming(agent)];
     return all.filter(({ object }, index) => all.findIndex((other) => other.object === object) === index);
   }
 
@@ -66,7 +65,9 @@ export class AgentBindings {
 
   /** With a request, only the bindings that let it through. */
   answer(bindings: readonly Binding[], asked?: AccessRequest['attributes']): RbacAnswer {
-    const verdicts = bindings.map((binding) => (asked ? allows(binding, asked) : binding.rules && binding.rules.length > 0));
+    const verdicts = bindings.map((binding) =>
+      asked ? allows(binding, asked) : binding.rules && binding.rules.length > 0,
+    );
     const doubtful = bindings.filter((_, index) => verdicts[index] === undefined);
     return {
       bindings: bindings.filter((_, index) => verdicts[index]).map((binding) => this.named(binding, asked)),
@@ -74,7 +75,10 @@ export class AgentBindings {
     };
   }
 
-  private named({ kind, namespace, name, role, subjects, rules = [] }: Binding, asked?: AccessRequest['attributes']): NamedBinding {
+  private named(
+    { kind, namespace, name, role, subjects, rules = [] }: Binding,
+    asked?: AccessRequest['attributes'],
+  ): NamedBinding {
     const agents = new Set(subjects.flatMap((subject) => this.subjects.agentsIn(subject)));
     return {
       ...{ kind, namespace, name, role },
@@ -89,7 +93,8 @@ export class AgentBindings {
       this.byAgent = new Map();
       for (const binding of this.fleet.rbac?.bindings ?? []) {
         for (const [name, subjects] of this.subjects.byAgent(binding)) {
-          if (!this.byAgent.get(name)?.push({ ...binding, subjects })) this.byAgent.set(name, [{ ...binding, subjects }]);
+          if (!this.byAgent.get(name)?.push({ ...binding, subjects }))
+            this.byAgent.set(name, [{ ...binding, subjects }]);
         }
       }
     }

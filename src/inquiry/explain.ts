@@ -44,7 +44,12 @@ const OPERATIONS = new Map([
   ['deletecollection', 'DELETE'],
 ]);
 
-export function explain(fleet: Fleet, caller: UserInfo, question: Question, bindings = new AgentBindings(fleet)): Explanation {
+export function explain(
+  fleet: Fleet,
+  caller: UserInfo,
+  question: Question,
+  bindings = new AgentBindings(fleet),
+): Explanation {
   const { attributes, notes } = question;
   const { authorizer, profile } = fleet;
   const decision = authorizer.authorize({ ...caller, attributes });

@@ -12,6 +12,8 @@ export interface Fleet {
   readonly authorizer: Authorizer;
   /** Undefined where roles and bindings are not read at all. */
   readonly rbac?: Rbac | undefined;
+  /** Asks what would be allowed if no cluster were quarantined. */
+  readonly asIfLifted?: boolean;
 }
 
 /** One edge of a path, with the object and field that declare it. */
@@ -47,8 +49,8 @@ export function incompleteNotes({ authorizer }: Fleet): string[] {
 }
 
 /** For answers made of many decisions, where one that cannot be made must not pass for a refusal. */
-export function allowing({ authorizer }: Fleet, request: AccessRequest): Decision | undefined {
-  const decision = authorizer.authorize(request);
+export function allowing({ authorizer, asIfLifted }: Fleet, request: AccessRequest): Decision | undefined {
+  const decision = asIfLifted ? authorizer.authorizeUnquarantined(request) : authorizer.authorize(request);
   if (decision.verdict === 'unavailable') throw new GraphNotCurrent(decision.reason);
   return decision.verdict === 'allow' ? decision : undefined;
 }

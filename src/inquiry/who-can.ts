@@ -41,7 +41,7 @@ export interface WhoCan {
 }
 
 /** A valid name that no cluster and no object has. */
-const STRANGER = `x${randomBytes(12).toString('hex')}`;
+export const STRANGER = `x${randomBytes(12).toString('hex')}`;
 
 // Kubernetes allows no longer name, and the number of parts grows with the square of the length.
 const LONGEST_NAME = 253;

@@ -14,7 +14,9 @@ export interface PolicyRule {
 /** The least RBAC under which `seedgate serve` works: what its informers follow and its admission rules look up. */
 export function servePermissions(profile: FleetProfile): PolicyRule[] {
   const needs: { resource: ApiResource; verb: string }[] = [
-    ...[...profile.watched, QUARANTINES].flatMap(({ resource }) => ['list', 'watch'].map((verb) => ({ resource, verb }))),
+    ...[...profile.watched, QUARANTINES].flatMap(({ resource }) =>
+      ['list', 'watch'].map((verb) => ({ resource, verb })),
+    ),
     ...profile.admission.flatMap(({ reads }) => reads),
   ];
   const rules = new Map<string, PolicyRule>();

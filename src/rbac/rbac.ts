@@ -118,10 +118,10 @@ function keysOf({ user, groups }: UserInfo): string[] {
 
 export function subjectsOf(binding: KubeObject): Subject[] {
   return listAt(binding, 'subjects').map((subject) => {
-  const [kind = '', name = '', namespace = ''] = ['kind', 'name', 'namespace'].map((field) => textAt(subject, field));
-  if (kind !== 'ServiceAccount') return { kind, name };
-  return { kind, name: accountUser({ namespace: namespace || binding.metadata.namespace, name }).user };
-});
+    const [kind = '', name = '', namespace = ''] = ['kind', 'name', 'namespace'].map((field) => textAt(subject, field));
+    if (kind !== 'ServiceAccount') return { kind, name };
+    return { kind, name: accountUser({ namespace: namespace || binding.metadata.namespace, name }).user };
+  });
 }
 
 /** A role, and all that it gathers, directly or through others. */

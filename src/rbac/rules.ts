@@ -39,5 +39,5 @@ export function ruleAllows(rule: RoleRule, asked: AccessRequest['attributes']): 
 export function describeRule({ verbs, apiGroups, resources, resourceNames, nonResourceURLs }: RoleRule): string {
   const targets = apiGroups.flatMap((group) => resources.map((resource) => qualifiedResource(resource, group)));
   const names = resourceNames.length > 0 ? ` named ${resourceNames.join()}` : '';
-  return `${verbs.join()} ${[...targets, ...nonResourceURLs].join()}${names}`;
+  return `${verbs.join()} ${[...targets, ...nonResourceURLs.map((url) => `URL ${url}`)].join()}${names}`;
 }

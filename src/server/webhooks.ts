@@ -41,7 +41,8 @@ export function webhookRouter(parts: WebhookParts): Router {
   const admissionBodies = new JsonBodyReader(ADMISSION_REVIEW_LIMITS);
   const routes = new Map<string, RequestHandler>();
   if (!parts.admissionOnly) routes.set(parts.authorizer.profile.authorizationPath, authorize(parts));
-  for (const admitter of [...parts.admitters, QUARANTINE_WEBHOOK]) routes.set(admitter.webhook.path, admit(admitter, admissionBodies, parts));
+  for (const admitter of [...parts.admitters, QUARANTINE_WEBHOOK])
+    routes.set(admitter.webhook.path, admit(admitter, admissionBodies, parts));
 
   for (const [path, handler] of routes) router.post(path, handler);
   router.all([...routes.keys()], (_, response, next) => {
@@ -84,7 +85,11 @@ function answerAccess(parts: WebhookParts, review: AccessReview, decision: Decis
   });
 }
 
-function admit(admitter: Admitter | WriteConfiner | typeof QUARANTINE_WEBHOOK, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {
+function admit(
+  admitter: Admitter | WriteConfiner | typeof QUARANTINE_WEBHOOK,
+  bodies: JsonBodyReader,
+  parts: WebhookParts,
+): RequestHandler {
   return (request, response, next): void => {
     const decide = async (body: unknown): Promise<void> => {
       const review = parseAdmissionReview(body);

@@ -80,7 +80,13 @@ export async function checkFile(file: string, flags: CheckFlags): Promise<Report
     objects.read(feed),
   );
   const checker = new Checker(fleet, objects.labels, content.unknown ?? []);
-  return { file, profile: profile.name, hardening, results: expectations.map((one) => checker.outcomeOf(one)), unread: unreadBindings(fleet) };
+  return {
+    file,
+    profile: profile.name,
+    hardening,
+    results: expectations.map((one) => checker.outcomeOf(one)),
+    unread: unreadBindings(fleet),
+  };
 }
 
 function reportLines({ file, profile, hardening, results, unread }: Report): string[] {

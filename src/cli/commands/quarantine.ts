@@ -49,9 +49,11 @@ Examples:
   .action(async (agent: string | undefined, flags: QuarantineFlags) => {
     const { reason, lift } = flags;
     if (agent === undefined && (lift || reason !== undefined)) throw new Error('name the agent');
-    if (agent !== undefined && !AGENT_NAME.test(agent)) throw new Error(`${JSON.stringify(agent)} is not the name of one cluster`);
+    if (agent !== undefined && !AGENT_NAME.test(agent))
+      throw new Error(`${JSON.stringify(agent)} is not the name of one cluster`);
     if (agent !== undefined && !lift && !reason?.trim()) throw new Error('say why with --reason, or pass --lift');
-    if (reason && reason.length > LONGEST_REASON) throw new Error(`--reason is longer than ${LONGEST_REASON} characters`);
+    if (reason && reason.length > LONGEST_REASON)
+      throw new Error(`--reason is longer than ${LONGEST_REASON} characters`);
 
     const client = await KubeClient.connect(flags.kubeconfig, flags.context);
     const work = agent === undefined ? list(client, flags) : (lift ? end : place)(client, flags, agent);
@@ -78,21 +80,33 @@ async function end(client: KubeClient, _: QuarantineFlags, agent: string): Resul
 async function place(client: KubeClient, flags: QuarantineFlags, agent: string): Result {
   const profile = chosenProfile(flags);
   const { identity } = profile;
-  if (identity.identify(identity.userOf(agent))?.name !== agent) throw new Error(`no agent can be called ${agent}. ${identity.text}`);
+  if (identity.identify(identity.userOf(agent))?.name !== agent)
+    throw new Error(`no agent can be called ${agent}. ${identity.text}`);
   await placeQuarantine(client, agent, flags.reason ?? '');
 
   // It is stored, so nothing that fails from here on may hide that.
-  const failed = (what: string) => (error: unknown): undefined => void warn(`cannot ${what}: ${messageOf(error)}`);
+  const failed =
+    (what: string) =>
+    (error: unknown): undefined =>
+      void warn(`cannot ${what}: ${messageOf(error)}`);
   const unregistered = await registerEveryWrite(client, identity, agent).catch(messageOf);
   const seen = await isSeen(client, identity.userOf(agent)).catch(failed('ask seedgate'));
   const fleet = await readFleet(profile, { ...flags, hardening: 'off' }).catch(failed('read the fleet'));
-  const blind = (fleet?.rbac && (await blindness(client, fleet.rbac, flags).catch(failed("check seedgate's rights")))) ?? [];
+  const blind =
+    (fleet?.rbac && (await blindness(client, fleet.rbac, flags).catch(failed("check seedgate's rights")))) ?? [];
   const bindings = fleet && new AgentBindings(fleet);
-  const rbac = bindings?.answer(bindings.ofCluster(agent)) ?? { bindings: [], incomplete: 'bindings could not be read' };
+  const rbac = bindings?.answer(bindings.ofCluster(agent)) ?? {
+    bindings: [],
+    incomplete: 'bindings could not be read',
+  };
 
-  const problems = [...(seen === false ? [`seedgate has not seen the quarantine; ${CURE}, or see its log`] : []), ...blind];
+  const problems = [
+    ...(seen === false ? [`seedgate has not seen the quarantine; ${CURE}, or see its log`] : []),
+    ...blind,
+  ];
   if (problems.length > 0) process.exitCode = 1;
-  const unconfirmed = 'the API server did not put a test question to seedgate, so nothing confirms that it sees the quarantine; seedgate_quarantines tells';
+  const unconfirmed =
+    'the API server did not put a test question to seedgate, so nothing confirms that it sees the quarantine; seedgate_quarantines tells';
   const notes = [...(seen === undefined ? [unconfirmed] : []), ...(fleet ? unknownAgentNotes(fleet, agent) : [])];
   const unstopped = [
     'Open watches, which go on until they end or the API servers are restarted',
@@ -104,7 +118,9 @@ async function place(client: KubeClient, flags: QuarantineFlags, agent: string):
   return [
     { agent, reason: flags.reason, seen, problems, unstopped, rbac, notes },
     [
-      problems.length > 0 ? `The quarantine of ${agent} is stored, but is NOT fully in force` : `${agent} is quarantined`,
+      problems.length > 0
+        ? `The quarantine of ${agent} is stored, but is NOT fully in force`
+        : `${agent} is quarantined`,
       ...problems.map((problem) => `  ${problem}`),
       ...section('It cannot stop:', unstopped),
       ...bindingLines('Remaining bindings:', rbac, notes),

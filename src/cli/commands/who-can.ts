@@ -3,11 +3,12 @@ import { whoCan } from '../../inquiry/who-can.js';
 import { questionOf, withFleetFlags, withQuestion, type InquiryFlags } from '../inquiry-flags.js';
 import { whoCanLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
+import { printWhoCanSheet } from '../print/sheets.js';
 import { chosenProfile } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
 
 export const command = withFleetFlags(withQuestion(new Command('who-can')))
-  .addOption(outputFlag('text', 'json'))
+  .addOption(outputFlag('text', 'json', 'csv'))
   .addHelpText(
     'after',
     `
@@ -20,5 +21,6 @@ Examples:
     const profile = chosenProfile(flags);
     const question = questionOf(profile, command);
     const answer = await whoCan(await readFleet(profile, flags), question);
+    if (flags.output === 'csv') return printWhoCanSheet(answer);
     await (flags.output === 'json' ? printJson(answer) : printLines(whoCanLines(answer)));
   });

@@ -4,6 +4,7 @@ import { describeBinding, type RbacAnswer } from '../../inquiry/bindings.js';
 import type { Explanation } from '../../inquiry/explain.js';
 import type { Hop } from '../../inquiry/fleet.js';
 import { describeRequest } from '../../inquiry/question.js';
+import type { Ranking } from '../../inquiry/ranking.js';
 import { listed, subresourcesOf } from '../../inquiry/reference.js';
 import type { WhoCan } from '../../inquiry/who-can.js';
 import { Columns, section, table } from './tables.js';
@@ -14,7 +15,7 @@ const VERDICT_WORDS = {
   unavailable: ['unknown', 'gets no decision on'],
 } as const;
 const LETS_THROUGH = 'RBAC lets it through:';
-const MOST_RULES_SHOWN = 3;
+const MOST_SHOWN = 4;
 
 export function explanationLines(explanation: Explanation): string[] {
   const { decision, agent, user, request, rule, reason, hardening, path, tried, leadsTo, rbac, notes } = explanation;
@@ -41,7 +42,7 @@ export function whoCanLines({ request, agents, everyAgent, unknownAgents, rbac, 
     agent: known ? name : `${name} (not in the graph)`,
     rule,
     'enforce refuses by': hardening,
-    path: [...path.slice(0, 1).map(({ from }) => from), ...path.map(({ to }) => to)].join(' -> '),
+    path: chainText(path),
   }));
   return [
     `${everyAgent ? 'Every agent, known or not,' : some} may ${describeRequest(request)}${everyAgent ? '' : exception(rbac)}`,
@@ -50,7 +51,10 @@ export function whoCanLines({ request, agents, everyAgent, unknownAgents, rbac, 
   ];
 }
 
-export function accessLines({ agent, role, objects, general, notes }: Access): string[] {
+export function accessLines(answer: Access): string[] {
+  const { agent, role, quarantine, rbac, notes } = answer;
+  const { objects, general } = quarantine ?? answer;
+  const reaches = quarantine ? 'is quarantined, and seedgate allows it nothing. Otherwise it would reach' : 'reaches';
   const credentials = objects.filter(({ credential }) => credential);
   const shared = credentials.filter(({ sharedWith }) => sharedWith.length > 0);
   const rights = general.map((right) => ({
@@ -61,22 +65,56 @@ export function accessLines({ agent, role, objects, general, notes }: Access): s
     when: right.condition,
   }));
   return [
-    `${agent} (${role}) reaches ${counted(objects.length, 'object')}: ${counted(credentials.length, 'credential')}, ` +
+    `${agent} (${role}) ${reaches} ${counted(objects.length, 'object')}: ${counted(credentials.length, 'credential')}, ` +
       `${shared.length} of them shared with other agents`,
     ...section('Credentials:', table(credentials.map(objectRow))),
     ...section('Other objects:', table(objects.filter(({ credential }) => !credential).map(objectRow))),
     ...section('Beyond these objects:', table(rights)),
+    ...bindingLines('RBAC adds:', rbac, notes),
+  ];
+}
+
+export function rankingLines({ agents, credentials, notes }: Ranking): string[] {
+  const shared = credentials.filter((credential) => credential.agents.length > 1);
+  const agentRows = agents.map(({ name, quarantined, bindings, ...counts }) => ({
+    agent: quarantined ? `${name} (quarantined)` : name,
+    ...counts,
+    'RBAC also lets it read Secrets by': abridged(bindings, ', '),
+  }));
+  const credentialRows = shared.map(({ object, agents: names }) => ({
+    credential: object,
+    agents: names.length,
+    'shared by': abridged(names, ', '),
+  }));
+  return [
+    `${counted(agents.length, 'agent')} and ${counted(credentials.length, 'credential')} in their reach, ${shared.length} of them shared`,
+    ...section('Agents:', table(agentRows)),
+    ...section('Shared credentials:', table(credentialRows)),
     ...noteLines(notes),
   ];
 }
 
-function objectRow({ object, verbs, subresources, marked, sharedWith }: ReachedObject): Record<string, string> {
+function abridged(texts: readonly string[], separator: string): string {
+  const more = texts.length > MOST_SHOWN ? [`and ${texts.length - MOST_SHOWN} more`] : [];
+  return [...texts.slice(0, MOST_SHOWN), ...more].join(separator);
+}
+
+export function chainText(path: readonly Hop[]): string {
+  return [...path.slice(0, 1).map(({ from }) => from), ...path.map(({ to }) => to)].join(' -> ');
+}
+
+export function verbsText({ verbs, subresources }: ReachedObject): string {
   const parts = Object.entries(subresources).map(([part, its]) =>
     its.join() === verbs.join() ? `also ${part}` : `${part}: ${its.join(',')}`,
   );
+  return [verbs.join(','), ...parts].filter(Boolean).join('; ');
+}
+
+function objectRow(reached: ReachedObject): Record<string, string> {
+  const { object, marked, sharedWith } = reached;
   return {
     object,
-    verbs: [verbs.join(','), ...parts].filter(Boolean).join('; '),
+    verbs: verbsText(reached),
     'enforce refuses': marked.join(','),
     'shared with': sharedWith.join(', '),
   };
@@ -88,16 +126,22 @@ function pathLines(path: readonly Hop[]): string[] {
 }
 
 function exception({ bindings }: RbacAnswer): string {
-  return bindings.length > 0 ? ` by seedgate's rules, but RBAC allows it by ${counted(bindings.length, 'binding')}` : '';
+  return bindings.length > 0
+    ? ` by seedgate's rules; RBAC allows it by ${counted(bindings.length, 'binding')}`
+    : '';
 }
 
 /** The end of an answer: its bindings, and its notes. */
-export function bindingLines(heading: string, { bindings, incomplete }: RbacAnswer, notes: readonly string[]): string[] {
+export function bindingLines(
+  heading: string,
+  { bindings, incomplete }: RbacAnswer,
+  notes: readonly string[],
+): string[] {
   const rows = bindings.map(({ agents, subjects, rules, ...binding }) => ({
     agents: agents.join(', ').replace(/^\*$/, 'every agent'),
     binding: describeBinding(binding),
     as: subjects.join(', '),
-    rules: [...rules.slice(0, MOST_RULES_SHOWN), ...(rules.length > MOST_RULES_SHOWN ? [`${rules.length - MOST_RULES_SHOWN} more`] : [])].join('; '),
+    rules: abridged(rules, '; '),
   }));
   return [...section(heading, table(rows)), ...noteLines(incomplete ? [...notes, incomplete] : notes)];
 }

@@ -26,7 +26,8 @@ export const checkApprover: Check = async ({ client, profile }) => {
   const binding = stock.binding && (await client.get(CLUSTER_ROLE_BINDINGS, { name: stock.binding }));
   const signs = binding ? [] : approvals.filter(({ message }) => stock.message.test(message)).map(({ name }) => name);
   for (const { kind, name } of binding ? subjectsOf(binding) : []) {
-    if (await mayApprove(client, kind === 'Group' ? { user: '', groups: [name] } : authenticated(name))) signs.push(name);
+    if (await mayApprove(client, kind === 'Group' ? { user: '', groups: [name] } : authenticated(name)))
+      signs.push(name);
   }
 
   if (signs.length > 0) {

@@ -28,7 +28,11 @@ export async function isSeen(client: KubeClient, agent: UserInfo): Promise<boole
 /** Those of seedgate's accounts that are in use on this hub, and may not read quarantines. */
 export async function blindAccounts(client: KubeClient, rbac: Rbac, serveUser: UserInfo): Promise<string[]> {
   const { group, plural: resource } = QUARANTINES.resource;
-  const needs = [[serveUser, 'list'], [serveUser, 'watch'], [APPROVER_ACCOUNT, 'get']] as const;
+  const needs = [
+    [serveUser, 'list'],
+    [serveUser, 'watch'],
+    [APPROVER_ACCOUNT, 'get'],
+  ] as const;
   const blind = new Set<string>();
   for (const [account, verb] of needs) {
     const isInUse = rbac.of({ user: account.user, groups: [] }).length > 0;

@@ -25,14 +25,19 @@ export async function liftQuarantine(client: KubeClient, agent: string): Promise
  * An installation is sent only the writes that its rules judge, so a quarantine brings a registration for the rest.
  * Returns why it cannot, if so.
  */
-export async function registerEveryWrite(client: KubeClient, identity: Identity, agent: string): Promise<string | undefined> {
+export async function registerEveryWrite(
+  client: KubeClient,
+  identity: Identity,
+  agent: string,
+): Promise<string | undefined> {
   const entries = (await client.list(WEBHOOK_CONFIGURATIONS))
     .filter(({ metadata }) => !metadata.name.startsWith(CONFIGURATION_PREFIX))
     .flatMap((configuration) => listAt(configuration, 'webhooks'))
     .filter((entry) => textAt(entry, 'name')?.endsWith('.admission.seedgate.local'));
   if (entries.length === 0) return 'seedgate is not registered for admission';
   const model = entries.find((entry) => listAt(entry, 'matchConditions').length > 0);
-  if (!model) return "without match conditions, everybody's writes would have to come; --confine-writes registers for that";
+  if (!model)
+    return "without match conditions, everybody's writes would have to come; --confine-writes registers for that";
 
   const { path } = QUARANTINE_WEBHOOK.webhook;
   const [url, service] = [textAt(model, 'clientConfig', 'url'), valueAt(model, 'clientConfig', 'service')];
@@ -40,7 +45,11 @@ export async function registerEveryWrite(client: KubeClient, identity: Identity,
     caBundle: valueAt(model, 'clientConfig', 'caBundle'),
     ...(isRecord(service) ? { service: { ...service, path } } : { url: new URL(path, url).href }),
   };
-  await put(client, WEBHOOK_CONFIGURATIONS, quarantineConfiguration(configurationName(agent), identity, agent, clientConfig));
+  await put(
+    client,
+    WEBHOOK_CONFIGURATIONS,
+    quarantineConfiguration(configurationName(agent), identity, agent, clientConfig),
+  );
   return undefined;
 }
 
