@@ -47,10 +47,13 @@ export function withManifests(manifests: readonly Manifest[], known?: RbacObject
 }
 
 /** Roles and bindings go to `rbac`, and on only if the profile reads their kind too. */
-export function* settingAside(rbac: Manifest[], all: Iterable<Manifest>, wanted: readonly { resource: ApiResource }[]): Generator<Manifest> {
+export function* settingAside(
+  rbac: Manifest[],
+  all: Iterable<Manifest>,
+  wanted: readonly { resource: ApiResource }[],
+): Generator<Manifest> {
   for (const manifest of all) {
     if (isRbac(manifest)) rbac.push(manifest);
     if (!isRbac(manifest) || wanted.some(({ resource }) => resource.kind === manifest.kind)) yield manifest;
   }
 }
-

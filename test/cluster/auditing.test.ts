@@ -13,9 +13,11 @@ import { GatedHub } from '../support/gated-hub.js';
 import { eventually, freePort, scratchFolder } from '../support/processes.js';
 import { Link } from '../support/proxies.js';
 import { runSeedgate, startSeedgate } from '../support/seedgate.js';
+import { describeQuarantines } from './auditing/quarantine.js';
+import { describeRbac } from './auditing/rbac.js';
 
 describe('auditing a live hub', () => {
-  needsCluster('kubectl');
+  needsCluster('kubectl', 'kube-controller-manager');
   let gated: GatedHub;
   const whoCan = (kubeconfig: string) =>
     runSeedgate([
@@ -200,4 +202,7 @@ describe('auditing a live hub', () => {
     await gated.server.ask(gated.profile.identity.userOf('new'), { verb: 'list', resource: 'secrets' });
     expect((await query('decisions?agent=new')).rows).to.have.length(1);
   });
+
+  describeRbac(() => gated);
+  describeQuarantines(() => gated);
 });

@@ -104,7 +104,10 @@ function outcomeLines({ origin, name, expectation, passed, problem, failed, fail
   const details = [
     ...(problem ? [problem] : []),
     ...failures.slice(0, MAX_SHOWN).flatMap((failure) => {
-      const [verdict = '', ...why] = explanationLines({ ...failure, rbac: { ...failure.rbac, incomplete: undefined } }).filter(Boolean);
+      const [verdict = '', ...why] = explanationLines({
+        ...failure,
+        rbac: { ...failure.rbac, incomplete: undefined },
+      }).filter(Boolean);
       return [verdict, ...indented(why)];
     }),
     ...(failed > MAX_SHOWN ? [`and ${failed - MAX_SHOWN} more`] : []),

@@ -87,8 +87,9 @@ async function place(client: KubeClient, flags: QuarantineFlags, agent: string):
   // It is stored, so nothing that fails from here on may hide that.
   const failed =
     (what: string) =>
-    (error: unknown): undefined =>
-      void warn(`cannot ${what}: ${messageOf(error)}`);
+    (error: unknown): undefined => {
+      warn(`cannot ${what}: ${messageOf(error)}`);
+    };
   const unregistered = await registerEveryWrite(client, identity, agent).catch(messageOf);
   const seen = await isSeen(client, identity.userOf(agent)).catch(failed('ask seedgate'));
   const fleet = await readFleet(profile, { ...flags, hardening: 'off' }).catch(failed('read the fleet'));

@@ -126,9 +126,7 @@ function pathLines(path: readonly Hop[]): string[] {
 }
 
 function exception({ bindings }: RbacAnswer): string {
-  return bindings.length > 0
-    ? ` by seedgate's rules; RBAC allows it by ${counted(bindings.length, 'binding')}`
-    : '';
+  return bindings.length > 0 ? ` by seedgate's rules; RBAC allows it by ${counted(bindings.length, 'binding')}` : '';
 }
 
 /** The end of an answer: its bindings, and its notes. */

@@ -15,12 +15,13 @@ const POLL_MS = 100;
 
 /** Whether seedgate, asked through the API server, knows that the agent is quarantined. Undefined if it is not asked. */
 export async function isSeen(client: KubeClient, agent: UserInfo): Promise<boolean | undefined> {
-  for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline; await setTimeout(POLL_MS)) {
+  for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline;) {
     // A new name each time gets past the API server's cache.
     const attributes = resourceAttributes({ verb: PROBE, resource: PROBE, name: randomUUID() });
     const { own } = await review(client, { ...asProbe(agent), attributes });
     if (own === undefined) return undefined;
     if (own === QUARANTINED) return true;
+    await setTimeout(POLL_MS);
   }
   return false;
 }
