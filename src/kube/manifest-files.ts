@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isCollection, isNode, isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
 import { messageOf } from './errors.js';
@@ -103,18 +103,21 @@ function filesAt(path: string, foldersSeen: Set<string>): string[] {
     .flatMap((entry) => filesAt(entry, foldersSeen));
 }
 
-export function readText(file: string, maxMiB: number, source: string | number = file): string {
+export function readText(file: string, maxMiB: number, descriptor?: number): string {
+  let opened: number | undefined;
   try {
-    const requireSmall = (bytes: number): void => {
-      if (bytes > maxMiB * MIB) throw new Error(`it is larger than ${maxMiB} MiB`);
-    };
-    if (source === file) requireSmall(statSync(file).size);
-    const bytes = readFileSync(source);
-    // A pipe has no size to ask for.
-    requireSmall(bytes.length);
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    const source = descriptor ?? (opened = openSync(file, 'r'));
+    // A pipe has no size to ask for, and may have no end. Only the pages that are touched cost memory.
+    const stats = fstatSync(source);
+    const buffer = Buffer.allocUnsafeSlow(Math.min(stats.isFile() ? stats.size : Infinity, maxMiB * MIB) + 1);
+    let length = 0;
+    for (let read = 1; read > 0; length += read) read = readSync(source, buffer, length, buffer.length - length, null);
+    if (length > maxMiB * MIB) throw new Error(`it is larger than ${maxMiB} MiB`);
+    return new TextDecoder('utf-8', { fatal: true }).decode(buffer.subarray(0, length));
   } catch (error) {
     throw new Error(`cannot read ${file}: ${messageOf(error)}`, { cause: error });
+  } finally {
+    if (opened !== undefined) closeSync(opened);
   }
 }
 

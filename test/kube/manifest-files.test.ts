@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'chai';
 import { stringify } from 'yaml';
-import { readManifests } from '../../src/kube/manifest-files.js';
+import { readManifests, readText } from '../../src/kube/manifest-files.js';
 import { ManifestSet } from '../../src/kube/manifest-set.js';
 import { SEEDS, SHOOTS } from '../../src/products/gardener/resources.js';
 import { secret, seed, shoot } from '../support/gardener.js';
@@ -166,6 +166,10 @@ items:
   it('do not quote the text around a syntax error', () => {
     const folder = folderWith({ 'bad.yaml': 'kind: Secret\nstringData:\n  password: hunter2\n   oops: [\n' });
     expect(() => load(folder)).to.throw(/^(?![^]*hunter2).*bad\.yaml:3/);
+  });
+
+  it('refuse input that has no end', () => {
+    expect(() => readText('/dev/zero', 1)).to.throw('larger than 1 MiB');
   });
 
   it('refuse a path that is missing or holds no manifests', () => {
