@@ -2,12 +2,14 @@ import { kindOf, partsOf, type Vertex } from '../graph/vertex.js';
 import { access, type Access, type ReachedObject } from '../inquiry/access.js';
 import { agentsReachedFrom, agentVertex, hopsOf, knownAgents, type Fleet, type Hop } from '../inquiry/fleet.js';
 import { BadQuestion, grantsOn, parseCaller, STANDARD_VERBS, wordsOf } from '../inquiry/question.js';
+import { ranking, type Ranking } from '../inquiry/ranking.js';
 import { resourcesCalled, resourcesOf, splitTarget } from '../inquiry/resource-names.js';
 import { namesWithin } from '../inquiry/who-can.js';
 import type { InformerStatus } from '../kube/informer.js';
 import { qualifiedResource, type ApiResource } from '../kube/objects.js';
 import { forEachPaced } from '../kube/paced.js';
 import { resourceAttributes } from '../kube/reviews.js';
+import { describeQuarantine } from '../policy/quarantines.js';
 import { covers } from '../policy/rule-table.js';
 import { given, pageOf, required, type Paged } from './params.js';
 import { MOST_PATHS, neighboursByKind, Sketch, type Picture } from './picture.js';
@@ -43,13 +45,17 @@ export interface ObjectAnswer {
   readonly picture: Picture;
 }
 
-export interface AccessAnswer extends Omit<Access, 'objects'> {
+export interface AccessAnswer extends Omit<Access, 'objects' | 'quarantine'> {
+  /** If so, the rest says what it would reach otherwise. */
+  readonly quarantine: string | undefined;
   readonly presence: ObjectAnswer['presence'];
   readonly objects: Paged<ReachedObject>;
   readonly credentials: number;
   readonly shared: number;
   readonly picture: Picture;
 }
+
+const MOST_RANKED = 10;
 
 export function status({ profile, authorizer }: Fleet, informers: readonly InformerStatus[]): Status {
   const { graph } = authorizer.landscape;
@@ -74,6 +80,12 @@ export async function overview(fleet: Fleet, params: URLSearchParams): Promise<O
   });
   const kinds = [...counts.keys()].sort().map((kind) => ({ kind, count: counts.get(kind) ?? 0 }));
   return { agents: pageOf(knownAgents(fleet), params), kinds };
+}
+
+export async function largestRisks(fleet: Fleet): Promise<Ranking> {
+  const { agents, credentials, notes } = await ranking(fleet);
+  const shared = credentials.slice(0, MOST_RANKED).filter((credential) => credential.agents.length > 1);
+  return { agents: agents.slice(0, MOST_RANKED), credentials: shared, notes };
 }
 
 /** Every word of `q` must occur, or name the object as kubectl does. `kind`, `namespace` and `name` are exact. `of` and `side` unfold a fan. */
@@ -168,12 +180,15 @@ function presenceOf({ authorizer: { landscape } }: Fleet, key: Vertex): ObjectAn
 
 export async function agent(fleet: Fleet, params: URLSearchParams): Promise<AccessAnswer> {
   const name = required(params, 'name');
-  const { objects, ...rest } = await access(fleet, parseCaller(fleet.profile, { agent: name }));
+  const { quarantine, ...rest } = await access(fleet, parseCaller(fleet.profile, { agent: name }));
+  const { objects, general } = quarantine ?? rest;
   const shared = objects.filter(({ sharedWith }) => sharedWith.length > 0);
   const credentials = objects.filter(({ credential }) => credential);
   const only = given(params, 'only');
   return {
     ...rest,
+    general,
+    quarantine: quarantine && describeQuarantine(quarantine),
     presence: presenceOf(fleet, agentVertex(fleet, name)),
     objects: pageOf(only === 'shared' ? shared : only === 'credentials' ? credentials : objects, params),
     credentials: credentials.length,

@@ -8,7 +8,7 @@ import { messageOf } from '../kube/errors.js';
 import { listen } from '../server/listen.js';
 import { loadAssets, type Asset } from './assets.js';
 import { decision, decisions, type DecisionSource } from './decision-answers.js';
-import { agent, object, overview, search, status } from './graph-answers.js';
+import { agent, largestRisks, object, overview, search, status } from './graph-answers.js';
 import { admitted, explanation } from './question-answers.js';
 
 export interface PageParts {
@@ -69,6 +69,7 @@ function mountQueries(app: Express, { fleet, informers, decisions: source, log }
   const queries: Record<string, (params: URLSearchParams) => unknown> = {
     status: () => status(fleet, informers()),
     overview: (params) => overview(fleet, params),
+    ranking: () => largestRisks(fleet),
     search: (params) => search(fleet, params),
     object: (params) => object(fleet, params),
     agent: (params) => agent(fleet, params),

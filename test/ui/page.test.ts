@@ -1,5 +1,7 @@
 import { expect } from 'chai';
 import { chromium } from 'playwright-core';
+import { Mirror } from '../../src/kube/mirror.js';
+import { quarantineObject } from '../../src/policy/quarantines.js';
 import { findBinary, needsBinaries } from '../support/binaries.js';
 import { exampleFleet } from '../support/example-fleet.js';
 import { onSecret, secretBinding, shoot } from '../support/gardener.js';
@@ -59,6 +61,22 @@ describe('the page in Chromium', () => {
   after(async () => {
     await browser?.close();
     server?.close();
+  });
+
+  it('ranks agents and shared credentials on its front, and says who is quarantined and why', async () => {
+    const stored = quarantineObject({ agent: 'edge-1', reason: AWKWARD_NAME, since: undefined });
+    const quarantines = new Mirror(fleet.authorizer.quarantines.intake);
+    quarantines.update(stored);
+    try {
+      await open('');
+      const ranking = await page.locator('#ranking').innerText();
+      expect(ranking).to.match(/edge-1 quarantined\s+0\s[^]*garden\/ingress-dns\s+2\s+aws, gcp/);
+      await page.locator('#ranking a', { hasText: 'edge-1' }).click();
+      await headed('edge-1');
+      expect(await page.getByRole('alert').innerText()).to.include('edge-1 is quarantined: ');
+    } finally {
+      quarantines.delete(stored);
+    }
   });
 
   it('leads from a search to an object and on to who can read it, by keyboard alone', async () => {

@@ -26,6 +26,7 @@ import {
 } from './dom.js';
 import { figure } from './drawing.js';
 import { field, fields, form, more, submit } from './forms.js';
+import { bindingParts } from './risk-views.js';
 
 const VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
 const PHRASES = { allow: 'may', 'no-opinion': 'may not', unavailable: 'gets no decision on' };
@@ -92,11 +93,12 @@ export function explanationParts(answer: Illustrated<Explanation>): Child[] {
       ['The object leads to', 'Through'],
       leadsTo.map(({ name, path }) => [agentLink(name), through(path)]),
     ),
+    ...bindingParts(answer.rbac),
     ...notes.map((note) => muted(`Note: ${note}`)),
   ];
 }
 
-function whoCanParts({ agents, everyAgent, unknownAgents, asked, picture, notes }: Illustrated<WhoCan>): Child[] {
+function whoCanParts({ agents, everyAgent, unknownAgents, asked, picture, rbac, notes }: Illustrated<WhoCan>): Child[] {
   const some =
     agents.length === 0 && !unknownAgents
       ? 'No agent'
@@ -111,6 +113,7 @@ function whoCanParts({ agents, everyAgent, unknownAgents, asked, picture, notes 
     heading(`${everyAgent ? 'Every agent' : some} may ${asked}`),
     unknownAgents && notice('Any agent that the graph does not know may too, whatever its name'),
     rows.length > 0 && card('', figure(picture), table(['Agent', 'Rule', 'Through', 'Enforce refuses by'], rows)),
+    ...bindingParts(rbac),
     ...notes.map((note) => muted(`Note: ${note}`)),
   ];
 }

@@ -26,6 +26,7 @@ import {
   type Child,
 } from './dom.js';
 import { figure } from './drawing.js';
+import { bindingParts, rankingCard } from './risk-views.js';
 
 const REACH = '#reach';
 const PRESENCES = {
@@ -41,6 +42,7 @@ export async function fleetView(status: Status): Promise<Child[]> {
     muted(
       `${counted(agents.total, 'agent')}, ${counted(status.vertices, 'object')} and ${counted(status.edges, 'edge')}`,
     ),
+    status.current && rankingCard(),
     card('Agents', row(...agents.items.map((name) => chip(href('/agent', { name }), name))), pager(agents)),
     card(
       'Objects',
@@ -102,7 +104,7 @@ export async function objectView({ agentKind }: Status): Promise<Child[]> {
 }
 
 export async function agentView({ agentKind }: Status): Promise<Child[]> {
-  const { agent, presence, objects, credentials, shared, general, notes, picture } = await ask<AccessAnswer>('agent');
+  const { agent, presence, objects, credentials, shared, general, quarantine, rbac, notes, picture } = await ask<AccessAnswer>('agent');
   const tab = (only: string | undefined, text: string): HTMLElement => {
     const isCurrent = (params.get('only') ?? undefined) === only;
     return element(
@@ -122,6 +124,7 @@ export async function agentView({ agentKind }: Status): Promise<Child[]> {
   ]);
   return [
     heading(muted(`${agentKind} `), agent),
+    quarantine && notice(`${quarantine}. seedgate allows it nothing; below is what it would reach otherwise`, 'no'),
     presence === 'absent' &&
       notice(`There is no such ${agentKind}. Below is what an agent of this name would get`, 'no'),
     presence === 'referenced' && notice(PRESENCES.referenced),
@@ -142,7 +145,8 @@ export async function agentView({ agentKind }: Status): Promise<Child[]> {
       ),
     ),
     card('Beyond these objects', table(['Resource', 'Verbs', 'Subresources', 'When', 'Enforce withdraws by'], rights)),
-    ...notes.map((note) => notice(note)),
+    card('What RBAC adds', ...bindingParts(rbac)),
+    ...notes.filter((note) => note !== quarantine).map((note) => notice(note)),
   ];
 }
 
