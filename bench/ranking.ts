@@ -14,7 +14,13 @@ writeFileSync(dump, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
 
 for (const profile of ['gardener-1.71', 'gardener-1.149']) {
   for (const who of ['seed-0', '--all']) {
-    const words = [join(PROJECT_ROOT, 'dist/cli/main.js'), 'access', who, `--profile=${profile}`, `--from-files=${dump}`];
+    const words = [
+      join(PROJECT_ROOT, 'dist/cli/main.js'),
+      'access',
+      who,
+      `--profile=${profile}`,
+      `--from-files=${dump}`,
+    ];
     const startedAt = performance.now();
     const [headline] = execFileSync(process.execPath, words, { encoding: 'utf8', maxBuffer: Infinity }).split('\n');
     report(`${profile}, access ${who}`, `${((performance.now() - startedAt) / 1_000).toFixed(1)} s: ${headline}`);

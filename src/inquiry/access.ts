@@ -215,7 +215,11 @@ function sharersOf(fleet: Fleet, survey: Survey, key: Vertex, agent: Agent, ever
     survey.actions.some((action) =>
       isParticular(survey, allowing(fleet, { ...user, attributes: { ...object, ...action } })),
     );
-  const namesakes = [...namesWithin(object)].filter((name) => graph.has(agentVertex(fleet, name)));
+  // A bootstrap token's name has room only for a hash of the agent's.
+  const namesakes =
+    object.namespace === 'kube-system'
+      ? everyAgent()
+      : [...namesWithin(object)].filter((name) => graph.has(agentVertex(fleet, name)));
   // A grant that names the object for a stranger names it for all who meet its needs.
   const stranger = { ...agent, name: STRANGER };
   const others = grantsNaming(survey, object, stranger).flatMap(({ needs, subject }) =>

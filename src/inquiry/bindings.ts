@@ -104,7 +104,9 @@ export class AgentBindings {
 
 export function unreadBindings({ rbac }: Fleet): string | undefined {
   const isBare = rbac?.source.areFiles && rbac.bindings.length === 0;
-  const why = rbac ? (rbac.source.unread ?? (isBare && 'the files hold none')) : 'they come only from files, or from a hub that is read once';
+  const why = rbac
+    ? (rbac.source.unread ?? (isBare && 'the files hold none'))
+    : 'they come only from files, or from a hub that is read once';
   return why ? `RBAC may allow more, as bindings could not be read: ${why}` : undefined;
 }
 

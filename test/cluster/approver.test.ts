@@ -4,19 +4,21 @@ import { pino } from 'pino';
 import { Approver } from '../../src/certificates/approver/approver.js';
 import { progressOf } from '../../src/certificates/signing-requests.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
+import { liftQuarantine, placeQuarantine } from '../../src/install/quarantine/store.js';
 import { pathOf } from '../../src/kube/client.js';
-import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS } from '../../src/kube/resources.js';
+import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, CLUSTER_ROLES } from '../../src/kube/resources.js';
 import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../../src/products/gardener/resources.js';
 import { tokenSecretName } from '../../src/products/gardener/v1.149.js';
 import { CLUSTERS } from '../../src/products/karmada/resources.js';
 import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';
-import { approvalPolicy, Spoke, startApprover, whoIs } from '../support/certificate-ends.js';
+import { approvalPolicy, approverKubeconfig, Spoke, startApprover, whoIs } from '../support/certificate-ends.js';
 import { karmadaSubject, seedSubject, signingRequest } from '../support/certificate-requests.js';
 import { managedSeed, seed } from '../support/gardener.js';
 import { hubAudit } from '../support/hub-audit.js';
 import { Hub, statusOf } from '../support/hub.js';
 import { eventually } from '../support/processes.js';
+import { jsonLines, startSeedgate } from '../support/seedgate.js';
 import { bootstrapKubeconfig, requesterRules, startSigner } from '../support/signer.js';
 
 describe('the approver, with kube-controller-manager signing', () => {
@@ -154,6 +156,30 @@ describe('the approver, with kube-controller-manager signing', () => {
       await hub.grant('approver-karmada', rules);
       await reported(approver, 'held-up', 'approve');
       expect(approver.reportsOn('held-up')).to.have.length(2);
+    });
+
+    it("gives a quarantined cluster nothing until that is lifted, and still works under 0.1.0's RBAC", async () => {
+      const flags = [`--kubeconfig=${await approverKubeconfig(hub, 'karmada')}`, '--bind-address=127.0.0.1'];
+      await placeQuarantine(hub.admin, 'cut-off', 'stolen');
+      const approver = startSeedgate(['approve', '--profile=karmada', '--health-port=0', ...flags]);
+      approvers.push(approver);
+      const recorded = (name, decision) =>
+        approver.until(() => {
+          const own = jsonLines(approver.stdout).filter(({ request }) => request.name === name);
+          return own.find((record) => record.decision === decision).rule;
+        });
+      await submit(hub.admin, 'cut-off', karmadaSubject('cut-off'));
+      expect(await recorded('cut-off', 'no-opinion')).to.equal('quarantine');
+      expect(await phaseOf('cut-off')).to.equal('pending');
+      await liftQuarantine(hub.admin, 'cut-off');
+      await recorded('cut-off', 'allow');
+
+      await hub.grant('approver-karmada', approverPermissions(approvalPolicy('karmada')).slice(0, -1));
+      const client = await hub.clientFor('approver-karmada');
+      await eventually(async () => expect(await statusOf(client.get(CLUSTER_ROLES, { name: 'none' }))).to.equal(403));
+      await submit(hub.admin, 'older-rbac', karmadaSubject('older-rbac'));
+      await recorded('older-rbac', 'allow');
+      expect(approver.stderr).to.include('a quarantine would not be seen');
     });
 
     it('approves nothing in a dry run', async () => {

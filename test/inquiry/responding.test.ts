@@ -69,7 +69,13 @@ describe('bindings in answers', () => {
 
   it('stop no answer where one cannot be placed', async () => {
     const file = listOf({ ...binding('homeless', 'view', user('ann')), kind: 'RoleBinding' });
-    const { code, stdout } = await runSeedgate(['explain', ...CLOUD, '--agent=aws', ...GARDENER, `--from-files=${file}`]);
+    const { code, stdout } = await runSeedgate([
+      'explain',
+      ...CLOUD,
+      '--agent=aws',
+      ...GARDENER,
+      `--from-files=${file}`,
+    ]);
     expect(code).to.equal(0);
     expect(stdout).to.match(/could not be read: the RoleBinding at \S+more.json:1 lacks its name or namespace/);
   });
@@ -103,7 +109,8 @@ describe('a quarantine in answers', () => {
   it('turns every allow into no decision until the quarantines have been read', () => {
     const fleet = exampleFleet('gardener-1.71');
     fleet.authorizer.quarantines.areKnown = () => false;
-    const verdictIn = (namespace) => fleet.decide('aws', { verb: 'get', resource: 'secrets', namespace, name: 'a' }).verdict;
+    const verdictIn = (namespace) =>
+      fleet.decide('aws', { verb: 'get', resource: 'secrets', namespace, name: 'a' }).verdict;
     expect([verdictIn('seed-aws'), verdictIn('seed-gcp')]).to.deep.equal(['unavailable', 'no-opinion']);
   });
 });
@@ -147,14 +154,22 @@ describe('the ranking', () => {
 
   it('is a sheet with one row for each agent, in which no name is a formula', async () => {
     const odd = `--from-files=${listOf(secretBinding('odd'), shoot('odd', '=1+1,"x"'))}`;
-    const sheet = async (...words: string[]) => (await runSeedgate([...words, ...GARDENER, odd, '-o', 'csv'])).stdout.split('\n');
+    const sheet = async (...words: string[]) =>
+      (await runSeedgate([...words, ...GARDENER, odd, '-o', 'csv'])).stdout.split('\n');
     const [all, who, one] = await Promise.all([
       sheet('access', '--all'),
       sheet('who-can', 'get', 'secrets/odd', '--namespace=garden-dev'),
       sheet('access', 'aws'),
     ]);
-    expect(all.map((line) => line.replace(/,(\d|cred).*/, ''))).to.deep.equal(['agent', 'aws', 'gcp', `"'=1+1,""x"""`, '']);
-    expect(who[1]).to.match(/^"'=1\+1,""x""",seedgate,secrets\/path,Secret:garden-dev\/odd -> /);
+    expect(all.map((line) => line.replace(/,(\d|cred).*/, ''))).to.deep.equal([
+      'agent',
+      'aws',
+      'gcp',
+      `"'=1+1,""x"""`,
+      'aws-eu',
+      '',
+    ]);
+    expect(who[1]).to.match(/^"'=1\+1,""x""",seedgate,secrets\/path,"Secret:garden-dev\/odd -> /);
     expect(one.find((line) => line.includes('Secret:garden/ingress-dns'))).to.match(/^aws,seedgate,.*,true,gcp,$/);
   });
 });

@@ -104,7 +104,8 @@ export async function objectView({ agentKind }: Status): Promise<Child[]> {
 }
 
 export async function agentView({ agentKind }: Status): Promise<Child[]> {
-  const { agent, presence, objects, credentials, shared, general, quarantine, rbac, notes, picture } = await ask<AccessAnswer>('agent');
+  const { agent, presence, objects, credentials, shared, general, quarantine, rbac, notes, picture } =
+    await ask<AccessAnswer>('agent');
   const tab = (only: string | undefined, text: string): HTMLElement => {
     const isCurrent = (params.get('only') ?? undefined) === only;
     return element(

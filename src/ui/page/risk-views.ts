@@ -1,6 +1,20 @@
 import type { RbacAnswer } from '../../inquiry/bindings.js';
 import type { Ranking } from '../../inquiry/ranking.js';
-import { agentLink, ask, badge, card, element, failure, joined, muted, notice, number, objectLink, table, type Child } from './dom.js';
+import {
+  agentLink,
+  ask,
+  badge,
+  card,
+  element,
+  failure,
+  joined,
+  muted,
+  notice,
+  number,
+  objectLink,
+  table,
+  type Child,
+} from './dom.js';
 
 const MOST_NAMED = 5;
 

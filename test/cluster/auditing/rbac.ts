@@ -61,7 +61,7 @@ function randomRbac(seed: number) {
     binding('dangling', 'missing', subjects()),
     binding('local', 'direct', subjects(), 'one', 'Role'),
     binding('elsewhere', 'direct', subjects(), 'two', 'Role'),
-    binding('narrowed', 'direct', [...subjects(), { kind: 'ServiceAccount', name: 'bot' }], 'two'),
+    binding('narrowed', 'leaf', [...subjects(), { kind: 'ServiceAccount', name: 'bot' }], 'two'),
   ];
 }
 
@@ -77,14 +77,14 @@ export function describeRbac(gatedHub: () => GatedHub): void {
       ]);
       const verdicts = new Set<string>();
       try {
-        for (const seed of [100, 200, 300, 400]) {
+        for (const seed of [100, 200, 300, 400, 500, 600]) {
           const objects = randomRbac(seed);
           // The controller writes the same roles.
           await eventually(() => hub.apply(...objects));
           const files = new Rbac(withManifests(objects.map((object) => ({ ...object, object, origin: () => '' }))));
           await eventually(async () => {
             const live = new Rbac(await listRbac(hub.admin));
-            for (const { attributes, ...who } of fc.sample(question, { seed, numRuns: 150 })) {
+            for (const { attributes, ...who } of fc.sample(question, { seed, numRuns: 120 })) {
               const request = { ...authenticated(who.user, who.groups), attributes };
               const asked = { ['path' in attributes ? 'nonResourceAttributes' : 'resourceAttributes']: attributes };
               const spec = { ...request, attributes: undefined, ...asked };
