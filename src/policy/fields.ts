@@ -11,7 +11,9 @@ export const EACH = Symbol('each');
 const ILL_TYPED = 0;
 // No name or certificate request comes near this, and an agent could otherwise have a megabyte kept for each object.
 const LONGEST_TEXT = 16 * 1024;
-/** Stands for a value that was too long to keep. */
+// Kubernetes takes 10,000 levels, which would overflow the stack.
+const DEEPEST = 64;
+/** Stands for a value that was too long or too deep to keep. */
 export const TOO_LONG = -Number.MAX_VALUE;
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
@@ -152,11 +154,17 @@ export function shapeOf(paths: readonly string[]): Shape {
   return root;
 }
 
+function isDeep(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isDeep(inner, levels - 1));
+}
+
 // A value of the wrong form is kept as a small stand-in, so that reading it still gives a warning.
 function trim(value: unknown, shape: Shape): unknown {
   if (typeof value === 'string' && value.length > LONGEST_TEXT) return TOO_LONG;
   if (typeof value !== 'object' || value === null) return value;
-  if (shape.has(EVERYTHING)) return JSON.stringify(value).length > LONGEST_TEXT ? TOO_LONG : value;
+  if (shape.has(EVERYTHING))
+    return isDeep(value, DEEPEST) || JSON.stringify(value).length > LONGEST_TEXT ? TOO_LONG : value;
   const entryShape = shape.get(EACH);
   if (Array.isArray(value)) return entryShape ? value.map((entry) => trim(entry, entryShape)) : ILL_TYPED;
   // An expression may loop over a mapping's keys as it does over a list.

@@ -3,6 +3,7 @@ import type { ApiResource } from '../kube/objects.js';
 import { isWithin } from '../policy/fields.js';
 import { pathsReadBy, SELF } from '../policy/relations.js';
 import { hasSubresource, hasVerb } from '../policy/rule-table.js';
+import { pathsUnder } from './cel/expressions.js';
 import type { CompiledAdmission } from './compile/admission.js';
 import type { CompiledEdge } from './compile/edges.js';
 import type { CompiledGrant } from './compile/grants.js';
@@ -89,9 +90,14 @@ function hidingRole({ entry: { kind, role, place } }: CompiledGrant, { sections 
   ];
 }
 
-function writableField({ entry, resource, relations }: CompiledEdge, parts: Parts): string[] {
-  const fields = relations.flatMap(pathsReadBy).filter((path) => !GIVEN_FIELDS.test(path));
-  for (const { grant, entry: granted } of parts.grants.filter((compiled) => compiled.resource === resource)) {
+function writableField({ entry, resource: owner, relations, expressions }: CompiledEdge, parts: Parts): string[] {
+  const reads = expressions.flatMap((expression) => expression.reads);
+  for (const { grant, resource, entry: granted } of parts.grants) {
+    // The edge rests on its own object, and on those that it looks up.
+    const fields = [
+      ...(resource === owner ? relations.flatMap(pathsReadBy) : []),
+      ...pathsUnder(granted.kind, reads),
+    ].filter((path) => !GIVEN_FIELDS.test(path));
     for (const [verb, operation] of WRITES.filter(([verb]) => hasVerb(grant, verb))) {
       const field = fields.find((path) =>
         (operation === 'UPDATE' && STATUS_FIELDS.test(path) ? ['', 'status'] : ['']).some(

@@ -156,6 +156,11 @@ describe('the warnings about a profile file', () => {
     expect(told(on('Secret'))).to.deep.equal([]);
   });
 
+  it('name an edge that looks up a field that the agent can write', () => {
+    const edges = [{ ...TO_SECRET, when: "hub.get('Site', object.spec.site).value().spec.approved" }];
+    expect(warnings([write('patch', { kind: 'Site' })], undefined, edges)).to.include('patch spec.approved');
+  });
+
   it('name finalizers that nothing tells from other changes, and a grant that never holds', () => {
     const edges = [{ ...TO_SECRET, use: 'finalizers' }];
     expect(warnings([{ ...GET, verbs: ['patch'] }], undefined, edges)).to.include('may change all of such a Secret');

@@ -115,6 +115,14 @@ describe('an expression that fails', () => {
     expect(answers()).to.deep.equal([false, true, true]);
   });
 
+  it('is one that reads into a value that is no mapping, or one that is nested without end', () => {
+    const edges = [TO_SITE, { ...TO_SECRET, when: "object.spec.?mode.?name.orValue('') != 'off'" }];
+    const offline = new Offline(acme({ grants: [BY_PATH], edges }));
+    const mayGet = (mode) => offline.apply(backup({ ...KEYED.spec, mode })).allows('east', onSecret('get'));
+    const name = JSON.parse('['.repeat(9_000) + ']'.repeat(9_000));
+    expect([undefined, {}, 'off', ['off'], { name }].map(mayGet)).to.deep.equal([true, true, false, false, false]);
+  });
+
   it('leaves no object of a kind absent where it was to give their names', () => {
     const variables = { key: { expression: 'object.spec.keys[0]' } };
     const edges = [{ ...TO_SECRET, from: 'Secret:ops/{variables.key}' }];

@@ -160,7 +160,8 @@ const profiles = new Map();
 
 function compiled(name: string, options: object) {
   const key = JSON.stringify([name, options]);
-  if (!profiles.has(key)) profiles.set(key, profileNamed(name, new Map(Object.entries(options))));
+  if (!profiles.has(key) || !GARDENER_PROFILES.includes(name))
+    profiles.set(key, profileNamed(name, new Map(Object.entries(options))));
   return profiles.get(key);
 }
 
@@ -171,9 +172,9 @@ export class OfflineGarden extends Offline {
   failure: Error | undefined;
   grace: Grace | undefined;
 
-  constructor(profile: string, hardening = 'audit', options = {}) {
+  constructor(profile: string, hardening = 'audit', options = {}, extended = profile) {
     super(compiled(profile, options), hardening);
-    this.apply(...fleetOf(profile).objects);
+    this.apply(...fleetOf(extended).objects);
   }
 
   apply(...objects): this {

@@ -1,4 +1,4 @@
-import { kindsOf, type ApiResource } from '../../kube/objects.js';
+import { kindsOf } from '../../kube/objects.js';
 
 const core = kindsOf('core.gardener.cloud', 'v1beta1');
 const operations = kindsOf('operations.gardener.cloud', 'v1alpha1');
@@ -8,17 +8,11 @@ const seedManagement = kindsOf('seedmanagement.gardener.cloud', 'v1alpha1');
 export const BACKUP_BUCKETS = core('BackupBucket', 'backupbuckets', 'cluster');
 export const BACKUP_ENTRIES = core('BackupEntry', 'backupentries', 'namespaced');
 export const BASTIONS = operations('Bastion', 'bastions', 'namespaced');
-export const CLOUD_PROFILES = core('CloudProfile', 'cloudprofiles', 'cluster');
-export const CONTROLLER_DEPLOYMENTS = core('ControllerDeployment', 'controllerdeployments', 'cluster');
-export const CONTROLLER_DEPLOYMENTS_V1: ApiResource = { ...CONTROLLER_DEPLOYMENTS, version: 'v1' };
 export const CONTROLLER_INSTALLATIONS = core('ControllerInstallation', 'controllerinstallations', 'cluster');
-export const CONTROLLER_REGISTRATIONS = core('ControllerRegistration', 'controllerregistrations', 'cluster');
 export const CREDENTIALS_BINDINGS = security('CredentialsBinding', 'credentialsbindings', 'namespaced');
-export const EXPOSURE_CLASSES = core('ExposureClass', 'exposureclasses', 'cluster');
 export const GARDENLETS = seedManagement('Gardenlet', 'gardenlets', 'namespaced');
 export const INTERNAL_SECRETS = core('InternalSecret', 'internalsecrets', 'namespaced');
 export const MANAGED_SEEDS = seedManagement('ManagedSeed', 'managedseeds', 'namespaced');
-export const NAMESPACED_CLOUD_PROFILES = core('NamespacedCloudProfile', 'namespacedcloudprofiles', 'namespaced');
 export const PROJECTS = core('Project', 'projects', 'cluster');
 export const SECRET_BINDINGS = core('SecretBinding', 'secretbindings', 'namespaced');
 export const SEEDS = core('Seed', 'seeds', 'cluster');

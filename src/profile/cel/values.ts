@@ -1,5 +1,5 @@
 import { Optional } from '@marcbachmann/cel-js';
-import { valueAt, type ApiResource } from '../../kube/objects.js';
+import { isRecord, valueAt, type ApiResource } from '../../kube/objects.js';
 import { EACH, EVERYTHING, parseTime, shapeOf, TOO_LONG, type Shape } from '../../policy/fields.js';
 import type { World } from '../../policy/relations.js';
 
@@ -24,7 +24,10 @@ export class Meter {
   convert(value: unknown, shape: Shape): unknown {
     this.spent += 1 + (typeof value === 'string' ? value.length / this.charactersPerValue : 0);
     if (this.spent > this.limit) throw new Error(`its input is too large: the limit is ${this.limit} values`);
-    if (value === TOO_LONG) throw new Error('it reads a value that is longer than 16 KiB');
+    if (value === TOO_LONG) throw new Error('it reads a value that is longer than 16 KiB, or deeper than 64 levels');
+    // cel-js would take the field for absent, and so give the default of an orValue.
+    const wantsFields = !shape.has(EVERYTHING) && shape.size > Number(shape.has(EACH));
+    if (wantsFields && !isRecord(value ?? {})) throw new Error('it reads a field of a value that is no mapping');
     if (Number.isSafeInteger(value)) return BigInt(value as number);
     if (typeof value !== 'object' || value === null) return value ?? null;
     const whole = shape.has(EVERYTHING) ? WHOLE : undefined;

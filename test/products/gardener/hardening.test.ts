@@ -20,6 +20,7 @@ import { additions, authorizerHoles } from '../../support/gardener-questions.js'
 import { admissionHoles, ownWrites } from '../../support/gardener-writes.js';
 import { managedSeed, seed } from '../../support/gardener.js';
 import { Offline } from '../../support/offline.js';
+import { PROFILE_FILE, profileOf } from '../../support/profile-files.js';
 
 const outcome = ({ verdict, hardening }) => (hardening ? `${verdict} ${hardening}` : verdict);
 
@@ -149,6 +150,18 @@ for (const profile of GARDENER_PROFILES) {
       const options = { 'generated-secret-namespace': 'backups' };
       expect(await inEachMode(creating('backups'), options)).to.deep.equal(ALWAYS);
       expect(await inEachMode(creating('garden'), options)).to.deep.equal(closedBy('unchecked-secret'));
+    });
+
+    it('checks a reference that an extending file computes', async () => {
+      const variables = { key: { expression: 'object.spec.key' } };
+      const edges = [{ on: 'Seed', id: 'key', from: 'Secret:garden/{variables.key}', use: 'read' }];
+      profileOf({ version: 1, name: 'more', extends: profile, variables, edges });
+      const garden = new OfflineGarden(PROFILE_FILE, 'enforce', {}, profile);
+      const creating = async (spec) => outcome(await garden.admit({ by: 'new', object: seed('new', { spec }) }));
+      expect([await creating({}), await creating({ key: 'any' })]).to.deep.equal([
+        'allow',
+        'deny self-granted-reference',
+      ]);
     });
 
     it('names the option that lifts a refusal', async () => {

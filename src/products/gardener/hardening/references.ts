@@ -2,7 +2,7 @@ import { kindOf, type Vertex } from '../../../graph/vertex.js';
 import type { ApiResource } from '../../../kube/objects.js';
 import { SECRETS } from '../../../kube/resources.js';
 import type { Fields } from '../../../policy/fields.js';
-import { FailedExpression, SELF, type Relation, type Use, type WatchedKind } from '../../../policy/relations.js';
+import { FailedExpression, SELF, type Use, type WatchedKind } from '../../../policy/relations.js';
 import { EMPTY_WORLD } from '../admission/judging.js';
 import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../resources.js';
 
@@ -36,13 +36,13 @@ export function referencesOf(watched: readonly WatchedKind[], resource: ApiResou
   if (!kind || kind.only?.matches(object.name) === false) return references;
 
   for (const relation of kind.relations) {
-    const { from } = relation;
+    const { from, when } = relation;
     // An end that follows from the object's name, or from the UID that the API server gives it, is not the writer's to choose.
     if (from === SELF || from.reads.every((path) => path === 'metadata.uid')) continue;
-    const isDormant = !isInForce(relation, object);
+    const isDormant = !unlessFailed(() => when.every((condition) => condition.holds(object, EMPTY_WORLD)));
     // Elsewhere a condition says what sort of object a name means, so a relation that it stops names nothing.
     if (isDormant && template === undefined) continue;
-    for (const target of from.vertices(object, EMPTY_WORLD)) {
+    for (const target of unlessFailed(() => from.vertices(object, EMPTY_WORLD)) ?? []) {
       references.push({ field: relation.field, target, verb: verbOf(relation.use, target), isDormant });
     }
   }
@@ -53,15 +53,18 @@ export function referencesOf(watched: readonly WatchedKind[], resource: ApiResou
 export function holdersOf(watched: readonly WatchedKind[], resource: ApiResource, object: Fields): Vertex[] {
   const relations = watched.find((kind) => kind.resource.kind === resource.kind)?.relations ?? [];
   return relations.flatMap(({ from, to, field }) =>
-    from === SELF && to !== SELF && field.startsWith('spec.') ? to.vertices(object, EMPTY_WORLD) : [],
+    from === SELF && to !== SELF && field.startsWith('spec.')
+      ? (unlessFailed(() => to.vertices(object, EMPTY_WORLD)) ?? [])
+      : [],
   );
 }
 
-function isInForce({ when }: Relation, object: Fields): boolean {
+/** An expression that fails gives no edge in the graph either. */
+function unlessFailed<T>(derive: () => T): T | undefined {
   try {
-    return when.every((condition) => condition.holds(object, EMPTY_WORLD));
+    return derive();
   } catch (error) {
-    if (error instanceof FailedExpression) return false;
+    if (error instanceof FailedExpression) return undefined;
     throw error;
   }
 }
