@@ -147,6 +147,7 @@ grants:
   - kind: ClusterRegistration
     id: renew
     verbs: [renew]
+    unchecked: renew is a verb of OCM's own.
     subresources: [clientcertificates]
     when: { text: 'without a name, or named {agent}', expression: "request.name in ['', agent]" }
     needs: accepted

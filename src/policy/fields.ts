@@ -72,6 +72,11 @@ export class Fields {
     return this.values(path).length > 0;
   }
 
+  /** Absent or empty, which a value of the wrong type is not. */
+  isBlank(path: string): boolean {
+    return this.values(path).every((value) => value === '');
+  }
+
   text(path: string): string | undefined {
     return this.texts(path)[0];
   }
@@ -101,7 +106,7 @@ export class Fields {
 
   /** Like `text`, but reports an absent value too. */
   requiredText(path: string): string | undefined {
-    if (this.values(path).every((value) => value === '')) this.warn(path, 'is missing');
+    if (this.isBlank(path)) this.warn(path, 'is missing');
     return this.text(path);
   }
 

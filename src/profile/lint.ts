@@ -33,6 +33,8 @@ const WRITES = [
 const GIVEN_FIELDS = /^(metadata\.(name|namespace|uid|\w+Timestamp)|spec\.username)\b/;
 /** An update of a status may change the metadata too. */
 const STATUS_FIELDS = /^(status|metadata)\b/;
+const KNOWN_VERBS =
+  /^(get|list|watch|create|update|patch|delete(collection)?|approve|attest|bind|escalate|impersonate|sign|use)$/;
 const SILENCER = 'or say why none is needed in "unchecked"';
 
 /** Throws where a name leads nowhere, since the rule that it stands in would silently be another. */
@@ -47,7 +49,7 @@ export function checkReferences(parts: Parts): void {
   for (const { hardening: id } of admission.flatMap(({ rules }) => rules)) {
     if (id !== undefined) sections.place.at('hardening').find(ids, id, "rule for the plug-in's hardening");
   }
-  const named = kindsAt(['on', 'from', 'to'], parts);
+  const named = new Set(linksOf(parts).flatMap(({ on, from, to }) => [...on, ...from, ...to]));
   for (const compiled of [...parts.grants, ...hardening.flatMap(({ grants }) => grants)]) {
     const kind = subjectKindOf(compiled);
     if (compiled.grant.needs === 'absence' && !named.has(kind)) {
@@ -57,25 +59,30 @@ export function checkReferences(parts: Parts): void {
 }
 
 export function warningsOf(parts: Parts): string[] {
-  const starts = kindsAt(['from'], parts).add(parts.sections.agentKind);
+  const starts = kindsLeadingToAgent(parts);
   return [
     ...parts.grants.flatMap((grant) =>
-      grant.entry.unchecked ? [] : [...uncheckedCreate(grant, parts), ...hidingRole(grant, parts)],
+      grant.entry.unchecked ? [] : [...uncheckedCreate(grant, parts), ...hidingRole(grant, parts), ...oddVerbs(grant)],
     ),
+    ...parts.ownAdmission.flatMap((rule) => oddSubresources(rule, parts)),
     ...parts.edges.flatMap((edge) =>
-      edge.entry.unchecked ? [] : [...writableField(edge, parts), ...uncheckedFinalizers(edge, parts)],
+      edge.entry.unchecked
+        ? []
+        : [...writableField(edge, parts), ...chosenName(edge, parts), ...uncheckedFinalizers(edge, parts)],
     ),
     ...parts.grants
       .filter((compiled) => compiled.grant.needs === 'path' && !starts.has(subjectKindOf(compiled)))
-      .map((compiled) => compiled.entry.place.says(`never holds, as no edge starts at a ${subjectKindOf(compiled)}`)),
+      .map((compiled) =>
+        compiled.entry.place.says(
+          `never holds, as no edges lead from a ${subjectKindOf(compiled)} to a ${parts.sections.agentKind}`,
+        ),
+      ),
   ];
 }
 
-function uncheckedCreate({ grant, resource, entry }: CompiledGrant, parts: Parts): string[] {
-  // A create has no name, unless it is of a subresource.
-  const needsName = (grant.needs === 'path' && !grant.subject) || (Array.isArray(entry.names) && !entry.orUnnamed);
-  if (needsName || !hasVerb(grant, 'create') || !hasSubresource(grant, '')) return [];
-  if (rulesOn(resource, '', 'CREATE', entry.role, parts).length > 0) return [];
+function uncheckedCreate(compiled: CompiledGrant, parts: Parts): string[] {
+  const { resource, entry } = compiled;
+  if (!createsAnyName(compiled) || rulesOn(resource, '', 'CREATE', entry.role, parts).length > 0) return [];
   return [
     entry.place.says(`an agent may create any ${entry.kind}, whatever it holds; add an admission rule, ${SILENCER}`),
   ];
@@ -115,6 +122,44 @@ function writableField({ entry, resource: owner, relations, expressions }: Compi
     }
   }
   return [];
+}
+
+/** Whoever creates an object chooses its name, and with it all that is named after that. */
+function chosenName({ entry, resource }: CompiledEdge, parts: Parts): string[] {
+  if (![entry.from].flat().some((end) => typeof end === 'string' && end.includes('{name}'))) return [];
+  const open = parts.grants.find(
+    (compiled) =>
+      compiled.resource === resource &&
+      !compiled.entry.unchecked &&
+      createsAnyName(compiled) &&
+      !rulesOn(resource, '', 'CREATE', compiled.entry.role, parts).some((rule) =>
+        checks(rule, 'metadata.name', entry.place, parts),
+      ),
+  );
+  if (!open) return [];
+  const how = `${labelOf(open.entry)} lets an agent choose a new object's name, and so this edge`;
+  return [entry.place.says(`${how}; add an admission rule that checks the name, ${SILENCER}`)];
+}
+
+/** A create has no name, unless it is of a subresource. */
+function createsAnyName({ grant, entry }: CompiledGrant): boolean {
+  const needsName = (grant.needs === 'path' && !grant.subject) || (Array.isArray(entry.names) && !entry.orUnnamed);
+  return !needsName && hasVerb(grant, 'create') && hasSubresource(grant, '');
+}
+
+function oddVerbs({ entry: { verbs, place } }: CompiledGrant): string[] {
+  return (verbs === 'any' ? [] : verbs.filter((verb) => !KNOWN_VERBS.test(verb))).map((verb) =>
+    place.at('verbs').says(`Kubernetes has no verb ${verb}; if your API has, say so in "unchecked"`),
+  );
+}
+
+/** A misspelt one would leave the writes that were meant unchecked. */
+function oddSubresources({ entry, rule }: CompiledAdmission, { grants }: Parts): string[] {
+  const isGranted = (name: string): boolean =>
+    grants.some(({ grant, resource }) => resource === rule.resource && hasSubresource(grant, name));
+  return (entry.subresources ?? [])
+    .filter((name) => name !== '' && name !== 'status' && !isGranted(name))
+    .map((name) => entry.place.at('subresources').says(`no grant on ${entry.kind} has the subresource ${name}`));
 }
 
 /** The authorizer cannot tell a change of the finalizers from any other. */
@@ -169,15 +214,21 @@ function subjectKindOf({ grant, resource }: CompiledGrant): string {
   return grant.subject?.kind ?? resource.kind;
 }
 
-function kindsAt(sides: readonly ('on' | 'from' | 'to')[], { edges }: Parts): Set<string> {
-  return new Set(
-    edges.flatMap(({ entry, relations }) =>
-      relations.flatMap((relation) =>
-        sides.flatMap((side) => {
-          const end = side === 'on' ? SELF : relation[side];
-          return end === SELF ? entry.on : end.kinds;
-        }),
-      ),
-    ),
+/** The kinds at the two ends of each relation. */
+function linksOf({ edges }: Parts): Record<'on' | 'from' | 'to', readonly string[]>[] {
+  return edges.flatMap(({ entry: { on }, relations }) =>
+    relations.map(({ from, to }) => ({
+      on: [on],
+      from: from === SELF ? [on] : from.kinds,
+      to: to === SELF ? [on] : to.kinds,
+    })),
   );
+}
+
+function kindsLeadingToAgent(parts: Parts): Set<string> {
+  const [kinds, links] = [new Set([parts.sections.agentKind]), linksOf(parts)];
+  for (const kind of kinds) {
+    for (const { from, to } of links) if (to.includes(kind)) from.forEach((start) => kinds.add(start));
+  }
+  return kinds;
 }

@@ -68,7 +68,7 @@ function readSections(nameOrPath: string, isBuiltIn: boolean, builtIns: BuiltIns
   const source = isBuiltIn ? builtInSource(nameOrPath) : readVersionedFile(nameOrPath, 'profile');
   const document = isBuiltIn ? (source.value as ProfileDocument) : validated(source, profileSchema());
   if (document.extends === undefined) return sectionsOf(source, document);
-  if (![...names, ...parts].includes(document.extends)) {
+  if (!names.includes(document.extends) && !(parts.includes(document.extends) && document.plugin)) {
     throw new Place(source).at('extends').error(`must be a built-in profile: ${names.join(', ')}`);
   }
   return sectionsOf(source, document, readSections(document.extends, true, builtIns));

@@ -22,11 +22,17 @@ export function profileSchema() {
   const filled = text.min(1, 'must not be empty');
   const id = text.regex(/^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/, 'must be lower-case letters, digits, dots and dashes');
   const kind = text.regex(/^[A-Z][A-Za-z0-9]*$/, 'must be the name of a kind, such as Secret');
-  const verb = text.regex(/^[a-z][-a-z]*$/, 'must be a lower-case verb; for all of them write "verbs: any"');
-  const subresource = text.regex(/^([a-z][-a-z0-9]*)?$/, "must be a subresource, or '' for the resource itself");
+  const verb = text.regex(/^(?!any$)[a-z][-a-z]*$/, 'must be a lower-case verb; for all of them write "verbs: any"');
+  const subresource = text.regex(
+    /^(?!any$)([a-z][-a-z0-9]*)?$/,
+    "must be a subresource, or '' for the resource itself",
+  );
   const subject = text.regex(/^[^\p{C}'\\*]+$/u, 'must be a name without quotes, backslashes or *');
   const choice = z.record(id, oneOrMore(filled)).describe('Counts only while these options have one of these values');
-  const condition = z.union([filled, z.strictObject({ expression: filled, text, if: choice.optional() })]);
+  const condition = z.union(
+    [filled, z.strictObject({ expression: filled, text, if: choice.optional() })],
+    'must be CEL, in quotes',
+  );
   const when = oneOrMore(condition).describe('CEL conditions, which must all hold').optional();
   const names = listOf(filled).describe('Templates of NAMESPACE/NAME, or of NAME for a cluster-scoped kind');
   const role = id.describe('Only for callers in this role').optional();
@@ -177,7 +183,7 @@ export function profileSchema() {
   });
 
   const sections = z.strictObject({
-    extends: id.describe('A built-in profile'),
+    extends: filled.describe('A built-in profile'),
     plugin: id.describe("Built-in code for a product's certificates, admission and wording"),
     agentKind: kind.describe('The cluster-scoped kind that stands for an agent, at which paths end'),
     options: z.record(id, option),

@@ -48,6 +48,17 @@ describe('a mistake in a profile file', () => {
     [grant({ needs: 'pth' }), 'there is no need pth'],
     [grant({ needs: null }), 'needs: has no value'],
     [grant({ verbs: ['*'] }), 'verbs: any'],
+    [grant({ verbs: ['any'] }), 'for all of them write'],
+    [grant({ verbs: ['get', 'list'], needs: 'absence' }), 'cannot justify a list or watch'],
+    [grant({ names: ['ops/${agent}'] }), 'is written without $'],
+    [grant({ when: true }), 'grants[0].when: '],
+    [edge({ from: 'Secret:ops/{spec.keys[0]}' }), 'spec.keys[0] is not a path'],
+    [edge({ where: { 'object.spec.hold': [''] } }), 'object.spec.hold is not a path'],
+    [edge({ where: { "metadata.labels['hold']": [''] } }), "labels['hold'] is not a path"],
+    [{ admission: [rule({ subresources: ['any'], mayChange: [] })] }, 'must be a subresource'],
+    [{ admission: [rule({ operations: ['DELETE'], requires: 'has(object.spec)' })] }, 'a DELETE has no object'],
+    [{ admission: [rule({ operations: ['CREATE'], requires: 'has(oldObject.spec)' })] }, 'a CREATE has no oldObject'],
+    [{ plugin: 'ocm' }, 'plugin: there is no option addon-subjects'],
     [grant({ role: 'extension' }), 'there is no role extension'],
     [grant({ names: [] }), 'must not be an empty list'],
     [grant({ names: ['{agent}'] }), 'a Secret is named as NAMESPACE/NAME'],
@@ -98,6 +109,8 @@ describe('a mistake in a profile file', () => {
 
   for (const [sections, message] of [
     [{ extends: 'nothing' }, 'must be a built-in profile'],
+    [{ extends: './sites.yaml' }, 'extends: must be a built-in profile'],
+    [{ extends: 'gardener-common' }, 'must be a built-in profile: '],
     [{ agentKind: 'Site' }, 'comes from karmada'],
     [{ hardening: [{ id: 'hole', adds: true }] }, 'there is no hole to add to'],
     [{ hardening: [{ id: 'hole' }] }, 'hardening[0].text: is required'],
@@ -147,6 +160,28 @@ describe('the warnings about a profile file', () => {
     const edges = [{ on: 'Seed', id: 'note', from: 'Secret:garden/{metadata.annotations.key}', use: 'read' }];
     const { warnings } = profileOf({ version: 1, name: 'more', extends: 'gardener-1.149', edges });
     expect(warnings.join()).to.include('lets an agent create metadata.annotations.key');
+  });
+
+  it('name an edge to what is named after an object that the agent can create', () => {
+    const edges = [{ ...TO_SECRET, from: 'Secret:{namespace}/{name}' }];
+    const under = (more) => warnings([write('create')], [rule({ operations: ['CREATE'], ...more })], edges);
+    expect(under({ requires: 'object.spec.site == agent' })).to.include("choose a new object's name");
+    for (const tight of [
+      { names: ['ops/{agent}'] },
+      { requires: 'request.name == agent' },
+      { requires: 'object.metadata.name == agent' },
+    ]) {
+      expect(under(tight)).to.equal('');
+    }
+  });
+
+  it('name a verb or subresource that looks misspelt, and an edge that points away from the agent', () => {
+    expect(warnings([write('gett')])).to.include('Kubernetes has no verb gett');
+    const status = [write('patch', { subresources: ['status'] })];
+    expect(warnings(status, [rule({ subresources: ['staus'], mayChange: [] })])).to.include('the subresource staus');
+    expect(warnings([GET], undefined, [TO_SECRET, TO_SITE])).to.equal('');
+    const reversed = { ...TO_SITE, to: undefined, from: TO_SITE.to };
+    expect(warnings([GET], undefined, [TO_SECRET, reversed])).to.include('no edges lead from a Secret to a Site');
   });
 
   it("name a role's grant that hides those of the extended profile", () => {

@@ -56,6 +56,14 @@ describe("a profile file's edges", () => {
     expect(['get', 'patch'].map((verb) => offline.decide('east', onSecret(verb)).path.length)).to.deep.equal([1, 2]);
   });
 
+  it('take a field for absent in "where" only if it holds nothing', () => {
+    const offline = new Offline(acme({ edges: [{ ...TO_SITE, where: { 'spec.hold': [''] } }] }));
+    const edgesWith = (hold) => offline.apply(backup({ site: 'east', hold })).edges().length;
+    expect([undefined, '', 'yes', true, { by: 'audit' }, 'x'.repeat(20_000)].map(edgesWith)).to.deep.equal([
+      1, 1, 0, 0, 0, 0,
+    ]);
+  });
+
   it('let no text in a field name another namespace or kind', () => {
     const edges = [{ ...TO_SECRET, from: ['Secret:{spec.home}/{spec.name}', { ref: 'spec', kind: 'ConfigMap' }] }];
     const offline = new Offline(acme({ edges }));
@@ -83,7 +91,11 @@ describe("a profile file's edges", () => {
     expect([...new Set(offline.profile.watched.flatMap(pathsKeptOf))].join(' ')).to.equal(
       'spec.site spec.secretName spec.site.* spec.parts[].size.* metadata.labels[].* spec.parts[] status.until.*',
     );
-    expect(servePermissions(offline.profile).flatMap(({ resources }) => resources)).to.deep.equal(['backups', 'sites']);
+    expect(servePermissions(offline.profile).flatMap(({ resources }) => resources)).to.deep.equal([
+      'backups',
+      'sites',
+      'clusterroles',
+    ]);
   });
 });
 

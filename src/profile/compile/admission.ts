@@ -87,6 +87,7 @@ function ownName({ names: given, place }: RuleEntry, resource: ApiResource, cont
   const listed = names.map(({ text }) => text).join(' or ');
   return {
     text: `It is named ${listed}.`,
+    reads: ['metadata.name', ...(names.some(({ isAnywhere }) => isAnywhere) ? [] : ['metadata.namespace'])],
     objection: ({ request, agent }) =>
       isNamed(names, request, agent.name)
         ? undefined
@@ -111,13 +112,24 @@ function fewChanges({ mayChange, operations, place }: RuleEntry, { kind }: ApiRe
   };
 }
 
-function condition({ requires, place }: RuleEntry, { expressions }: Context): Demand | undefined {
+function condition({ requires, operations, place }: RuleEntry, { expressions }: Context): Demand | undefined {
   if (requires === undefined) return undefined;
   const expression = expressions.compile(requires, INPUTS, place.at('requires'));
+  for (const [input, operation] of [
+    ['object', 'DELETE'],
+    ['oldObject', 'CREATE'],
+  ] as const) {
+    if (operations.join() === operation && pathsUnder(input, expression.reads).length > 0) {
+      throw place.at('requires').error(`a ${operation} has no ${input}, so every one would be refused`);
+    }
+  }
   const source = requires.trim().replaceAll(/\s+/g, ' ');
   return {
     text: `It meets ${source}.`,
-    reads: pathsUnder('object', expression.reads),
+    reads: [
+      ...pathsUnder('object', expression.reads),
+      ...pathsUnder('request', expression.reads).map((path) => `metadata.${path}`),
+    ],
     objection({ request, agent: { name: agent, role } }) {
       const { object, oldObject, operation, subresource, namespace, name } = request;
       const values = { object, oldObject, request: { operation, subresource, namespace, name }, agent, role };

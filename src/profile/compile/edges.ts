@@ -106,7 +106,8 @@ function fieldIs(path: string, value: string | string[] | true): EdgeCondition {
     holds(object) {
       if (value === true) return object.isTrue(path);
       const texts = object.texts(path);
-      return texts.length === 0 ? values.includes('') : texts.some((text) => values.includes(text));
+      if (texts.length > 0) return texts.some((text) => values.includes(text));
+      return values.includes('') && object.isBlank(path);
     },
   };
 }

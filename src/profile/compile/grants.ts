@@ -39,6 +39,14 @@ export function compileGrants(entries: readonly GrantEntry[], context: Context):
     const { id, kind, verbs, subresources = [''], place } = entry;
     const need = entry.needs === undefined ? undefined : place.at('needs').find(needs, entry.needs, 'need');
     const isInGraph = need?.needs !== undefined && need.subject === undefined;
+    // Across all namespaces, a list of any one name would be of an object that is absent.
+    if (
+      isInGraph &&
+      need.needs === 'absence' &&
+      (verbs === 'any' || verbs.some((verb) => /^(list|watch)$/.test(verb)))
+    ) {
+      throw place.at('verbs').error('the absence of one object cannot justify a list or watch');
+    }
     const resource = context.kinds[isInGraph ? 'resourceInGraph' : 'resource'](kind, place.at('kind'));
     const withdrawnBy = withdrawers.find(({ withdraws }) => withdraws?.includes(`${kind}/${id}`))?.id;
     const [name, when] = [`${resource.plural}/${id}`, compileCondition(entry, resource, context)];

@@ -57,7 +57,8 @@ export function compileProfile(
     stockBindings: compileStockBindings(sections),
   };
   const ownAdmission = compileAdmission(context);
-  const admission = webhooksOf(ownAdmission, plugin.admission?.(profile, option) ?? []);
+  const pluginOption = (key: string): string => sections.place.at('plugin').find(options, key, 'option');
+  const admission = webhooksOf(ownAdmission, plugin.admission?.(profile, pluginOption) ?? []);
 
   const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission };
   checkReferences(parts);

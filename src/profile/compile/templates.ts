@@ -19,6 +19,7 @@ type Options = Pick<Context, 'options'>;
 export function parseTemplate(text: string, { options }: Options, place: Place, allowed?: readonly string[]): Template {
   const pieces: string[] = [];
   let literal = '';
+  if (text.includes('${')) throw place.error('a placeholder is written without $, as {NAME}');
   for (const [index, piece] of text.split(/\{([^{}]*)\}/).entries()) {
     if (index % 2 === 0) {
       if (/[{}]/.test(piece)) throw place.error('has a brace without its partner');
@@ -71,7 +72,8 @@ export function parseVertex(
 }
 
 export function checkedPath(path: string, place: Place): string {
-  if (isFieldPath(path)) return path;
+  // The habits of CEL and JSONPath would name a field that no object has, and so pass for its absence.
+  if (isFieldPath(path) && !/^(object|self)\.|\[(['"]|-?\d+\])/.test(path)) return path;
   throw place.error(`${path} is not a path such as spec.items[].name or metadata.labels[example.org/key]`);
 }
 
