@@ -170,6 +170,6 @@ describe('the ranking', () => {
       '',
     ]);
     expect(who[1]).to.match(/^"'=1\+1,""x""",seedgate,secrets\/path,"Secret:garden-dev\/odd -> /);
-    expect(one.find((line) => line.includes('Secret:garden/ingress-dns'))).to.match(/^aws,seedgate,.*,true,gcp,$/);
+    expect(one.find((line) => line.includes('Secret:garden-prod/analytics,'))).to.match(/^aws,seedgate,.*,true,gcp,$/);
   });
 });
