@@ -84,6 +84,7 @@ function parseLine(
   const { values, positionals, tokens } = parseArgs({ args, options: FLAGS, allowPositionals: true, tokens: true });
   const [verbs = '', spelled = '', ...more] = positionals;
   const isRepeated = tokens.length - positionals.length > Object.keys(values).length;
+  if (/^\w+$/.test(line)) throw new Error('names no resource; within [ ], put a request that has a comma in quotes');
   if (spelled === '' || spelled.startsWith('/') || more.length > 1 || isRepeated) {
     throw new Error('must be VERB[,VERB] RESOURCE[/NAME], and each flag at most once');
   }

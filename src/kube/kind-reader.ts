@@ -1,5 +1,6 @@
 import type { KubeClient, ListOptions } from './client.js';
 import { ApiError } from './errors.js';
+import { nameSelectorOf } from './lookups.js';
 import { keyOf, type List } from './mirror.js';
 import type { ApiResource, KubeObject, ObjectName } from './objects.js';
 import { isBefore } from './versions.js';
@@ -30,7 +31,7 @@ export class KindReader {
 
   /** How far the watch cache has come. */
   async cachedVersion(): Promise<string> {
-    const query = { fieldSelector: `metadata.name=${PROBED}`, resourceVersion: '0' };
+    const query = { fieldSelector: nameSelectorOf(PROBED), resourceVersion: '0' };
     return (await this.client.page(this.resource, { ...this.options, query })).resourceVersion;
   }
 
@@ -84,8 +85,7 @@ export class KindReader {
   }
 
   private async fromEtcd({ namespace, name }: ObjectName, version: string): Promise<KubeObject | undefined> {
-    const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
-    const query = { fieldSelector, resourceVersion: version, resourceVersionMatch: 'Exact' };
+    const query = { fieldSelector: nameSelectorOf(name), resourceVersion: version, resourceVersionMatch: 'Exact' };
     return (await this.client.page(this.resource, { ...this.options, namespace, query })).items[0];
   }
 }

@@ -89,6 +89,7 @@ describe('seedgate check', () => {
     const sound = check('agent: aws, may: [list shoots]');
     const files = [
       [check('agent: aws, may: [list shoots], maynot: [list seeds]'), ':5: checks[0].maynot: is not a known key'],
+      [check('agent: aws, may: [list,watch shoots]'), ':5: checks[0].may[0]: names no resource; within [ ], put'],
       [check('agent: aws'), ':5: checks[0]: needs may or mayNot'],
       [check('agent: aws, mayNot: []'), ':5: checks[0].mayNot: must not be an empty list'],
       [check('mayNot: [list shoots]'), ':5: checks[0]: must say who asks'],

@@ -3,16 +3,18 @@ import { examine } from '../../src/install/doctor/doctor.js';
 import { loadCredentials } from '../../src/kube/credentials.js';
 import * as kube from '../../src/kube/resources.js';
 import { isAllowed } from '../../src/kube/reviews.js';
+import { CLUSTERS } from '../../src/products/karmada/resources.js';
+import { needsCluster } from '../support/binaries.js';
+import { GatedHub } from '../support/gated-hub.js';
 import {
-  CLUSTERS,
+  cluster,
+  rotationRequest,
+  work,
   INTERPRETER_CUSTOMIZATIONS,
   INTERPRETER_WEBHOOKS,
   SERVICES,
   WORKS,
-} from '../../src/products/karmada/resources.js';
-import { needsCluster } from '../support/binaries.js';
-import { GatedHub } from '../support/gated-hub.js';
-import { cluster, rotationRequest, work } from '../support/karmada.js';
+} from '../support/karmada.js';
 import { eventually } from '../support/processes.js';
 import { expectForbidden, openWatch, settlesOn } from '../support/scripted-agent.js';
 

@@ -1,4 +1,20 @@
+import { kindsOf } from '../../src/kube/objects.js';
 import { signingRequest } from './scripted-agent.js';
+
+const karmada = (area: string) => kindsOf(`${area}.karmada.io`, 'v1alpha1');
+
+export const WORKS = karmada('work')('Work', 'works', 'namespaced');
+export const INTERPRETER_CUSTOMIZATIONS = karmada('config')(
+  'ResourceInterpreterCustomization',
+  'resourceinterpretercustomizations',
+  'cluster',
+);
+export const INTERPRETER_WEBHOOKS = karmada('config')(
+  'ResourceInterpreterWebhookConfiguration',
+  'resourceinterpreterwebhookconfigurations',
+  'cluster',
+);
+export const SERVICES = kindsOf('', 'v1')('Service', 'services', 'namespaced');
 
 // Small Karmada objects. Names are spelled out, so that a slip in the profile's own shows.
 

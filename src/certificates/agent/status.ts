@@ -1,5 +1,6 @@
 import type { KubeClient } from '../../kube/client.js';
 import { hasStatus } from '../../kube/errors.js';
+import { listOne } from '../../kube/lookups.js';
 import { listAt, textAt, type ApiResource, type KubeObject, type ObjectName } from '../../kube/objects.js';
 import type { StatusTarget } from './identity.js';
 
@@ -38,10 +39,10 @@ export async function writeStatus(
 export async function findByList(
   hub: KubeClient,
   resource: ApiResource,
-  { namespace, name }: ObjectName,
+  name: ObjectName,
 ): Promise<KubeObject | undefined> {
   try {
-    return (await hub.page(resource, { namespace, query: { fieldSelector: `metadata.name=${name}` } })).items[0];
+    return await listOne(hub, resource, name);
   } catch (error) {
     if (hasStatus(error, 404)) return undefined;
     throw error;

@@ -8,7 +8,6 @@ export const AGENTS_GROUP = SUBJECT_PREFIX + ALL_CLUSTERS;
 export const CLUSTER_NAME_LABEL = 'open-cluster-management.io/cluster-name';
 export const ADDON_NAME_LABEL = 'open-cluster-management.io/addon-name';
 export const CLUSTER_SET_LABEL = 'cluster.open-cluster-management.io/clusterset';
-export const HEARTBEAT_LEASE = 'managed-cluster-lease';
 
 const AGENT_USER = new RegExp(`^${SUBJECT_PREFIX}([^:]+):([^:]+)$`);
 const ADDON_USER = new RegExp(`^${SUBJECT_PREFIX}cluster:([^:]+):addon:([^:]+):agent:([^:]+)$`);

@@ -2,8 +2,8 @@ import { expect } from 'chai';
 import { x509 } from '../../../src/certificates/x509.js';
 import * as kube from '../../../src/kube/resources.js';
 import { profileNamed } from '../../../src/products/index.js';
-import { CLUSTERS, SERVICES, WORKS } from '../../../src/products/karmada/resources.js';
-import { cluster, rotationRequest, work } from '../../support/karmada.js';
+import { CLUSTERS } from '../../../src/products/karmada/resources.js';
+import { cluster, rotationRequest, work, SERVICES, WORKS } from '../../support/karmada.js';
 import { Offline } from '../../support/offline.js';
 import { admit, asking, requestBy } from '../../support/scripted-agent.js';
 
