@@ -53,6 +53,9 @@ export function hasMatchConditions({ kubernetesVersion = Infinity }: Registratio
 /** Where the manifests put seedgate. */
 export const OWN_NAMESPACE = 'seedgate';
 
+/** The name of a match condition, by which seedgate's webhooks can be told from a product's namesakes. */
+export const AGENTS_ONLY = 'agents-only';
+
 export const EVERY_WRITE = { apiGroups: ['*'], apiVersions: ['*'], resources: ['*/*'], operations: OPERATIONS };
 // The wait must end well before a caller gives up, as a leader election does after 5 s.
 const FAIL_OPEN = { failurePolicy: 'Ignore', timeoutSeconds: 3 };
@@ -135,7 +138,7 @@ function entryOf(name: string, clientConfig: object, own: object): object {
 /** Keeps everybody else's writes, Secrets among them, away from seedgate and independent of it. */
 function agentsOnlyCondition(identity: Identity): object {
   const isAgent = identity.matchExpression('request.userInfo.groups', 'request.userInfo.username');
-  return { name: 'agents-only', expression: `has(request.userInfo.groups) && (${isAgent})` };
+  return { name: AGENTS_ONLY, expression: `has(request.userInfo.groups) && (${isAgent})` };
 }
 
 /**

@@ -4,8 +4,9 @@ import { resourcesOf } from '../inquiry/resource-names.js';
 import type { Vertex } from '../graph/vertex.js';
 import { unpack, type Manifest, type SourceDocument } from '../kube/manifest-files.js';
 import { ManifestSet } from '../kube/manifest-set.js';
-import { valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
+import { isKubeObject, valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
 import { keyOf, type Landscape } from '../policy/landscape.js';
+import { QUARANTINES } from '../policy/quarantines.js';
 import type { WatchedKind } from '../policy/relations.js';
 import { Rbac } from '../rbac/rbac.js';
 import { isRbac, settingAside, withManifests } from '../rbac/read.js';
@@ -53,6 +54,11 @@ export class CheckedObjects {
     });
     this.layOver(feed.authorizer.landscape);
     if (this.rbac.length > 0) feed.rbac = new Rbac(withManifests(this.rbac, feed.rbac?.source));
+    const { intake } = feed.authorizer.quarantines;
+    for (const { kind, object } of this.rbac) {
+      const kept = kind === QUARANTINES.resource.kind && isKubeObject(object) && intake.trim(object);
+      if (kept) (valueAt(object, '$patch') === 'delete' ? intake.remove : intake.put)(kept);
+    }
   }
 
   /** Returns whether a layer replaces the object. */

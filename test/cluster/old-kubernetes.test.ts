@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { WEBHOOK_CONFIGURATIONS } from '../../src/admission/registration.js';
 import { admissionRegistration } from '../../src/install/api-server-files.js';
 import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.js';
 import { SHOOTS } from '../../src/products/gardener/resources.js';
@@ -7,6 +8,7 @@ import { gardenlet, secret, shoot } from '../support/gardener.js';
 import { statusOf } from '../support/hub.js';
 import { InstalledHub } from '../support/installed-hub.js';
 import { eventually } from '../support/processes.js';
+import { runSeedgate } from '../support/seedgate.js';
 
 describe('kube-apiserver 1.25, started from the output of init --kubernetes-version 1.25', () => {
   needsCluster('kubectl', OLD_API_SERVER);
@@ -44,6 +46,16 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
     expect(await messages('fault')).to.deep.equal([]);
     expect(await messages('ok')).to.include('the API server does not cache allows');
     expect((await messages('limit')).filter((message) => message.includes('no match conditions'))).to.have.length(2);
+  });
+
+  it("quarantines through confine-writes, and registers for nobody else's writes", async () => {
+    const { hub } = installed;
+    const flags = ['--reason=stolen', '--profile=gardener-1.71', `--kubeconfig=${hub.adminKubeconfig}`];
+    const { code, stdout } = await runSeedgate(['quarantine', 'gcp', ...flags]);
+    expect([code, stdout.includes('without match conditions')]).to.deep.equal([0, true]);
+    expect(await hub.admin.list(WEBHOOK_CONFIGURATIONS)).to.have.length(1);
+    const privileged = await hub.clientFor(gardenlet('gcp').user, [...gardenlet('gcp').groups, 'system:masters']);
+    expect(await privileged.mergePatch(SHOOTS, web, labelled).catch(String)).to.include('is quarantined');
   });
 
   describe('with seedgate stopped', () => {

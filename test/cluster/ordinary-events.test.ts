@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { placeQuarantine } from '../../src/install/quarantine/store.js';
 import { SHOOTS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { FaultRig } from '../support/fault-rig.js';
@@ -56,6 +57,19 @@ describe('ordinary events on a hub', () => {
     expect(await rig.read('gcp', 'one-stale')).to.equal('unavailable');
     expect(await strangerDeletes('unheard-of')).to.equal('unavailable');
     expect(await rig.server.health('/startedz')).to.include({ status: 200 });
+    saboteur.intercept = () => false;
+    await rig.server.ready();
+  });
+
+  it('quarantines that cannot be read stay in force, and put the whole graph in doubt', async () => {
+    await rig.grant('doubted', 'aws');
+    await placeQuarantine(rig.hub.admin, 'cut-off', 'stolen');
+    const withoutGraph = (seed) => rig.server.ask(gardenlet(seed), onSecret('get', 'any', `seed-${seed}`));
+    await eventually(async () => expect(await withoutGraph('cut-off')).to.equal('no-opinion'));
+    saboteur.intercept = ({ path }, response) => path.endsWith('/clusterroles') && response.writeHead(500).end();
+    await rig.settlesOn('unavailable', 'aws', 'doubted');
+    await eventually(async () => expect((await rig.server.health('/readyz')).body).to.match(/clusterroles\S*: stale/));
+    expect([await withoutGraph('cut-off'), await withoutGraph('aws')]).to.deep.equal(['no-opinion', 'allow']);
     saboteur.intercept = () => false;
     await rig.server.ready();
   });

@@ -1,9 +1,10 @@
 import { expect } from 'chai';
+import { RE2JS } from 're2js';
 import { access } from '../../src/inquiry/access.js';
 import { knownAgents } from '../../src/inquiry/fleet.js';
 import { ranking } from '../../src/inquiry/ranking.js';
 import { Mirror } from '../../src/kube/mirror.js';
-import { quarantineObject } from '../../src/policy/quarantines.js';
+import { profileNamed } from '../../src/products/index.js';
 import { recording } from '../support/conformance.js';
 import { exampleFleet } from '../support/example-fleet.js';
 import { gardenlet, secretBinding, shoot } from '../support/gardener.js';
@@ -82,7 +83,9 @@ describe('bindings in answers', () => {
 });
 
 describe('a quarantine in answers', () => {
-  const stored = quarantineObject({ agent: 'aws', reason: 'stolen', since: '2025-06-01T00:00:00Z' });
+  const annotations = { 'seedgate/version': '1', 'seedgate/reason': 'stolen' };
+  const metadata = { name: 'seedgate:quarantine:aws', creationTimestamp: '2025-06-01T00:00:00Z', annotations };
+  const stored = { ...role('', []), metadata };
 
   it('is read from files, and who-can tells whom it leaves out', async () => {
     const { agents, notes } = await json('who-can', ...CLOUD, ...GARDENER, `--from-files=${listOf(stored)}`);
@@ -103,6 +106,24 @@ describe('a quarantine in answers', () => {
       const after = await reach();
       expect(after).to.deep.include({ objects: [], general: [] });
       expect(after.quarantine).to.deep.include({ agent, objects, general });
+    });
+  }
+
+  it('counts in an overlay of check', async () => {
+    const file = fileWith(JSON.stringify({ version: 1, checks: [{ agent: 'aws', may: [CLOUD.join(' ')] }] }), 'a.json');
+    const { code, stdout } = await runSeedgate(['check', file, ...GARDENER, `--overlay=${listOf(stored)}`]);
+    expect([code, stdout.includes('Failed check quarantine')]).to.deep.equal([1, true]);
+  });
+
+  for (const name of ['gardener-1.71', 'gardener-1.149', 'karmada', 'ocm', 'examples/profiles/node-agents.yaml']) {
+    it(`has a pattern for the callers of one cluster of ${name} that fits no namesake`, () => {
+      const { identity } = profileNamed(name);
+      const pattern = RE2JS.compile(identity.patternOf('a.b'));
+      const fits = (agent: string) => {
+        const { user, groups, extra = {} } = identity.userOf(agent);
+        return [user, ...groups, ...Object.values(extra).flat()].some((text) => pattern.matcher(text).find());
+      };
+      expect(['a.b', 'a-b', 'a.b-2', 'x-a.b'].filter(fits)).to.deep.equal(['a.b']);
     });
   }
 

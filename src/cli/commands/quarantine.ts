@@ -2,7 +2,12 @@ import { Command, Option } from 'commander';
 import { AgentBindings } from '../../inquiry/bindings.js';
 import { unknownAgentNotes } from '../../inquiry/explain.js';
 import { blindAccounts, isSeen } from '../../install/quarantine/sight.js';
-import { liftQuarantine, placeQuarantine, registerEveryWrite } from '../../install/quarantine/store.js';
+import {
+  liftQuarantine,
+  placeQuarantine,
+  registerEveryWrite,
+  unregisterEveryWrite,
+} from '../../install/quarantine/store.js';
 import { KubeClient } from '../../kube/client.js';
 import { messageOf } from '../../kube/errors.js';
 import { authenticated } from '../../kube/reviews.js';
@@ -73,6 +78,7 @@ async function list(client: KubeClient, flags: QuarantineFlags): Result {
 
 async function end(client: KubeClient, _: QuarantineFlags, agent: string): Result {
   const lifted = await liftQuarantine(client, agent);
+  await unregisterEveryWrite(client, agent).catch(failed("remove the quarantine's webhook"));
   if (!lifted) process.exitCode = 1;
   return [{ agent, lifted }, [lifted ? `The quarantine of ${agent} is lifted` : `${agent} is not quarantined`]];
 }
@@ -85,11 +91,6 @@ async function place(client: KubeClient, flags: QuarantineFlags, agent: string):
   await placeQuarantine(client, agent, flags.reason ?? '');
 
   // It is stored, so nothing that fails from here on may hide that.
-  const failed =
-    (what: string) =>
-    (error: unknown): undefined => {
-      warn(`cannot ${what}: ${messageOf(error)}`);
-    };
   const unregistered = await registerEveryWrite(client, identity, agent).catch(messageOf);
   const seen = await isSeen(client, identity.userOf(agent)).catch(failed('ask seedgate'));
   const fleet = await readFleet(profile, { ...flags, hardening: 'off' }).catch(failed('read the fleet'));
@@ -132,4 +133,10 @@ async function place(client: KubeClient, flags: QuarantineFlags, agent: string):
 async function blindness(client: KubeClient, rbac: Rbac, { serveUser }: QuarantineFlags): Promise<string[]> {
   const accounts = await blindAccounts(client, rbac, authenticated(serveUser));
   return accounts.map((user) => `a quarantine would not be seen by ${user}, who may not read clusterroles; ${CURE}`);
+}
+
+function failed(what: string): (error: unknown) => undefined {
+  return (error) => {
+    warn(`cannot ${what}: ${messageOf(error)}`);
+  };
 }

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import { QUARANTINE_WEBHOOK } from '../../admission/quarantine.js';
-import { quarantineConfiguration, WEBHOOK_CONFIGURATIONS } from '../../admission/registration.js';
+import { AGENTS_ONLY, quarantineConfiguration, WEBHOOK_CONFIGURATIONS } from '../../admission/registration.js';
 import type { KubeClient } from '../../kube/client.js';
 import { hasStatus } from '../../kube/errors.js';
 import { isRecord, listAt, textAt, valueAt, type ApiResource, type KubeObject } from '../../kube/objects.js';
 import type { Identity } from '../../policy/profile.js';
 import { QUARANTINE_PREFIX, quarantineObject, QUARANTINES } from '../../policy/quarantines.js';
+import { INSTALLATION_NAME } from '../api-server-files.js';
 
 const CONFIGURATION_PREFIX = 'seedgate-quarantine-';
 
@@ -15,10 +16,12 @@ export function placeQuarantine(client: KubeClient, agent: string, reason: strin
 }
 
 /** Returns whether there was one. */
-export async function liftQuarantine(client: KubeClient, agent: string): Promise<boolean> {
-  const wasThere = await remove(client, QUARANTINES.resource, QUARANTINE_PREFIX + agent);
-  await remove(client, WEBHOOK_CONFIGURATIONS, configurationName(agent));
-  return wasThere;
+export function liftQuarantine(client: KubeClient, agent: string): Promise<boolean> {
+  return remove(client, QUARANTINES.resource, QUARANTINE_PREFIX + agent);
+}
+
+export function unregisterEveryWrite(client: KubeClient, agent: string): Promise<boolean> {
+  return remove(client, WEBHOOK_CONFIGURATIONS, configurationName(agent));
 }
 
 /**
@@ -30,14 +33,16 @@ export async function registerEveryWrite(
   identity: Identity,
   agent: string,
 ): Promise<string | undefined> {
-  const entries = (await client.list(WEBHOOK_CONFIGURATIONS))
+  const configurations = await client.list(WEBHOOK_CONFIGURATIONS);
+  const model = configurations
     .filter(({ metadata }) => !metadata.name.startsWith(CONFIGURATION_PREFIX))
     .flatMap((configuration) => listAt(configuration, 'webhooks'))
-    .filter((entry) => textAt(entry, 'name')?.endsWith('.admission.seedgate.local'));
-  if (entries.length === 0) return 'seedgate is not registered for admission';
-  const model = entries.find((entry) => listAt(entry, 'matchConditions').length > 0);
-  if (!model)
-    return "without match conditions, everybody's writes would have to come; --confine-writes registers for that";
+    .find((entry) => listAt(entry, 'matchConditions').some((one) => textAt(one, 'name') === AGENTS_ONLY));
+  if (!model) {
+    return configurations.some(({ metadata }) => metadata.name === INSTALLATION_NAME)
+      ? "without match conditions, everybody's writes would have to come; --confine-writes registers for that"
+      : 'seedgate is not registered for admission';
+  }
 
   const { path } = QUARANTINE_WEBHOOK.webhook;
   const [url, service] = [textAt(model, 'clientConfig', 'url'), valueAt(model, 'clientConfig', 'service')];

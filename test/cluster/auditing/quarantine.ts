@@ -46,6 +46,9 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
     before(async () => {
       gated = gatedHub();
       await gated.registerAdmission();
+      // As 0.1.0 registered it.
+      const { webhooks } = await gated.hub.admin.get(WEBHOOK_CONFIGURATIONS, { name: 'seedgate' });
+      await gated.hub.admin.mergePatch(WEBHOOK_CONFIGURATIONS, { name: 'seedgate' }, { webhooks: [webhooks[0]] });
       await gated.hub.apply(seed('eu'), secret('eu'), secretBinding('eu'), shoot('eu', 'eu'));
       [agent, neighbour] = [await gated.agentClient('eu'), await gated.agentClient('eu-2')];
       extension = await gated.hub.clientFor(EXTENSION.user, EXTENSION.groups);
@@ -89,7 +92,11 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
     it('is neither lifted nor placed by an agent whom RBAC would let', async () => {
       const name = 'seedgate:quarantine:eu';
       expect(await outcomeOf(agent.delete(CLUSTER_ROLES, { name }))).to.include('this cluster is quarantined');
-      expect(await outcomeOf(neighbour.delete(CLUSTER_ROLES, { name }))).to.include('no agent may');
+      await gated.registerAdmission();
+      await eventually(async () => {
+        const lifting = neighbour.delete(CLUSTER_ROLES, { name }, { query: { dryRun: 'All' } });
+        expect(await outcomeOf(lifting)).to.include('no agent may');
+      });
       const all = { method: 'DELETE', path: '/apis/rbac.authorization.k8s.io/v1/clusterroles' };
       expect(await outcomeOf(neighbour.call({ ...all, query: { fieldSelector: `metadata.name=${name}` } }))).to.include(
         'no agent may',
