@@ -9,7 +9,7 @@ import { SHOOTS } from '../src/products/gardener/resources.js';
 import { findBinary, installClusterBinaries, PROJECT_ROOT } from '../test/support/binaries.js';
 import { secret } from '../test/support/gardener.js';
 import { GatedHub } from '../test/support/gated-hub.js';
-import { freePort, Program } from '../test/support/processes.js';
+import { freePort, Program, scratchFolder } from '../test/support/processes.js';
 import { Churn } from './churn.js';
 import { contenders } from './contenders.js';
 import { measureIdle, measureStarts, startUntilRight } from './footprint.js';
@@ -44,6 +44,7 @@ const { values: flags } = parseArgs({
     other: { type: 'string' },
     parts: { type: 'string', default: 'start,idle,load' },
     'no-baseline': { type: 'boolean' },
+    'graph-log': { type: 'boolean' },
   },
 });
 const [shoots, rounds, seconds] = [flags.shoots, flags.rounds, flags.seconds].map(Number);
@@ -55,6 +56,8 @@ for (const program of ['wrk', 'taskset', 'chrt'])
   if (!findBinary(program)) throw new Error(`the benchmark needs ${program} on PATH`);
 installClusterBinaries();
 const builds = contenders(!flags['no-baseline']);
+// Every server inherits this, and 0.1.0 ignores it.
+if (flags['graph-log']) process.env.SEEDGATE_GRAPH_LOG = join(scratchFolder(), 'graph.jsonl');
 // All that this process starts inherits the second core, which leaves the first to the server under test.
 execFileSync('taskset', ['-a', '-c', '-p', '1', String(process.pid)]);
 

@@ -23,7 +23,7 @@ const COMMANDS = {
   quarantine: 'cut an agent off at once, lift that, or list who is cut off',
   check: 'test files of expectations about who may do what',
   rules: "print a profile's identity, options, grants, edges, admission rules and hardening",
-  audit: 'search, summarize and replay decision logs',
+  audit: "search, summarize and replay decision logs or kube-apiserver's audit log",
   ui: 'serve a page on loopback for exploring the graph and decision logs',
   approve: "approve the certificate requests of a fleet's agents, on the hub",
   agent: "get and renew an agent's credentials for the hub, on its own cluster",

@@ -1,6 +1,9 @@
 import type { Logger } from 'pino';
 import { clusterLookups, fileLookups, type LookupSource } from '../admission/lookups.js';
 import type { FleetProfile } from '../admission/rules.js';
+import { Past } from '../history/past.js';
+import { settingsOf } from '../history/settings.js';
+import type { Span } from '../history/spans.js';
 import { KubeClient } from '../kube/client.js';
 import { defaultKubeconfigs } from '../kube/kubeconfig.js';
 import { readManifests, type Manifest } from '../kube/manifest-files.js';
@@ -23,13 +26,16 @@ export interface FeedSettings {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
   readonly fromFiles?: readonly string[] | undefined;
+  /** Graph logs take the place of the hub. */
+  readonly past?: { readonly files: readonly string[]; readonly span: Span } | undefined;
+  readonly profileOption?: ReadonlyMap<string, string>;
   readonly hardening: HardeningMode;
 }
 
 /** Stands between the objects and the landscape. */
 export type Tap = (intake: Intake) => Intake;
 
-/** A profile's authorizer over a hub or files. It knows nothing until it is told to read or to follow them. */
+/** A profile's authorizer over a hub, files or graph logs. It knows nothing until it is told to read or to follow them. */
 export class Feed {
   readonly authorizer: Authorizer;
   readonly lookups: LookupSource;
@@ -44,8 +50,9 @@ export class Feed {
     hardening: HardeningMode,
     private readonly origin: KubeClient | ManifestSet,
     private readonly reporter: Reporter,
+    readonly past?: Past,
   ) {
-    const landscape = new Landscape({ warn: reporter.malformed });
+    const landscape = new Landscape({ warn: reporter.malformed, ...(past && { now: () => past.now }) });
     this.lookups = origin instanceof ManifestSet ? fileLookups(origin) : clusterLookups(origin);
     this.intake = (kind) => (kind === QUARANTINES ? this.authorizer.quarantines.intake : landscape.intake(kind));
     this.doubts = () => doubting(profile.watched, 'unknown');
@@ -55,10 +62,15 @@ export class Feed {
   /** Of files, only the watched kinds and those that are `lookedUp` are kept. */
   static async open(
     profile: FleetProfile,
-    { kubeconfig, context, fromFiles, hardening }: FeedSettings,
+    { kubeconfig, context, fromFiles, past, profileOption, hardening }: FeedSettings,
     reporter: Reporter,
     lookedUp: readonly ApiResource[] = [],
   ): Promise<Feed> {
+    if (past) {
+      const settings = settingsOf(profile, hardening, profileOption);
+      const read = await Past.read(past.files, past.span, settings, (message) => reporter.warn({}, message));
+      return new Feed(profile, hardening, new ManifestSet([], []), reporter, read);
+    }
     if (!fromFiles) {
       if (kubeconfig === undefined && !process.env.KUBERNETES_SERVICE_HOST && defaultKubeconfigs().length === 0) {
         throw new Error('say where the objects are: pass --kubeconfig or --from-files');
@@ -93,7 +105,7 @@ export class Feed {
     const { origin, profile, reporter } = this;
     const intake = tap(this.intake);
     if (origin instanceof ManifestSet) fileSource(origin, profile.watched, intake);
-    let doubts = NO_DOUBTS;
+    let doubts = (await this.past?.enter(profile.watched, intake)) ?? NO_DOUBTS;
     if (origin instanceof KubeClient) {
       const reads = Promise.all([listOnce(origin, profile.watched, intake, reporter), listRbac(origin)]);
       const [unserved, rbac] = await reads.finally(() => origin.close());

@@ -243,7 +243,7 @@ export function isCredential({ resource: { kind }, grants }: ResourceRule): bool
   return kind.endsWith(SECRETS.kind) || kind === SERVICE_ACCOUNTS.kind || issuesTokens;
 }
 
-function otherRoleNotes({ profile }: Fleet, agent: Agent): string[] {
+export function otherRoleNotes({ profile }: Fleet, agent: Agent): string[] {
   const roles = new Set(profile.rules.flatMap(({ role }) => (role === undefined || role === agent.role ? [] : role)));
   return [...roles].map((role) => `callers in the role ${role} have some rules of their own; ask with --as`);
 }

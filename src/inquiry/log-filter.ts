@@ -106,13 +106,13 @@ export class LogFilter {
 }
 
 /** An RFC 3339 time with its zone, a date, which starts at midnight UTC, or an age. */
-function parseTime(name: string, text: string): number {
+export function parseTime(name: string, text: string): number {
   const [, date] = /^(\d{4}-\d\d-\d\d)([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/.exec(text) ?? [];
   // Date.parse takes 30 February for a day in March.
   if (date && !Number.isNaN(Date.parse(text)) && new Date(date).toISOString().startsWith(date)) return Date.parse(text);
   const inHours = (_: string, count: string, unit: string): string => `${Number(count) * (unit === 'w' ? 168 : 24)}h`;
   const age = text.length > 64 ? undefined : durationOf(text.replace(/([\d.]+)([dw])/g, inHours));
-  if (age !== undefined) return Date.now() - age;
+  if (age !== undefined) return Math.max(Date.now() - age, 0);
   throw new BadQuestion(
     `${name} must be a time with its zone (2025-06-01T12:00:00Z), a UTC date (2025-06-01) or an age (90m, 3d)`,
   );

@@ -99,6 +99,11 @@ export function standsFor(subject: Subject, user: UserInfo): boolean {
   return keysOf(user).includes(keyOf(subject));
 }
 
+/** A group that Kubernetes gives out, which therefore holds others than agents. */
+export function isSharedGroup({ kind, name }: Subject): boolean {
+  return kind === 'Group' && /^system:(authenticated|serviceaccounts(:.+)?)$/.test(name);
+}
+
 export function describeSubject({ kind, name }: Subject): string {
   return `${kind} ${kind === 'ServiceAccount' ? name.split(':').slice(2).join('/') : name}`;
 }

@@ -6,6 +6,7 @@ import { Summarizer } from '../../audit/summary.js';
 import type { Ranking } from '../../audit/tally.js';
 import { CHOICES, LogFilter, type FilterWording } from '../../inquiry/log-filter.js';
 import { resourcesOf } from '../../inquiry/resource-names.js';
+import { Switch } from '../../install/switch.js';
 import type { ApiResource } from '../../kube/objects.js';
 import type { Profile } from '../../policy/profile.js';
 import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
@@ -21,6 +22,7 @@ import { collect } from '../values.js';
 interface AuditFlags extends FilterWording, ProfileFlags {
   readonly output: string;
   readonly top?: number;
+  readonly acceptBinding?: readonly string[];
 }
 
 const TABLE_ROWS = 20;
@@ -50,6 +52,12 @@ const replayCommand = logCommand(
   seedgate audit replay audit.log --profile ocm --kubeconfig hub.kubeconfig
   seedgate audit replay decisions.jsonl --profile gardener-1.149 --kubeconfig hub.kubeconfig
   seedgate audit replay decisions.jsonl --profile gardener-1.71 --from-files dump/ --hardening enforce`,
+);
+
+replayCommand.option(
+  '--accept-binding <[namespace/]name>',
+  "for kube-apiserver's log: a binding of agents that is to stay; may be repeated",
+  collect,
 );
 
 export const command = new Command('audit')
@@ -98,9 +106,12 @@ async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags
   const [lines, profile] = [linesOf(files), chosenProfile(flags)];
   const filter = filterOf(flags, resourcesOf(profile));
   const reader = readerFor(flags);
-  const replayer = new Replayer((await readFleet(profile, flags)).authorizer);
+  const fleet = await readFleet(profile, flags);
+  const switched = new Switch(fleet, flags.acceptBinding);
+  const replayer = new Replayer(fleet.authorizer, (request) => switched.keptBy(request));
   for await (const records of matching(reader, lines, filter)) for (const record of records) replayer.add(record);
   const result = replayer.result(reader.health, flags.top);
+  switched.warnings().forEach(warn);
   if (result.replayed === 0) {
     flawsOf(reader.health).forEach(warn);
     throw new Error(

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { explain } from '../../inquiry/explain.js';
 import { parseCaller, type CallerWording } from '../../inquiry/question.js';
 import { questionOf, withCallerFlags, withFleetFlags, withQuestion, type InquiryFlags } from '../inquiry-flags.js';
+import { withPastFlags } from '../past-flags.js';
 import { explanationLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
@@ -9,7 +10,7 @@ import { readFleet } from '../read-fleet.js';
 
 const asking = withQuestion(new Command('explain')).option('--agent <name>', 'the agent that asks');
 
-export const command = withFleetFlags(withCallerFlags(asking))
+export const command = withPastFlags(withFleetFlags(withCallerFlags(asking)))
   .addOption(outputFlag('text', 'json'))
   .addHelpText(
     'after',

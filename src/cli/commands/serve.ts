@@ -1,12 +1,21 @@
 import { once, setMaxListeners } from 'node:events';
+import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
 import { Admitter } from '../../admission/admitter.js';
 import { WriteConfiner } from '../../admission/confine-writes.js';
+import { openLogTarget } from '../../audit/log-target.js';
 import { RecentLines } from '../../audit/recent-lines.js';
 import { Feed, type FeedSettings } from '../../fleet/feed.js';
 import type { Source } from '../../fleet/sources.js';
+import { GraphLog } from '../../history/graph-log.js';
+import { settingsOf } from '../../history/settings.js';
+import type { MirrorHandlers } from '../../kube/mirror.js';
+import type { Authorizer } from '../../policy/authorizer.js';
 import { Grace } from '../../policy/grace.js';
 import type { HardeningMode } from '../../policy/profile.js';
+import type { WatchedKind } from '../../policy/relations.js';
 import { reportedAlarms } from '../../server/alarm-reports.js';
 import { serveHealth } from '../../server/health.js';
 import { Metrics } from '../../server/metrics.js';
@@ -43,6 +52,7 @@ interface ServeFlags extends ProfileFlags, FeedSettings, Partial<TlsPaths> {
   readonly allowAnonymousCallers?: boolean;
   readonly decisionLog: string;
   readonly requireDecisionLog?: boolean;
+  readonly graphLog?: string;
   readonly logLevel: string;
 }
 
@@ -74,6 +84,7 @@ export const command = new Command('serve')
   .option('--allow-anonymous-callers', 'answer anybody who can connect')
   .addOption(decisionLogFlag())
   .option('--require-decision-log', 'allow nothing until its record is written')
+  .option('--graph-log <file>', "where the graph's history is appended, for questions about the past")
   .addOption(logLevelFlag())
   .addHelpText(
     'after',
@@ -109,10 +120,14 @@ async function serve(flags: ServeFlags): Promise<void> {
   const grace = new Grace(authorizer, flags.fromFiles ? 0 : flags.refusalGrace);
   const metrics = new Metrics(registry, authorizer, grace);
   const alarms = reportedAlarms(profile, registry, log);
+  const graphLog = openGraphLog(flags, authorizer, registry, log);
+  const journaled = (kind: WatchedKind, handlers: MirrorHandlers): MirrorHandlers =>
+    graphLog?.watching(kind, handlers) ?? handlers;
   const source: Source = feed.source(
     { maxStalenessMs: flags.maxStaleness, log },
-    (intake) => (kind) => metrics.timed(kind, alarms.watching(kind, intake(kind))),
+    (intake) => (kind) => metrics.timed(kind, alarms.watching(kind, journaled(kind, intake(kind)))),
   );
+  graphLog?.follow(() => source.hasSynced());
   const expiry = (): number => tls.expiresAt.getTime() / 1_000;
   sample(registry, 'seedgate_serving_certificate_expiry_timestamp_seconds', 'When the certificate expires.', expiry);
 
@@ -162,9 +177,29 @@ async function serve(flags: ServeFlags): Promise<void> {
     await server.drain();
     drained.abort();
     feed.close();
+    await graphLog?.close();
     if (!(await decisionLog.close())) process.exitCode = 2;
     exitSoon();
   }
+}
+
+/** SIGHUP reopens the file, for rotation. */
+function openGraphLog(
+  flags: ServeFlags,
+  authorizer: Authorizer,
+  registry: Registry,
+  log: Logger,
+): GraphLog | undefined {
+  const { graphLog: path, decisionLog, hardening, profileOption } = flags;
+  if (path === undefined) return undefined;
+  if (path === '-' || resolve(path) === resolve(decisionLog)) throw new Error('--graph-log needs a file of its own');
+  const settings = settingsOf(authorizer.profile, hardening, profileOption);
+  const graphLog = new GraphLog({ open: () => openLogTarget(path, 'graph log'), authorizer, settings, log });
+  process.on('SIGHUP', () => void graphLog.reopen());
+  sample(registry, 'seedgate_graph_log_writable', 'Whether its lines are getting out.', () =>
+    Number(!graphLog.isFailing),
+  );
+  return graphLog;
 }
 
 /** The page's code is loaded only here, so that a server without it pays nothing. */

@@ -1,13 +1,14 @@
 import { Command } from 'commander';
 import { whoCan } from '../../inquiry/who-can.js';
 import { questionOf, withFleetFlags, withQuestion, type InquiryFlags } from '../inquiry-flags.js';
+import { withPastFlags } from '../past-flags.js';
 import { whoCanLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { printWhoCanSheet } from '../print/sheets.js';
 import { chosenProfile } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
 
-export const command = withFleetFlags(withQuestion(new Command('who-can')))
+export const command = withPastFlags(withFleetFlags(withQuestion(new Command('who-can'))))
   .addOption(outputFlag('text', 'json', 'csv'))
   .addHelpText(
     'after',

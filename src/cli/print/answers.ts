@@ -144,6 +144,6 @@ export function bindingLines(
   return [...section(heading, table(rows)), ...noteLines(incomplete ? [...notes, incomplete] : notes)];
 }
 
-function noteLines(notes: readonly string[]): string[] {
+export function noteLines(notes: readonly string[]): string[] {
   return notes.length > 0 ? ['', ...notes.map((note) => `Note: ${note}`)] : [];
 }

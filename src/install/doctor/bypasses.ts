@@ -4,7 +4,7 @@ import { NAMESPACES, SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import type { ResourceRule } from '../../policy/profile.js';
 import { hasSubresource, hasVerb, isUnconditional } from '../../policy/rule-table.js';
 import { AgentSubjects } from '../../rbac/agent-subjects.js';
-import { describeSubject, nameOf, Rbac, type Binding, type Subject } from '../../rbac/rbac.js';
+import { describeSubject, isSharedGroup, nameOf, Rbac, type Binding, type Subject } from '../../rbac/rbac.js';
 import { listRbac } from '../../rbac/read.js';
 import { isStockBinding, STOCK_BINDINGS_FILE } from '../stock-bindings.js';
 import { abridged, limit, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
@@ -51,11 +51,6 @@ export const checkBypasses: Check = async (examination) => {
 
 function described(subjects: readonly Subject[]): string {
   return subjects.map(describeSubject).join(', ');
-}
-
-/** A group that Kubernetes gives out, which therefore holds others than agents. */
-function isSharedGroup({ kind, name }: Subject): boolean {
-  return kind === 'Group' && /^system:(authenticated|serviceaccounts(:.+)?)$/.test(name);
 }
 
 function cureOf(binding: Binding, agents: readonly Subject[]): string {
