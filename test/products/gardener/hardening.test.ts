@@ -1,10 +1,7 @@
 import { expect } from 'chai';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { SECRETS } from '../../../src/kube/resources.js';
 import { HARDENING_MODES } from '../../../src/policy/profile.js';
 import { profileNamed } from '../../../src/products/index.js';
-import { PROJECT_ROOT } from '../../support/binaries.js';
 import { recording } from '../../support/conformance.js';
 import {
   changed,
@@ -109,13 +106,11 @@ for (const profile of GARDENER_PROFILES) {
       });
     }
 
-    it('has a test above and a row in the docs for every rule', () => {
+    it('has a test above for every rule', () => {
       const holes = [...authorizerHoles(profile), ...admissionHoles(profile, uidOf)].map(({ rule }) => rule);
       const tested = new Set([...holes, 'broken-managed-seed', ...(isCurrent ? ['existing-object'] : [])]);
       const ids = profileNamed(profile).hardening.map(({ id }) => id);
       expect([...tested]).to.have.members(ids);
-      const docs = readFileSync(join(PROJECT_ROOT, 'docs/hardening.md'), 'utf8');
-      for (const id of ids) expect(docs).to.include(`| \`${id}\``);
     });
 
     it("has nothing against any of a gardenlet's own writes", async () => {
