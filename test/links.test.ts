@@ -31,7 +31,9 @@ describe('the links of the docs', () => {
   it('lead to files and headings that exist', () => {
     const broken = ['README.md', 'CONTRIBUTING.md', 'CHANGELOG.md', ...MANUAL, ...REFERENCE].flatMap((page) =>
       linksOf(page)
-        .filter(({ file, anchor }) => !existsSync(join(PROJECT_ROOT, file)) || (anchor && !anchorsOf(file).includes(anchor)))
+        .filter(
+          ({ file, anchor }) => !existsSync(join(PROJECT_ROOT, file)) || (anchor && !anchorsOf(file).includes(anchor)),
+        )
         .map((link) => ({ page, ...link })),
     );
     expect(broken).to.deep.equal([]);
