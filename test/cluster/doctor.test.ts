@@ -359,6 +359,8 @@ describe('seedgate doctor', () => {
       await hub.kubectl(hub.adminKubeconfig, ['patch', 'clusterrole', metadata.name, '-p', patch]);
       await approved('earlier', 'Auto approving gardenlet client certificate after SubjectAccessReview.');
       await finds('approver', [/^ok/], options);
+      await hub.grant(OWN, []);
+      await finds('approver', [/^unchecked: whether any certificate gets renewed/], options);
       const may = async (...words) =>
         (
           await hub.kubectl(hub.adminKubeconfig, [

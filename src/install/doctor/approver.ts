@@ -43,8 +43,10 @@ export const checkApprover: Check = async ({ client, profile }) => {
         ]
       : [limit(`${atWork}; it checks less than seedgate approve would`)];
   }
+  const noRight = "the product's own approver has no right to approve";
+  if (binding && isInUse) return [ok(noRight)];
+  if (binding) return [unchecked(`whether any certificate gets renewed: ${noRight}, and seedgate approve is not seen`)];
   if (!isInUse) return [];
-  if (binding) return [ok("the product's own approver has no right to approve")];
   return hasOwnApprovals
     ? [ok("the recent approvals are seedgate's, and none is by the product's own approver")]
     : [unchecked("whether the product's own approver is off: no recent certificate request shows who approves")];
