@@ -141,6 +141,7 @@ describe('seedgate doctor', () => {
     rewire((config) => config.authorizers.pop());
     await finds('webhook', [/^fault: .*not wired in.* => start every kube-apiserver with the flags/]);
     await finds('cache', [/^unchecked/]);
+    await finds('cache', [], { confineWrites: 'enforce' });
     rewire();
     await isSound('webhook');
   });
@@ -449,7 +450,7 @@ describe('seedgate doctor', () => {
       const [shared, stock, plain] = [
         /^fault: ClusterRoleBinding everybody .* => others rely on (?!.*delete).*--accept-binding everybody,/,
         /^fault: .* => .*stock-bindings.yaml.*do not delete them$/,
-        /^fault: RoleBinding east\/everybody .* => .*webhook is ok, delete the binding/,
+        /^fault: RoleBinding east\/everybody .* => .*authorizers, delete the binding/,
       ];
       await finds('bypasses', [shared, stock, plain]);
       await finds('bypasses', [/^unchecked: --accept-binding typo names no/, /^limit: .*accepted/, stock, plain], {
@@ -461,7 +462,8 @@ describe('seedgate doctor', () => {
         '--output=json',
         ...names.map((name) => `--accept-binding=${name}`),
       );
-      expect({ code: run.code, ...JSON.parse(run.stdout) }, run.stdout).to.include({ code: 0, faults: 0, limits: 3 });
+      const ofBindings = JSON.parse(run.stdout).findings.filter(({ check }) => check === 'bypasses');
+      expect([run.code, ...ofBindings.map(({ status }) => status)]).to.deep.equal([0, 'limit', 'limit', 'limit']);
       await hub.delete(...bindings);
     });
 

@@ -10,7 +10,7 @@ import { isStockBinding, STOCK_BINDINGS_FILE } from '../stock-bindings.js';
 import { abridged, limit, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
 
 // Without an authorizer to stand in for it, an agent that loses a binding is locked out.
-const ONCE_WIRED = 'once the check of the webhook is ok';
+const ONCE_WIRED = "once seedgate is among the API server's authorizers";
 // The product puts a deleted one back, or holds it with a finalizer.
 const STOCK_CURE =
   `${ONCE_WIRED}, apply the ${STOCK_BINDINGS_FILE} of seedgate init and empty the product's bindings as ` +

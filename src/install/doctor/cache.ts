@@ -10,10 +10,11 @@ const CURE =
 
 /** seedgate gives each answer to a probe an id of its own, so an id that comes twice has been cached. */
 export const checkCache: Check = async (examination) => {
-  const { client, profile } = examination;
+  const { client, profile, confineWrites = 'off' } = examination;
   const refusals = refusedQuestions(profile).map(({ question }) => question);
   const refused = await firstAnswered(client, refusals, false);
-  if (!refused) return [unchecked("found no answer of seedgate's to ask for again")];
+  // Whoever confines writes may well have no authorizer.
+  if (!refused) return confineWrites === 'off' ? [unchecked("found no answer of seedgate's to ask for again")] : [];
   const allowed = await firstAllowed(examination);
   return [
     await judge(client, refused, 'refusals', 'an agent stays locked out of what is newly its own'),
