@@ -11,7 +11,7 @@ import { refusedQuestions } from '../../src/install/doctor/probes.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { loadCredentials } from '../../src/kube/credentials.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../src/kube/resources.js';
-import { MANAGED_SEEDS } from '../../src/products/gardener/resources.js';
+import { MANAGED_SEEDS, SEEDS } from '../../src/products/gardener/resources.js';
 import { profileNamed } from '../../src/products/index.js';
 import { PLACEMENTS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';
@@ -277,10 +277,12 @@ describe('seedgate doctor', () => {
       /^limit: the Placement default\/by-cel /,
       /^limit: the Placement default\/by-claim /,
     ]);
+    await hub.grant('system:bootstrappers:managedcluster', [], 'Group');
+    await hub.delete(placement('by-cel'), placement('by-claim'));
   });
 
   it('names the ManagedSeeds that Gardener cannot bootstrap', async () => {
-    await hub.install([MANAGED_SEEDS]);
+    await hub.install([MANAGED_SEEDS, SEEDS]);
     await hub.apply(managedSeed('by-token', 'one'), managedSeed('by-account', 'two', 'ServiceAccount'));
     for (const profile of ['gardener-1.71', 'gardener-1.149'].map((name) => profileNamed(name)))
       await finds('alarms', [/^limit: .*ManagedSeed:garden\/by-account .*use BootstrapToken$/], { profile });
