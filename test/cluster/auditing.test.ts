@@ -10,15 +10,22 @@ import { SEEDS } from '../../src/products/gardener/resources.js';
 import { findBinary, needsBinaries, needsCluster } from '../support/binaries.js';
 import { secretBinding, seed, shoot } from '../support/gardener.js';
 import { GatedHub } from '../support/gated-hub.js';
+import { auditLog } from '../support/hub-audit.js';
 import { eventually, freePort, scratchFolder } from '../support/processes.js';
 import { Link } from '../support/proxies.js';
 import { runSeedgate, startSeedgate } from '../support/seedgate.js';
+import { describeApiServerLog } from './auditing/api-server-log.js';
+import { describeIncident } from './auditing/incident.js';
 import { describeQuarantines } from './auditing/quarantine.js';
 import { describeRbac } from './auditing/rbac.js';
 
 describe('auditing a live hub', () => {
   needsCluster('kubectl', 'kube-controller-manager');
   let gated: GatedHub;
+  const audit = auditLog(
+    { level: 'RequestResponse', userGroups: ['gardener.cloud:system:seeds'] },
+    { level: 'Metadata', users: ['admin'], resources: [{ group: '', resources: ['secrets'] }] },
+  );
   const whoCan = (kubeconfig: string) =>
     runSeedgate([
       'who-can',
@@ -33,7 +40,7 @@ describe('auditing a live hub', () => {
     ]);
 
   before(async () => {
-    gated = await GatedHub.start({ profile: 'gardener-1.149', serveFlags: ['--inspect-port=0'] });
+    gated = await GatedHub.start({ profile: 'gardener-1.149', serveFlags: ['--inspect-port=0'], flags: audit.flags });
     await gated.hub.apply(seed('aws'), seed('gcp'), secretBinding('web'), shoot('web', 'aws'));
   });
   after(() => gated?.stop());
@@ -205,4 +212,6 @@ describe('auditing a live hub', () => {
 
   describeRbac(() => gated);
   describeQuarantines(() => gated);
+  describeApiServerLog(() => gated, audit.log);
+  describeIncident(() => gated, audit.log);
 });
