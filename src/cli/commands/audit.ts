@@ -114,6 +114,7 @@ async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags
   switched.warnings().forEach(warn);
   if (result.replayed === 0) {
     flawsOf(reader.health).forEach(warn);
+    if (result.notAgents > 0) throw new Error(`nothing was replayed: no caller is an agent. ${profile.identity.text}`);
     throw new Error(
       `nothing was replayed: no whole authorization matches among ${counted(reader.health.records, 'decision')}`,
     );
