@@ -25,6 +25,7 @@ interface Entry {
   readonly kind?: string;
   readonly on?: string;
   readonly role?: string | undefined;
+  readonly if?: object | undefined;
   readonly replaces?: true | undefined;
   readonly adds?: true | undefined;
 }
@@ -93,7 +94,12 @@ function joinList<T extends Entry>(list: Place, own: T[] = [], inherited: readon
   }
   const kept = inherited.flatMap((old, index) => {
     const replacements = entries.filter((entry) => entry.replaces && labelOf(entry) === labels[index]);
-    if (replacements.length === 0) return [old];
+    const [first, second] = replacements;
+    if (!first) return [old];
+    if (first.if && !second && !old.if)
+      throw first.place
+        .at('if')
+        .error(`would leave the other values without ${labelOf(old)}; replace it for those too`);
     return labels.indexOf(labelOf(old)) === index ? replacements : [];
   });
   return [...kept, ...entries.filter(({ replaces }) => !replaces)];

@@ -116,6 +116,14 @@ describe('a mistake in a profile file', () => {
     [{ hardening: [{ id: 'hole' }] }, 'hardening[0].text: is required'],
     [{ kinds: { Cluster: ACME.kinds.Site } }, 'kinds.Cluster: is taken in the extended profile'],
     [{ grants: [{ ...GET, id: 'own' }] }, 'has Secret/own; choose another id, or add "replaces: true"'],
+    [
+      {
+        admission: [
+          rule({ kind: 'Secret', id: 'opaque', requires: 'true', replaces: true, if: { 'cluster-create': 'refuse' } }),
+        ],
+      },
+      'would leave the other values without Secret/opaque',
+    ],
     [{ grants: [{ ...GET, id: 'onw', replaces: true }] }, 'there is no Secret/onw to replace'],
     [
       { admission: [rule({ kind: 'CertificateSigningRequest', id: 'own-identity', requires: 'true' })] },
