@@ -5,13 +5,10 @@ import { Program } from './processes.js';
 
 export type RunOptions = SpawnOptions & { input?: string | Buffer };
 
-/** The command line that runs seedgate from its source, so that no test meets a stale build. */
-export const SEEDGATE = [
-  process.execPath,
-  '--import',
-  import.meta.resolve('tsx'),
-  join(PROJECT_ROOT, 'src/cli/main.ts'),
-];
+/** Runs the build that the tests' set-up has just made, or else the source, so that nothing meets a stale build. */
+export const SEEDGATE = process.env.TEST_BUILD
+  ? [process.execPath, join(process.env.TEST_BUILD, 'cli/main.js')]
+  : [process.execPath, '--import', import.meta.resolve('tsx'), join(PROJECT_ROOT, 'src/cli/main.ts')];
 
 export function startSeedgate(args: string[], options: RunOptions = {}, [command, ...prefix] = SEEDGATE): Program {
   return new Program(command, [...prefix, ...args], { ...options, env: { ...process.env, ...options.env } });
