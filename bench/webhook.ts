@@ -56,8 +56,6 @@ for (const program of ['wrk', 'taskset', 'chrt'])
   if (!findBinary(program)) throw new Error(`the benchmark needs ${program} on PATH`);
 installClusterBinaries();
 const builds = contenders(!flags['no-baseline']);
-// Every server inherits this, and 0.1.0 ignores it.
-if (flags['graph-log']) process.env.SEEDGATE_GRAPH_LOG = join(scratchFolder(), 'graph.jsonl');
 // All that this process starts inherits the second core, which leaves the first to the server under test.
 execFileSync('taskset', ['-a', '-c', '-p', '1', String(process.pid)]);
 
@@ -169,6 +167,8 @@ async function measureAddedLatency() {
 
 async function measureLoad() {
   const { seedgate, ...baselines } = builds;
+  const graphLog = `SEEDGATE_GRAPH_LOG=${join(scratchFolder(), 'graph.jsonl')}`;
+  if (flags['graph-log']) baselines['with a graph log'] = ['env', graphLog, ...seedgate];
   await startUntilRight(gated, seedgate);
   await sleep(10_000);
   if (flags.other) {
