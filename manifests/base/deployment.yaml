@@ -50,7 +50,7 @@ spec:
               app.kubernetes.io/component: webhook
       containers:
         - name: seedgate
-          image: seedgate:0.1.0
+          image: seedgate:0.2.0
           args:
             - serve
             - --tls-cert-file=/etc/seedgate/tls/tls.crt

@@ -30,7 +30,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: seedgate
-          image: seedgate:0.1.0
+          image: seedgate:0.2.0
           args: [approve]
           envFrom:
             - configMapRef:
