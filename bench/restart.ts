@@ -1,4 +1,4 @@
-// Two replicas behind a TCP balancer, restarted in turn while agents call a real kube-apiserver. See docs/deploy.md.
+// Two replicas behind a TCP balancer, restarted in turn while agents call a real kube-apiserver. See docs/performance.md.
 import { installClusterBinaries } from '../test/support/binaries.js';
 import { InstalledHub } from '../test/support/installed-hub.js';
 import { report } from './measure.js';

@@ -12,7 +12,7 @@ export function recordSerializer(profile: string): (entry: DecisionEntry | GapEn
       base: { instance: hostname(), profile },
       // Records have no level. Its place at the start of the line goes to the format's version.
       formatters: { level: () => ({ v: LOG_FORMAT_VERSION }) },
-      timestamp: pino.stdTimeFunctions.isoTime,
+      timestamp: timeField,
     },
     { write: (written) => (line = printableJson(written)) },
   );
@@ -21,4 +21,13 @@ export function recordSerializer(profile: string): (entry: DecisionEntry | GapEn
     if (isTooLong(line)) logger.info(clipped(entry));
     return line;
   };
+}
+
+let lastTime = { ms: 0, field: '' };
+
+// Formatting a date shows in the benchmark, and under load many records share a millisecond.
+function timeField(): string {
+  const ms = Date.now();
+  if (ms !== lastTime.ms) lastTime = { ms, field: `,"time":"${new Date(ms).toISOString()}"` };
+  return lastTime.field;
 }
