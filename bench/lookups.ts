@@ -2,6 +2,7 @@
 // npm run build && npx tsx bench/lookups.ts [path of another build's dist/cli/main.js]
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { progressOf } from '../src/certificates/signing-requests.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, SECRETS } from '../src/kube/resources.js';
 import { tokenSecretName } from '../src/products/gardener/v1.71.js';
@@ -67,6 +68,8 @@ async function measureAdmission() {
   const create = (name: string) =>
     agent.create(SECRETS, { namespace: 'garden' }, secret(name, 'garden'), { query: { dryRun: 'All' } });
   await settlesOn(403, () => create('unknown'));
+  // The informers compare their first lists within this time, which must not count as admission's calls.
+  await sleep(8000);
 
   const honest = names.slice(-REVIEWS).map((name) => `backup-${name}`);
   for (const [label, secrets, status] of [
