@@ -9,7 +9,7 @@ const STARTS = 5;
 const IDLE = { flag: '--max-staleness=30s', seconds: 75 };
 
 export async function startUntilRight(
-  { server, profile, kubeconfig }: GatedHub,
+  { server, profile, kubeconfig }: Pick<GatedHub, 'server' | 'profile' | 'kubeconfig'>,
   commandLine: string[],
   ...flags: string[]
 ) {

@@ -54,7 +54,12 @@ export function isAllowedBy(url: string, review: object): Promise<boolean | unde
   });
 }
 
-export async function untilAnswer(url: string, review: object, allowed: boolean, everyMs = 0): Promise<void> {
+export async function untilAnswer(
+  url: string,
+  review: object,
+  allowed: boolean | undefined,
+  everyMs = 0,
+): Promise<void> {
   const deadline = Date.now() + 300_000;
   while ((await isAllowedBy(url, review)) !== allowed) {
     if (Date.now() > deadline) throw new Error(`${url} did not come to the right answer within five minutes`);

@@ -1,6 +1,5 @@
 // seedgate beside 0.1.0 and a bare HTTPS handler, at 10,000 shoots in a real kube-apiserver. See docs/performance.md.
 import { execFileSync } from 'node:child_process';
-import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
@@ -10,6 +9,7 @@ import { findBinary, installClusterBinaries, PROJECT_ROOT } from '../test/suppor
 import { secret } from '../test/support/gardener.js';
 import { GatedHub } from '../test/support/gated-hub.js';
 import { freePort, Program, scratchFolder } from '../test/support/processes.js';
+import { Server } from '../test/support/server.js';
 import { Churn } from './churn.js';
 import { contenders } from './contenders.js';
 import { measureIdle, measureStarts, startUntilRight } from './footprint.js';
@@ -22,18 +22,8 @@ import {
   unaskedShoots,
   workloadsOf,
 } from './landscape.js';
-import {
-  checkAnswers,
-  elapsedMs,
-  load,
-  median,
-  onServerCore,
-  peakRssMib,
-  percentile,
-  report,
-  spread,
-  untilAnswer,
-} from './measure.js';
+import { elapsedMs, load, median, onServerCore, percentile, report, untilAnswer } from './measure.js';
+import { compareThroughput, measureDuringChanges, type Target } from './throughput.js';
 
 const { values: flags } = parseArgs({
   options: {
@@ -76,63 +66,6 @@ async function fillHub() {
   await Promise.all(Array.from({ length: 16 }, writer));
 }
 
-/** Counts what reached seedgate's graph, since a hub that fell behind would flatter the figure. */
-async function countingMigrations<T>(work: () => Promise<T>): Promise<T & { migrationsPerSecond: number }> {
-  const applied = () => server.metric(`${gated.profile.histogramPrefix}_graph_update_duration_seconds_count`);
-  const [before, startedAt] = [await applied(), performance.now()];
-  const result = await work();
-  const ms = performance.now() - startedAt;
-  return { ...result, migrationsPerSecond: (((await applied()) - before) / ms) * 1000 };
-}
-
-async function measureThroughput(name: string, churn: Churn) {
-  const bareUrl = `https://127.0.0.1:${barePort}/`;
-  const other = name === 'seedgate' && flags.other;
-  const webhooks = { [name]: url, ...(other && { other }) };
-  for (const target of Object.values(webhooks)) await checkAnswers(target, Object.values(workloads).flat());
-  for (const target of [bareUrl, ...Object.values(webhooks)]) await load(target, workloads.mixed, 2);
-
-  // The runs of a round follow each other closely, so that a drift of the machine cancels out of their ratios.
-  const results = Object.fromEntries(Object.keys(webhooks).map((name) => [name, []]));
-  for (let round = 0; round < rounds; round++) {
-    for (const [name, target] of Object.entries(webhooks)) {
-      const run = (workload: string, against = target) => load(against, workloads[workload], seconds);
-      results[name].push({
-        own: await run('own'),
-        miss: await run('shared-miss'),
-        bare: await run('mixed', bareUrl),
-        mixed: await run('mixed'),
-        churn: await countingMigrations(() => churn.during(() => run('mixed'))),
-        bareChurn: await churn.during(() => run('mixed', bareUrl)),
-      });
-      truncateSync(server.logFile);
-    }
-  }
-  for (const [name, runs] of Object.entries(results)) {
-    const share = (part: string, whole: string) =>
-      spread(runs.map((run) => run[part].perSecond / run[whole].perSecond));
-    const figure = (workload: string, field: string, digits: number) =>
-      spread(
-        runs.map((run) => run[workload][field]),
-        digits,
-      );
-    console.log(`\n${name}: median (least to most) of ${rounds} rounds of ${seconds} s`);
-    report('bare handler, requests a second', figure('bare', 'perSecond', 0));
-    report('mixed, requests a second', figure('mixed', 'perSecond', 0));
-    report('mixed, as a share of the bare handler', share('mixed', 'bare'));
-    report('shared-miss, as a share of own', share('miss', 'own'));
-    report('mixed during changes, as a share of quiet', share('churn', 'mixed'));
-    report('  the same share for the bare handler, which sees no changes', share('bareChurn', 'bare'));
-    report('  changes a second achieved', figure('churn', 'changesPerSecond', 0));
-    report('  migrations a second applied by seedgate', figure('churn', 'migrationsPerSecond', 0));
-    report('p99 of mixed, ms', figure('mixed', 'p99Ms', 1));
-    report('p99 of the bare handler, ms', figure('bare', 'p99Ms', 1));
-  }
-  await checkAnswers(url, Object.values(workloads).flat());
-  report(`${name}: peak RSS, load included, MiB`, peakRssMib(server.program).toFixed(0));
-  report('  decision records lost', String(await server.metric('seedgate_decision_log_lost_records_total')));
-}
-
 async function measurePropagation() {
   const times = [];
   for (let round = 0; round < 200; round++) {
@@ -165,30 +98,54 @@ async function measureAddedLatency() {
   );
 }
 
+async function startTarget(name: string, commandLine: string[], on: Server): Promise<Target> {
+  await startUntilRight({ ...gated, server: on }, commandLine);
+  return { name, url: on.url + gated.profile.authorizationPath, server: on };
+}
+
+async function otherTarget(otherUrl: string): Promise<Target> {
+  console.log(`Start the other webhook at ${otherUrl}, under taskset -c 0, with the kubeconfig ${hub.adminKubeconfig}`);
+  await untilAnswer(otherUrl, readsCloudSecret(0).review, true, 200);
+  return { name: 'other', url: otherUrl };
+}
+
 async function measureLoad() {
   const { seedgate, ...baselines } = builds;
   const graphLog = `SEEDGATE_GRAPH_LOG=${join(scratchFolder(), 'graph.jsonl')}`;
   if (flags['graph-log']) baselines['with a graph log'] = ['env', graphLog, ...seedgate];
-  await startUntilRight(gated, seedgate);
+  const own = await startTarget('seedgate', seedgate, server);
   await sleep(10_000);
-  if (flags.other) {
-    console.log(
-      `Start the other webhook at ${flags.other}, under taskset -c 0, with the kubeconfig ${hub.adminKubeconfig}`,
-    );
-    await untilAnswer(flags.other, readsCloudSecret(0).review, true, 200);
-  }
   await load(url, workloads.mixed, 2);
   await measurePropagation();
   await measureAddedLatency();
 
   // The hub shares wrk's core. If wrk had to wait for it, that would count against whichever server is measured.
   for (const { child } of [hub.etcd, hub.apiServer]) execFileSync('chrt', ['-a', '--idle', '-p', '0', `${child.pid}`]);
+  const plan = { rounds, seconds, workloads, bareUrl: `https://127.0.0.1:${barePort}/` };
+  const rivals = [];
+  try {
+    for (const [name, line] of Object.entries(baselines))
+      rivals.push(await startTarget(name, line, await Server.prepare()));
+    if (flags.other) rivals.push(await otherTarget(flags.other));
+    await compareThroughput([own, ...rivals], plan);
+  } finally {
+    await Promise.all(rivals.map((rival) => rival.server?.stop()));
+  }
+  if (flags.other) {
+    console.log('Stop the other webhook now.');
+    await untilAnswer(flags.other, readsCloudSecret(0).review, undefined, 200);
+  }
+
   const churn = await Churn.prepare(hub, etcdPort, movable);
-  await measureThroughput('seedgate', churn);
+  await measureDuringChanges(own, plan, churn, gated.profile.histogramPrefix);
   for (const [name, commandLine] of Object.entries(baselines)) {
     await server.stop();
-    await startUntilRight(gated, commandLine);
-    await measureThroughput(name, churn);
+    await measureDuringChanges(
+      await startTarget(name, commandLine, server),
+      plan,
+      churn,
+      gated.profile.histogramPrefix,
+    );
   }
 }
 
