@@ -7,6 +7,7 @@ import type { Authorizer } from '../policy/authorizer.js';
 import type { Grace } from '../policy/grace.js';
 import type { WatchedKind } from '../policy/relations.js';
 import { sample } from './sampled-metrics.js';
+import { DecisionTally, KeyedHistogram } from './tallies.js';
 
 interface Counted {
   readonly type: string;
@@ -19,38 +20,39 @@ const BUCKETS = exponentialBuckets(0.0001, 2, 12);
 
 /** The webhooks' metrics. Every label value comes from the profile, none from a request. */
 export class Metrics {
-  private readonly decisions: Counter;
+  private readonly decisions = new DecisionTally();
   private readonly hardeningFindings: Counter;
   private readonly unanswered: Counter;
   private readonly graphUpdates: Histogram;
-  private readonly pathChecks: Histogram;
-  private readonly agentKind: string;
+  private readonly pathChecks: KeyedHistogram;
 
   constructor(registry: Registry, { profile, landscape, paths, quarantines }: Authorizer, grace: Grace) {
     const counter = (name: string, help: string, labelNames: string[]): Counter =>
       new Counter({ name, help, labelNames, registers: [registry] });
-    const histogram = (name: string, help: string, labelNames: string[]): Histogram =>
-      new Histogram({
-        name: `${profile.histogramPrefix}_${name}`,
-        help,
-        labelNames,
-        buckets: BUCKETS,
-        registers: [registry],
-      });
+    const histogram = (name: string, help: string): { name: string; help: string; buckets: number[] } => ({
+      name: `${profile.histogramPrefix}_${name}`,
+      help,
+      buckets: BUCKETS,
+    });
 
-    this.agentKind = profile.agentKind;
-    this.decisions = counter('seedgate_decisions_total', 'Decisions made.', ['type', 'decision', 'rule']);
+    const decisionLabels = ['type', 'decision', 'rule'];
+    sample(registry, 'seedgate_decisions_total', 'Decisions made.', () => this.decisions.samples(), decisionLabels);
     this.hardeningFindings = counter(
       'seedgate_hardening_findings_total',
       'Requests whose answer hardening changed or would change.',
       ['rule', 'mode', 'decision'],
     );
     this.unanswered = counter('seedgate_unanswered_requests_total', 'Requests that led to no decision.', ['code']);
-    this.graphUpdates = histogram('graph_update_duration_seconds', 'Time to apply one object.', ['kind', 'operation']);
-    this.pathChecks = histogram('graph_path_check_duration_seconds', 'Time to look for a path.', [
-      'fromKind',
-      'toKind',
-    ]);
+    this.graphUpdates = new Histogram({
+      ...histogram('graph_update_duration_seconds', 'Time to apply one object.'),
+      labelNames: ['kind', 'operation'],
+      registers: [registry],
+    });
+    this.pathChecks = new KeyedHistogram(
+      registry,
+      histogram('graph_path_check_duration_seconds', 'Time to look for a path.'),
+      (fromKind) => ({ fromKind, toKind: profile.agentKind }),
+    );
 
     const waits = (): [{ outcome: string }, number][] =>
       Object.entries(grace.outcomes).map(([outcome, count]) => [{ outcome }, count]);
@@ -69,7 +71,7 @@ export class Metrics {
   }
 
   countDecision({ type, decision, rule, hardening }: Counted): void {
-    this.decisions.inc({ type, decision, rule });
+    this.decisions.count(type, decision, rule);
     if (hardening) this.hardeningFindings.inc({ ...hardening, decision });
   }
 
@@ -78,7 +80,7 @@ export class Metrics {
   }
 
   observePathCheck(from: Vertex, ms: number): void {
-    this.pathChecks.observe({ fromKind: kindOf(from), toKind: this.agentKind }, ms / 1_000);
+    this.pathChecks.observe(kindOf(from), ms / 1_000);
   }
 
   timed(
