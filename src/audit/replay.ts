@@ -2,7 +2,7 @@ import { resourceAttributes, type AccessRequest, type UserInfo } from '../kube/r
 import type { Authorizer } from '../policy/authorizer.js';
 import type { DecisionRecord, LogHealth } from './log-reader.js';
 import { requestRow, type RequestRow } from './rows.js';
-import { Tally, type Ranking } from './tally.js';
+import { Tally, type TopCounts } from './tally.js';
 
 /** `rule` decides now, and `was` decided then. */
 type Change = RequestRow & { readonly rule: string; readonly was: string };
@@ -16,10 +16,10 @@ export interface Replay {
   readonly notReplayed: number;
   /** Requests in kube-apiserver's log by callers who are not agents. */
   readonly notAgents: number;
-  readonly nowRefused: Ranking<Change>;
-  readonly nowAllowed: Ranking<Change>;
+  readonly nowRefused: TopCounts<Change>;
+  readonly nowAllowed: TopCounts<Change>;
   /** Requests in kube-apiserver's log that only a binding which stays allows. They count as unchanged. */
-  readonly leftToRbac: Ranking<Kept>;
+  readonly leftToRbac: TopCounts<Kept>;
   readonly log: LogHealth;
 }
 

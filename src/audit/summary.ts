@@ -1,7 +1,7 @@
 import { SECRETS } from '../kube/resources.js';
 import { counted, flawsOf, type DecisionRecord, type LogHealth, type LogReader } from './log-reader.js';
 import { apiServerPart, isRefusal, markOn, mayHaveSucceeded, READS, requestRow, type RequestRow } from './rows.js';
-import { Tally, type Ranking } from './tally.js';
+import { Tally, type TopCounts } from './tally.js';
 
 type Ruled = RequestRow & { readonly rule: string };
 
@@ -11,8 +11,8 @@ export interface HardeningOutlook {
   /** Why marks may be missing. */
   readonly doubts: readonly string[];
   /** Under `audit`, requests that would be refused. Under `enforce`, those that were. */
-  readonly rules: Ranking<{ rule: string; mode: string }>;
-  readonly wouldRefuse: Ranking<Ruled>;
+  readonly rules: TopCounts<{ rule: string; mode: string }>;
+  readonly wouldRefuse: TopCounts<Ruled>;
 }
 
 export interface Summary {
@@ -23,11 +23,11 @@ export interface Summary {
   readonly notAgents: number;
   readonly from: string | undefined;
   readonly to: string | undefined;
-  readonly agents: Ranking<{ agent: string; decision: string }>;
-  readonly refusals: Ranking<Ruled>;
+  readonly agents: TopCounts<{ agent: string; decision: string }>;
+  readonly refusals: TopCounts<Ruled>;
   /** The name is empty for a list or watch, which reads every Secret that it selects. */
-  readonly secretsRead: Ranking<Pick<RequestRow, 'agent' | 'namespace' | 'name'>>;
-  readonly allowsWithoutPath: Ranking<Pick<Ruled, 'agent' | 'verb' | 'resource' | 'rule'>>;
+  readonly secretsRead: TopCounts<Pick<RequestRow, 'agent' | 'namespace' | 'name'>>;
+  readonly allowsWithoutPath: TopCounts<Pick<Ruled, 'agent' | 'verb' | 'resource' | 'rule'>>;
   readonly hardening: HardeningOutlook;
   readonly log: LogHealth;
 }

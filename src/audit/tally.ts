@@ -1,6 +1,6 @@
 export type Counted<Row> = Row & { count: number };
 
-export interface Ranking<Row> {
+export interface TopCounts<Row> {
   /** The most frequent first. */
   readonly rows: readonly Counted<Row>[];
   /** All that was counted, whether or not it is in a row. */
@@ -35,7 +35,7 @@ export class Tally<Row extends Record<keyof Row, string>> {
     this.counts.set(key, count + 1);
   }
 
-  ranking(top = Infinity): Ranking<Row> {
+  ranking(top = Infinity): TopCounts<Row> {
     const rows = this.ranked()
       .slice(0, top)
       .map(([key, count]) => {

@@ -8,13 +8,13 @@ export interface KeyPair {
   readonly key: string;
 }
 
-export interface Subject {
+export interface CertificateSubject {
   readonly commonName: string;
   readonly organizations?: readonly string[];
   readonly organizationalUnits?: readonly string[];
 }
 
-export interface Issuance extends Subject {
+export interface Issuance extends CertificateSubject {
   readonly validForMs: number;
   /** The names and addresses of a server. Without them the certificate is a client's. */
   readonly hosts?: readonly string[];
@@ -35,7 +35,11 @@ export function privateKeyPem(keys: webcrypto.CryptoKeyPair): string {
 }
 
 /** Built from parts, never from a string, so that a comma or plus sign in a name stays part of it. */
-export function distinguishedName({ commonName, organizations = [], organizationalUnits = [] }: Subject): x509.Name {
+export function distinguishedName({
+  commonName,
+  organizations = [],
+  organizationalUnits = [],
+}: CertificateSubject): x509.Name {
   return new x509.Name([
     ...organizations.map((organization) => ({ O: [{ utf8String: organization }] })),
     ...organizationalUnits.map((unit) => ({ OU: [{ utf8String: unit }] })),

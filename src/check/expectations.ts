@@ -7,11 +7,11 @@ import type { SourceDocument } from '../kube/manifest-files.js';
 import type { ApiResource } from '../kube/objects.js';
 import type { ResourceAttributes, SelectorRequirement } from '../kube/reviews.js';
 import { errorListing, type Keys, type Problem } from '../kube/versioned-file.js';
-import type { Check, CheckFile } from './schema.js';
+import type { CheckEntry, CheckFile } from './schema.js';
 
 /** One line under `may` or `mayNot`. */
 export interface Expectation {
-  readonly check: Check;
+  readonly check: CheckEntry;
   /** `file:line`. */
   readonly origin: string;
   readonly text: string;

@@ -12,7 +12,7 @@ import { describeQuarantine } from '../policy/quarantines.js';
 import { allows } from '../rbac/rbac.js';
 import type { Expectation } from './expectations.js';
 
-export interface Outcome {
+export interface CheckResult {
   readonly origin: string;
   readonly name: string | undefined;
   readonly expectation: string;
@@ -61,7 +61,7 @@ export class Checker {
     }
   }
 
-  outcomeOf(expectation: Expectation): Outcome {
+  outcomeOf(expectation: Expectation): CheckResult {
     const { check, origin, text, may, requests, isReach } = expectation;
     const { namespace = '', name = '' } = requests[0] ?? {};
     const isInvariant = check.labelled !== undefined || `${check.agent ?? ''}${namespace}${name}`.includes('*');

@@ -2,12 +2,12 @@ import type { KubeClient } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { checkAgainstCluster } from './cluster-checks.js';
 import type { GuardSpec } from './guard.js';
-import { Installer, type Change } from './installer.js';
+import { Installer, type Applied } from './installer.js';
 import { Prober, type Proof } from './probe.js';
 
-export interface Progress {
+export interface ApplyListener {
   readonly warned: (warning: string) => void;
-  readonly changed: (change: Change) => void;
+  readonly changed: (change: Applied) => void;
   readonly probed: (proof: Proof) => void;
 }
 
@@ -16,7 +16,7 @@ export async function applyGuard(
   client: KubeClient,
   guard: GuardSpec,
   timeoutMs: number,
-  progress: Progress,
+  progress: ApplyListener,
 ): Promise<void> {
   const discovery = new Discovery(client);
   const installer = new Installer(client, guard);

@@ -1,7 +1,7 @@
 import { qualifiedResource } from '../kube/objects.js';
 
 export const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE'] as const;
-export type Operation = (typeof OPERATIONS)[number];
+export type GuardedOperation = (typeof OPERATIONS)[number];
 
 /** The keys that lead from the top of an object to one of its fields. */
 export type FieldPath = readonly string[];
@@ -13,7 +13,7 @@ export interface Policy {
   readonly version: string;
   /** As RBAC writes them: `deployments`, `deployments/scale`. */
   readonly resources: readonly string[];
-  readonly operations: readonly Operation[];
+  readonly operations: readonly GuardedOperation[];
   /** Without them, everything but `metadata` and `status`. */
   readonly fields?: readonly FieldPath[] | undefined;
   readonly namespaces?: readonly string[] | undefined;

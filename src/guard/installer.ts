@@ -5,7 +5,7 @@ import { listAt, textAt, valueAt, type ApiResource, type KubeObject } from '../k
 import type { GuardSpec } from './guard.js';
 import { BINDINGS, GUARD_LABEL, namePrefix, POLICIES, renderGuard, type RenderedPolicy } from './render.js';
 
-export interface Change {
+export interface Applied {
   /** `kind/name`, as kubectl takes it. */
   readonly object: string;
   readonly action: 'created' | 'replaced' | 'unchanged' | 'pruned';
@@ -40,13 +40,13 @@ export class Installer {
   }
 
   /** The binding is written only after its policy, so it never switches on a policy that is not ours. */
-  async install({ policy, binding }: RenderedPolicy, report: (change: Change) => void): Promise<void> {
+  async install({ policy, binding }: RenderedPolicy, report: (change: Applied) => void): Promise<void> {
     report(await this.write(POLICIES, policy));
     report(await this.write(BINDINGS, binding));
   }
 
   /** Removes what an earlier version of the guard file installed. */
-  async prune(report: (change: Change) => void): Promise<void> {
+  async prune(report: (change: Applied) => void): Promise<void> {
     const { client, guard, signal } = this;
     for (const resource of [BINDINGS, POLICIES]) {
       const wanted = new Set(this.wanted(resource).map(({ metadata }) => metadata.name));
@@ -62,7 +62,7 @@ export class Installer {
     }
   }
 
-  private async write(resource: ApiResource, wanted: KubeObject): Promise<Change> {
+  private async write(resource: ApiResource, wanted: KubeObject): Promise<Applied> {
     const object = describe(resource, wanted.metadata.name);
     for (let attempt = 1; ; attempt++) {
       try {
@@ -80,7 +80,7 @@ export class Installer {
     }
   }
 
-  private async createOrReplace(resource: ApiResource, wanted: KubeObject): Promise<Change['action']> {
+  private async createOrReplace(resource: ApiResource, wanted: KubeObject): Promise<Applied['action']> {
     const options = { query: { fieldManager: FIELD_MANAGER }, signal: this.signal };
     const live = await this.readOwn(resource, wanted.metadata.name);
     if (!live) {

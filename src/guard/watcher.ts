@@ -7,7 +7,7 @@ import type { ApiResource, KubeObject } from '../kube/objects.js';
 import { Chore } from './chore.js';
 import { checkAgainstCluster } from './cluster-checks.js';
 import type { GuardSpec } from './guard.js';
-import { Installer, isIntact, type Change } from './installer.js';
+import { Installer, isIntact, type Applied } from './installer.js';
 import { Prober } from './probe.js';
 import { BINDINGS, POLICIES } from './render.js';
 
@@ -94,7 +94,7 @@ export class GuardWatcher {
     this.isInstalled = true;
   }
 
-  private record({ object, action }: Change): void {
+  private record({ object, action }: Applied): void {
     if (action === 'unchanged') return;
     if (!this.isInstalled) {
       this.log.info({ object, action }, 'installed');

@@ -1,7 +1,7 @@
 import type { ObjectName } from '../kube/objects.js';
 import { accountUser, authenticated, type UserInfo } from '../kube/reviews.js';
 import type { Identity } from '../policy/profile.js';
-import type { Binding, Subject } from './rbac.js';
+import type { Binding, BindingSubject } from './rbac.js';
 
 /** A valid name that stands for every cluster's. */
 export const EVERY_AGENT = 'seedgate-every-agent';
@@ -27,7 +27,7 @@ export class AgentSubjects {
   }
 
   /** Their names, or just EVERY_AGENT. */
-  agentsIn({ kind, name }: Subject): string[] {
+  agentsIn({ kind, name }: BindingSubject): string[] {
     const users = [EVERY_AGENT, ...this.namesWithin(name)].map((cluster) => this.identity.userOf(cluster));
     const callers =
       kind === 'Group'
@@ -44,8 +44,8 @@ export class AgentSubjects {
     return subjects.length > 0 ? [{ ...binding, subjects }] : [];
   }
 
-  byAgent({ subjects }: Binding): Map<string, Subject[]> {
-    const found = new Map<string, Subject[]>();
+  byAgent({ subjects }: Binding): Map<string, BindingSubject[]> {
+    const found = new Map<string, BindingSubject[]>();
     for (const subject of subjects) {
       for (const agent of this.agentsIn(subject)) found.set(agent, [...(found.get(agent) ?? []), subject]);
     }

@@ -3,7 +3,7 @@ import { accountUser, type AccessRequest, type UserInfo } from '../kube/reviews.
 import { meets } from '../kube/selector-requirements.js';
 import { EVERYTHING, ruleAllows, rulesOf, type RoleRule } from './rules.js';
 
-export interface Subject {
+export interface BindingSubject {
   readonly kind: string;
   /** For a ServiceAccount, its name as a user. */
   readonly name: string;
@@ -16,7 +16,7 @@ export interface Binding {
   readonly name: string;
   /** Such as `ClusterRole view`. */
   readonly role: string;
-  readonly subjects: readonly Subject[];
+  readonly subjects: readonly BindingSubject[];
   /** Undefined where the role may exist, but is not known. */
   readonly rules: readonly RoleRule[] | undefined;
   readonly object: KubeObject;
@@ -95,16 +95,16 @@ export function allows({ namespace, rules }: Binding, asked: AccessRequest['attr
   return rules?.some((rule) => ruleAllows(rule, asked));
 }
 
-export function standsFor(subject: Subject, user: UserInfo): boolean {
+export function standsFor(subject: BindingSubject, user: UserInfo): boolean {
   return keysOf(user).includes(keyOf(subject));
 }
 
 /** A group that Kubernetes gives out, which therefore holds others than agents. */
-export function isSharedGroup({ kind, name }: Subject): boolean {
+export function isSharedGroup({ kind, name }: BindingSubject): boolean {
   return kind === 'Group' && /^system:(authenticated|serviceaccounts(:.+)?)$/.test(name);
 }
 
-export function describeSubject({ kind, name }: Subject): string {
+export function describeSubject({ kind, name }: BindingSubject): string {
   return `${kind} ${kind === 'ServiceAccount' ? name.split(':').slice(2).join('/') : name}`;
 }
 
@@ -113,7 +113,7 @@ export function nameOf({ namespace, name }: Pick<Binding, 'namespace' | 'name'>)
   return namespace === '' ? name : `${namespace}/${name}`;
 }
 
-function keyOf({ kind, name }: Subject): string {
+function keyOf({ kind, name }: BindingSubject): string {
   return `${kind === 'ServiceAccount' ? 'User' : kind} ${name}`;
 }
 
@@ -121,7 +121,7 @@ function keysOf({ user, groups }: UserInfo): string[] {
   return [`User ${user}`, ...groups.map((group) => `Group ${group}`)];
 }
 
-export function subjectsOf(binding: KubeObject): Subject[] {
+export function subjectsOf(binding: KubeObject): BindingSubject[] {
   return listAt(binding, 'subjects').map((subject) => {
     const [kind = '', name = '', namespace = ''] = ['kind', 'name', 'namespace'].map((field) => textAt(subject, field));
     if (kind !== 'ServiceAccount') return { kind, name };

@@ -1,6 +1,6 @@
 import { createHash, createPrivateKey, X509Certificate } from 'node:crypto';
 import { messageOf } from '../../kube/errors.js';
-import { distinguishedName, generateKeys, P256, privateKeyPem, type Subject } from '../authority.js';
+import { distinguishedName, generateKeys, P256, privateKeyPem, type CertificateSubject } from '../authority.js';
 import { Der } from '../der.js';
 import { pemBlocks } from '../pem.js';
 import { OID, parseCertificateRequest, readSubject, valuesOf, type SubjectAttribute } from '../request.js';
@@ -64,11 +64,11 @@ export function inspect(chainPem: string | undefined, keyPem: string | undefined
   }
 }
 
-export function hasCommonName(actual: readonly SubjectAttribute[], { commonName }: Subject): boolean {
+export function hasCommonName(actual: readonly SubjectAttribute[], { commonName }: CertificateSubject): boolean {
   return isSameSet(valuesOf(actual, OID.commonName), [commonName]);
 }
 
-export function hasSubject(actual: readonly SubjectAttribute[], wanted: Subject): boolean {
+export function hasSubject(actual: readonly SubjectAttribute[], wanted: CertificateSubject): boolean {
   return (
     hasCommonName(actual, wanted) &&
     isSameSet(valuesOf(actual, OID.organization), wanted.organizations ?? []) &&
@@ -76,7 +76,7 @@ export function hasSubject(actual: readonly SubjectAttribute[], wanted: Subject)
   );
 }
 
-export function asksFor(request: string, wanted: Subject): boolean {
+export function asksFor(request: string, wanted: CertificateSubject): boolean {
   try {
     return hasSubject(parseCertificateRequest(request).subject, wanted);
   } catch {

@@ -1,6 +1,6 @@
 import type { KubeClient } from '../../kube/client.js';
 import type { ApiResource, ObjectName } from '../../kube/objects.js';
-import type { Subject } from '../authority.js';
+import type { CertificateSubject } from '../authority.js';
 
 // What a profile says about the credentials of one agent.
 
@@ -20,7 +20,7 @@ interface IdentityBasics {
 
 export interface CertificateIdentity extends IdentityBasics {
   readonly kind: 'certificate';
-  readonly subject: Subject;
+  readonly subject: CertificateSubject;
   readonly dnsNames: readonly string[];
   readonly signer: string;
   readonly namePrefix: string;
@@ -31,7 +31,7 @@ export interface CertificateIdentity extends IdentityBasics {
    */
   readonly embeddedIn?: readonly string[];
   /** Where the hub has a say in the subject. */
-  readonly subjectOnHub?: (hub: KubeClient) => Promise<Subject>;
+  readonly subjectOnHub?: (hub: KubeClient) => Promise<CertificateSubject>;
   /** Created with the bootstrap credentials, unless it exists. */
   readonly registration?: { readonly resource: ApiResource; readonly name: string; readonly spec: object };
 }

@@ -4,7 +4,7 @@ import { listOne } from '../../kube/lookups.js';
 import { listAt, textAt, type ApiResource, type KubeObject, type ObjectName } from '../../kube/objects.js';
 import type { StatusTarget } from './identity.js';
 
-export interface Condition {
+export interface StatusCondition {
   readonly type: string;
   readonly status: 'True' | 'False';
   readonly reason: string;
@@ -12,7 +12,7 @@ export interface Condition {
 }
 
 export interface Report {
-  readonly condition: Condition;
+  readonly condition: StatusCondition;
   /** When the credentials expire, if they are good. */
   readonly notAfter?: number;
 }
@@ -59,7 +59,7 @@ function withExpiry(object: KubeObject, field: string, { notAfter }: Report): ob
   return { [field]: timestamp(notAfter) };
 }
 
-function withCondition(object: KubeObject, condition: Condition, now: number): object | undefined {
+function withCondition(object: KubeObject, condition: StatusCondition, now: number): object | undefined {
   const conditions = listAt(object, 'status', 'conditions');
   const old = conditions.find((entry) => textAt(entry, 'type') === condition.type);
   if (Object.entries(condition).every(([key, value]) => textAt(old, key) === value)) return undefined;

@@ -3,7 +3,7 @@ import { linesOfFile, type LineBatch } from '../../audit/log-lines.js';
 import { counted, flawsOf, LogReader, type DecisionRecord } from '../../audit/log-reader.js';
 import { Replayer } from '../../audit/replay.js';
 import { Summarizer } from '../../audit/summary.js';
-import type { Ranking } from '../../audit/tally.js';
+import type { TopCounts } from '../../audit/tally.js';
 import { CHOICES, LogFilter, type FilterWording } from '../../inquiry/log-filter.js';
 import { resourcesOf } from '../../inquiry/resource-names.js';
 import { Switch } from '../../install/switch.js';
@@ -125,7 +125,7 @@ async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags
   if (flags.output !== 'table') flawsOf(reader.health).forEach(warn);
 }
 
-async function printCsv(rankings: Record<string, Ranking<object>>): Promise<void> {
+async function printCsv(rankings: Record<string, TopCounts<object>>): Promise<void> {
   await printLines(rankingsCsv(rankings));
   for (const [name, ranking] of Object.entries(rankings))
     for (const line of cutLines(ranking)) warn(`${name}: ${line}`);

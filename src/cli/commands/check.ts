@@ -3,7 +3,7 @@ import { Command, Option } from 'commander';
 import { counted } from '../../audit/log-reader.js';
 import { expectationsOf } from '../../check/expectations.js';
 import { CheckedObjects, inlineObjects } from '../../check/objects.js';
-import { Checker, type Outcome } from '../../check/run.js';
+import { Checker, type CheckResult } from '../../check/run.js';
 import { checkFileSchema } from '../../check/schema.js';
 import { unreadBindings } from '../../inquiry/bindings.js';
 import { messageOf } from '../../kube/errors.js';
@@ -25,7 +25,7 @@ interface Report {
   readonly file: string;
   readonly profile: string;
   readonly hardening: string;
-  readonly results: readonly Outcome[];
+  readonly results: readonly CheckResult[];
   /** Why bindings could not be read, if so. */
   readonly unread: string | undefined;
 }
@@ -99,7 +99,7 @@ function reportLines({ file, profile, hardening, results, unread }: Report): str
   ];
 }
 
-function outcomeLines({ origin, name, expectation, passed, problem, failed, failures, notes }: Outcome): string[] {
+function outcomeLines({ origin, name, expectation, passed, problem, failed, failures, notes }: CheckResult): string[] {
   if (passed) return notes.map((note) => `note ${origin}: ${note}`);
   const details = [
     ...(problem ? [problem] : []),

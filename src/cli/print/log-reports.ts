@@ -1,10 +1,10 @@
 import { counted, flawsOf, type LogHealth } from '../../audit/log-reader.js';
 import type { Replay } from '../../audit/replay.js';
 import type { HardeningOutlook, Summary } from '../../audit/summary.js';
-import type { Ranking } from '../../audit/tally.js';
+import type { TopCounts } from '../../audit/tally.js';
 import { csvLine, indented, section, table, type Row } from './tables.js';
 
-type AnyRanking = Ranking<object>;
+type AnyRanking = TopCounts<object>;
 
 const CSV_COLUMNS = ['count', 'agent', 'verb', 'resource', 'namespace', 'name', 'decision', 'rule', 'was', 'mode'];
 

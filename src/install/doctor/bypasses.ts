@@ -4,7 +4,7 @@ import { NAMESPACES, SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import type { ResourceRule } from '../../policy/profile.js';
 import { hasSubresource, hasVerb, isUnconditional } from '../../policy/rule-table.js';
 import { AgentSubjects } from '../../rbac/agent-subjects.js';
-import { describeSubject, isSharedGroup, nameOf, Rbac, type Binding, type Subject } from '../../rbac/rbac.js';
+import { describeSubject, isSharedGroup, nameOf, Rbac, type Binding, type BindingSubject } from '../../rbac/rbac.js';
 import { listRbac } from '../../rbac/read.js';
 import { isStockBinding, STOCK_BINDINGS_FILE } from '../stock-bindings.js';
 import { abridged, limit, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
@@ -49,11 +49,11 @@ export const checkBypasses: Check = async (examination) => {
   return orElseOk(findings, `none of ${bindings.length} bindings gives an agent what seedgate confines`);
 };
 
-function described(subjects: readonly Subject[]): string {
+function described(subjects: readonly BindingSubject[]): string {
   return subjects.map(describeSubject).join(', ');
 }
 
-function cureOf(binding: Binding, agents: readonly Subject[]): string {
+function cureOf(binding: Binding, agents: readonly BindingSubject[]): string {
   const shared = agents.filter(isSharedGroup);
   if (shared.length > 0) {
     return (

@@ -1,6 +1,6 @@
 import type { KubeClient } from '../../kube/client.js';
 import { fault, ok, unchecked, type Check, type Examination, type Finding } from './examination.js';
-import { agentsToAskAs, questionsWith, refusedQuestions, review, type Question } from './probes.js';
+import { agentsToAskAs, questionsWith, refusedQuestions, review, type ProbeQuestion } from './probes.js';
 
 // Enough to meet one API server twice, even if a balancer shares the calls out.
 const REPEATS = 8;
@@ -24,7 +24,7 @@ export const checkCache: Check = async (examination) => {
   ];
 };
 
-async function firstAllowed(examination: Examination): Promise<Question | undefined> {
+async function firstAllowed(examination: Examination): Promise<ProbeQuestion | undefined> {
   const { client, profile } = examination;
   for await (const agent of agentsToAskAs(examination)) {
     const questions = [...questionsWith('allow', profile, agent), ...questionsWith('unavailable', profile, agent)];
@@ -36,9 +36,9 @@ async function firstAllowed(examination: Examination): Promise<Question | undefi
 
 async function firstAnswered(
   client: KubeClient,
-  questions: Question[],
+  questions: ProbeQuestion[],
   allows: boolean,
-): Promise<Question | undefined> {
+): Promise<ProbeQuestion | undefined> {
   for (const question of questions) {
     const { allowed, own, failure } = await review(client, question);
     if (own !== undefined && allowed === allows) return question;
@@ -47,7 +47,7 @@ async function firstAnswered(
   return undefined;
 }
 
-async function judge(client: KubeClient, question: Question, answers: string, harm: string): Promise<Finding> {
+async function judge(client: KubeClient, question: ProbeQuestion, answers: string, harm: string): Promise<Finding> {
   const ids = new Set<string>();
   for (let sent = 0; sent < REPEATS; sent++) {
     const { id } = await review(client, question);

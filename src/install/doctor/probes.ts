@@ -18,7 +18,7 @@ export const PROBE = 'seedgate-doctor';
 
 const REAL_AGENTS_TRIED = '3';
 
-export interface Question extends UserInfo {
+export interface ProbeQuestion extends UserInfo {
   readonly attributes: ResourceAttributes;
 }
 
@@ -34,7 +34,7 @@ export interface Answer {
 }
 
 /** Asks the API server's whole chain of authorizers. */
-export async function review(client: KubeClient, { attributes, ...user }: Question): Promise<Answer> {
+export async function review(client: KubeClient, { attributes, ...user }: ProbeQuestion): Promise<Answer> {
   const answer = await client.create(SUBJECT_ACCESS_REVIEWS, {}, { spec: { ...user, resourceAttributes: attributes } });
   const allowed = valueAt(answer, 'status', 'allowed') === true;
   const lines = (textAt(answer, 'status', 'reason') ?? '').split('\n');
@@ -54,7 +54,7 @@ export function isAllowedByRbac({ allowed, others: [reason = ''] }: Answer): boo
 }
 
 /** For each resource, a question that seedgate refuses whatever its graph holds, and the reason that it gives. */
-export function refusedQuestions(profile: Profile): { question: Question; reason: string }[] {
+export function refusedQuestions(profile: Profile): { question: ProbeQuestion; reason: string }[] {
   const authorizer = withoutGraph(profile);
   const general = profile.rules.filter(({ role }) => role === undefined);
   return general.flatMap(({ resource: { group, plural } }) => {
@@ -66,7 +66,7 @@ export function refusedQuestions(profile: Profile): { question: Question; reason
 }
 
 /** A question for each verb that a rule names. */
-export function grantedQuestions(profile: Profile, agent = PROBE): Question[] {
+export function grantedQuestions(profile: Profile, agent = PROBE): ProbeQuestion[] {
   const user = asProbe(profile.identity.userOf(agent));
   return profile.rules.flatMap(({ resource: { group, plural, namespaced }, grants }) => {
     const object = { group, resource: plural, namespace: namespaced ? agent : '', name: agent };
@@ -76,7 +76,7 @@ export function grantedQuestions(profile: Profile, agent = PROBE): Question[] {
 }
 
 /** Questions that get this verdict from a seedgate that has no graph. Those that are `unavailable` rest on it. */
-export function questionsWith(verdict: Verdict, profile: Profile, agent = PROBE): Question[] {
+export function questionsWith(verdict: Verdict, profile: Profile, agent = PROBE): ProbeQuestion[] {
   const authorizer = withoutGraph(profile);
   return grantedQuestions(profile, agent).filter((question) => authorizer.authorize(question).verdict === verdict);
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { findByList } from '../../certificates/agent/status.js';
-import type { Subject } from '../../certificates/authority.js';
+import type { CertificateSubject } from '../../certificates/authority.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
 import type { KubeClient } from '../../kube/client.js';
 import { hasStatus } from '../../kube/errors.js';
@@ -17,7 +17,7 @@ export class AddOnStatus {
   private readonly described: string;
   /** The uid of the add-on that was last seen with this agent's driver. */
   private claimedUid: string | undefined;
-  private subject: Partial<Subject> = {};
+  private subject: Partial<CertificateSubject> = {};
 
   constructor(readonly address: Required<ObjectName>) {
     this.account = { namespace: address.namespace, name: `${address.name}-agent` };
@@ -26,7 +26,7 @@ export class AddOnStatus {
   }
 
   /** What the add-on's manager has registered for the signer. Its approver takes no other subject. */
-  async subjectFor(hub: KubeClient, signer: string): Promise<Partial<Subject>> {
+  async subjectFor(hub: KubeClient, signer: string): Promise<Partial<CertificateSubject>> {
     try {
       this.subject = await this.readSubject(hub, signer);
     } catch (error) {
@@ -36,7 +36,7 @@ export class AddOnStatus {
     return this.subject;
   }
 
-  private async readSubject(hub: KubeClient, signer: string): Promise<Partial<Subject>> {
+  private async readSubject(hub: KubeClient, signer: string): Promise<Partial<CertificateSubject>> {
     const addOn = await findByList(hub, MANAGED_CLUSTER_ADDONS, this.address);
     if (addOn && signer === CLIENT_SIGNER) await this.claim(hub, addOn, 'csr');
     const registration = registrationOf(addOn, signer);

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { AgentIdentity, AgentSettings, CertificateIdentity } from '../../certificates/agent/identity.js';
-import type { Subject } from '../../certificates/authority.js';
+import type { CertificateSubject } from '../../certificates/authority.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
 import { nameProblem, SHORTEST_LIFETIME_SECONDS, words } from '../certificate-parts.js';
 import type { Configurable } from '../../profile/options.js';
@@ -72,7 +72,7 @@ function addOnIdentity(status: AddOnStatus, option: Option): AgentIdentity {
   const firstOf = (...lists: (readonly string[] | undefined)[]): readonly string[] =>
     lists.find((list) => list?.length) ?? [];
   // Options come first, then what is registered, then the usual names.
-  const subjectOf = (registered: Partial<Subject>): Subject => ({
+  const subjectOf = (registered: Partial<CertificateSubject>): CertificateSubject => ({
     commonName:
       [option('addon-user'), userOf(option('agent-name')), registered.commonName].find(Boolean) ?? userOf(addOn),
     organizations: firstOf(words(option('addon-groups')), registered.organizations, isForHub ? [onCluster] : []),
