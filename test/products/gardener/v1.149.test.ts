@@ -1,9 +1,13 @@
 import { expect } from 'chai';
 import { explain } from '../../../src/inquiry/explain.js';
 import { parseQuestion } from '../../../src/inquiry/question.js';
+import { Mirror } from '../../../src/kube/mirror.js';
 import { LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
+import { Alarms } from '../../../src/policy/alarms.js';
+import { Landscape } from '../../../src/policy/landscape.js';
 import * as gardener from '../../../src/products/gardener/resources.js';
 import { tokenSecretName } from '../../../src/products/gardener/v1.149.js';
+import { profileNamed } from '../../../src/products/index.js';
 import {
   changed,
   extension,
@@ -191,5 +195,23 @@ describe(PROFILE, () => {
     ]);
     expect(allows('aws', 'get', gardener.INTERNAL_SECRETS, 'garden/ca')).to.equal(false);
     expect(allows('aws', 'update', LEASES, 'gardener-system-seed-lease/aws')).to.equal(true);
+  });
+
+  it('raises an alarm while a seed is a self-hosted shoot, whose gardenlet it does not serve', () => {
+    const kind = profileNamed(PROFILE, new Map()).watched.find(({ resource }) => resource.kind === 'Seed');
+    const alarms = new Alarms();
+    const mirror = new Mirror(alarms.watching(kind, new Landscape().intake(kind)));
+    const label = (name, value) =>
+      mirror.update(
+        seed(name, { metadata: { name, labels: { 'seed.gardener.cloud/self-hosted-shoot-cluster': value } } }),
+      );
+    mirror.update(seed('plain'));
+    label('other', 'false');
+    label('hosted', 'true');
+    expect(alarms.raised().map(({ alarm, object }) => [alarm.id, object])).to.deep.equal([
+      ['self-hosted-shoot', 'Seed:hosted'],
+    ]);
+    label('hosted', 'false');
+    expect(alarms.raised()).to.deep.equal([]);
   });
 });
