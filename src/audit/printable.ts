@@ -14,5 +14,7 @@ export function printable(text: string): string {
 
 /** The same JSON values, with the characters escaped that JSON itself lets through. */
 export function printableJson(json: string): string {
+  // Every decision passes here, and telling plain ASCII by its length is faster than a search.
+  if (Buffer.byteLength(json) === json.length && !json.includes('\u007f')) return json;
   return json.replace(UNPRINTABLE_IN_JSON, escape);
 }

@@ -145,4 +145,14 @@ describe('the decision log', () => {
     expect(line).to.match(/^[ -~é]+$/);
     expect(JSON.parse(line).user).to.equal(user);
   });
+
+  for (const code of ['007f', '0080', '2028']) {
+    it(`escapes U+${code} in a record that is otherwise plain ASCII`, async () => {
+      const path = join(scratchFolder(), 'log');
+      const log = logTo(() => openLogTarget(path));
+      log.record(entry(1, `a${String.fromCharCode(parseInt(code, 16))}b`));
+      await log.close();
+      expect(readFileSync(path, 'utf8')).to.include(`"user":"a\\u${code}b"`);
+    });
+  }
 });
