@@ -223,7 +223,7 @@ export class Hub {
       '--advertise-address=127.0.0.1',
       `--secure-port=${this.port}`,
       '--endpoint-reconciler-type=none',
-      '--service-cluster-ip-range=10.0.0.0/24',
+      '--service-cluster-ip-range=127.0.1.0/24',
       `--tls-cert-file=${serving.certificateFile}`,
       `--tls-private-key-file=${serving.keyFile}`,
       `--client-ca-file=${this.pki.ca.certificateFile}`,
