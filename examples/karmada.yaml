@@ -3,12 +3,12 @@
 apiVersion: cluster.karmada.io/v1alpha1
 kind: Cluster
 metadata: { name: east }
-spec: { syncMode: Pull }
+spec: { syncMode: Pull, id: 6f1c1f0e-3b0a-4d52-9c57-0a4e5b8d7e11 }
 ---
 apiVersion: cluster.karmada.io/v1alpha1
 kind: Cluster
 metadata: { name: west }
-spec: { syncMode: Pull }
+spec: { syncMode: Pull, id: 2d9b7a44-81c6-4f3e-b0d2-5c7e9a1f6b22 }
 ---
 apiVersion: work.karmada.io/v1alpha1
 kind: Work

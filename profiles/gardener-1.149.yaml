@@ -93,7 +93,7 @@ grants:
       when:
         - variables.unnamed
         - &not-sent
-          if: { selectors: not-sent }
+          waivedIf: { selectors: sent }
           text: whatever the selector, since the API server sends none
           expression: 'true'
 
@@ -122,7 +122,7 @@ grants:
         - variables.unnamed
         - *not-sent
         # Gardener also takes negative requirements such as foo!=bar, which select every seed's objects.
-        - if: { selectors: sent }
+        - waivedIf: { selectors: not-sent }
           text: with the label selector name.seed.gardener.cloud/{agent}=true
           expression: >-
             request.labelSelector.exists(term, term.key == 'name.seed.gardener.cloud/' + agent &&
@@ -149,7 +149,11 @@ grants:
   - { kind: ConfigMap, id: path, verbs: *own, needs: path }
 
   - { kind: InternalSecret, id: always, verbs: [create] }
-  - { kind: InternalSecret, id: unknown-object, verbs: [delete], needs: absence }
+  - kind: InternalSecret
+    id: unknown-object
+    verbs: [delete]
+    needs: absence
+    unchecked: &unreferenced Gardener allows this, and the hardening rule delete-unreferenced withdraws it.
   - { kind: InternalSecret, id: path, verbs: *own, needs: path }
 
   - { kind: Lease, id: always, verbs: [create] }
@@ -190,7 +194,12 @@ grants:
     subresources: any
     when: variables.ownToken
   - { role: extension, kind: Secret, id: always, verbs: [create] }
-  - { role: extension, kind: Secret, id: unknown-object, verbs: [delete], needs: absence }
+  - role: extension
+    kind: Secret
+    id: unknown-object
+    verbs: [delete]
+    needs: absence
+    unchecked: *unreferenced
   # Gardener has one grant for these two. Apart, hardening can withdraw the second.
   - { role: extension, <<: *secret-path, when: { text: not a bootstrap token, expression: '!variables.anyToken' } }
   - { role: extension, <<: *secret-path, id: bootstrap-token-path, when: variables.anyToken }
@@ -228,12 +237,14 @@ edges:
     id: credentials
     from: { ref: credentialsRef, kinds: [Secret, WorkloadIdentity, InternalSecret] }
     use: read
+    unchecked: Gardener admits a binding only if its author may read the credentials, and no agent writes one.
 
   - { on: Gardenlet, id: seed, to: 'Seed:{name}', use: write, when: variables.forSeed }
   - on: Gardenlet
     id: references
     use: read
     when: [variables.forSeed, variables.gardenletDecodes]
+    unchecked: Gardenlets are the operator's, and hardening checks the references that an agent adds to one.
     from:
       - { ref: spec.config.seedConfig.spec.backup.credentialsRef, <<: *credentials }
       - Secret:{namespace}/{spec.deployment.helm.ociRepository.caBundleSecretRef.name}
@@ -258,6 +269,7 @@ edges:
     from: { ref: spec.gardenlet.config.seedConfig.spec.backup.credentialsRef, <<: *credentials }
     use: write
     when: variables.managedSeedUsable
+    unchecked: Gardener keeps ManagedSeeds in the namespace garden, which is the operator's.
   - on: ManagedSeed
     id: template-resources
     from:

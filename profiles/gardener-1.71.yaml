@@ -67,6 +67,7 @@ edges:
     id: template-credentials
     use: write
     when: variables.managedSeedUsable
+    unchecked: Gardener keeps ManagedSeeds in the namespace garden, which is the operator's.
     from:
       - { ref: spec.gardenlet.config.seedConfig.spec.backup.secretRef, kind: Secret }
       - { ref: spec.gardenlet.config.seedConfig.spec.secretRef, kind: Secret }

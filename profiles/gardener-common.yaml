@@ -106,7 +106,11 @@ grants:
   - { kind: Secret, id: seed-namespace, verbs: *read, subresources: any, namespaces: ['seed-{agent}'] }
   - { kind: Secret, id: own-bootstrap-token, verbs: [delete], subresources: any, when: variables.ownToken }
   - { kind: Secret, id: always, verbs: [create] }
-  - { kind: Secret, id: unknown-object, verbs: [delete], needs: absence }
+  - kind: Secret
+    id: unknown-object
+    verbs: [delete]
+    needs: absence
+    unchecked: Gardener allows this, and the hardening rule delete-unreferenced withdraws it.
 
   - kind: ServiceAccount
     id: own-bootstrap-account
@@ -144,7 +148,11 @@ edges:
     use: write
     unchecked: &hand-over With this an agent can only hand over what it has.
   - { on: Project, id: namespace, to: 'Namespace:{spec.namespace}', use: write }
-  - { on: SecretBinding, id: secret, from: { ref: secretRef, kind: Secret }, use: read }
+  - on: SecretBinding
+    id: secret
+    from: { ref: secretRef, kind: Secret }
+    use: read
+    unchecked: Gardener admits a binding only if its author may read the Secret, and no agent writes one.
 
   - { on: BackupBucket, id: generated-secret, from: { ref: status.generatedSecretRef, kind: Secret }, use: write }
   - { on: BackupBucket, id: seed, to: 'Seed:{spec.seedName}', use: write }

@@ -20,7 +20,7 @@ options:
       Whether an agent may create a Cluster while its own does not exist. Under refuse the hub creates Clusters, and an
       agent without one may do nothing but look for it.
     choices: [allow, refuse]
-    default: allow
+    default: refuse
   cluster-update:
     text: >-
       Whether an agent may update its Cluster, as it does at start when its flags have changed. Karmada's RBAC lacks
@@ -32,7 +32,7 @@ options:
       Whether an agent may delete its Cluster and the Works that the hub gave it, as karmadactl unregister does with the
       agent's kubeconfig.
     choices: [allow, refuse]
-    default: allow
+    default: refuse
   push-clusters:
     text: >-
       The Clusters that are meant to be in push mode, separated by spaces, or none. They raise no alarm, and any other in
@@ -78,11 +78,11 @@ needs:
     graph: path
     of: RegisteredCluster:{agent}
     refusal: { id: not-registered, message: 'the Cluster {agent} does not exist' }
-  # An agent that registers itself works before its Cluster exists, and at once after creating it. A 403 then ends its
-  # start-up, so its rights follow from names and wait for the graph only where the hub creates Clusters.
+  # An agent that may register itself works before its Cluster exists, and at once after creating it. A 403 would end its
+  # start-up, so its rights then follow from names alone.
   admitted:
     <<: *registered
-    if: { cluster-create: refuse }
+    waivedIf: { cluster-create: allow }
     refusal:
       id: not-registered
       message: the Cluster {agent} does not exist; --profile-option cluster-create=allow lets an agent work without one

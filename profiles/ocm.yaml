@@ -115,7 +115,7 @@ grants:
       if: { self-check: [pass, grant] }
       # A review that names no version arrives with *. A request can name that too, but no such path is served.
       when: &in-review
-        if: { self-check: pass }
+        waivedIf: { self-check: grant }
         text: in a review that names no API version, so never in a real request
         expression: request.version == '*'
       needs: accepted

@@ -13,17 +13,20 @@ checks:
       - create events -n shop
       - get csr/east-x7k2p
     mayNot:
-      - update clusters/east
+      - update,delete clusters/east
       - reach secrets/west* -n karmada-cluster
       - reach works -n karmada-es-west
 
-  - name: no agent seizes the hub's scheduler, or registers twice
+  - name: no agent seizes the hub's scheduler, or creates a Cluster
     agent: '*'
     mayNot:
       - reach leases/karmada-scheduler -n karmada-system
       - create clusters
 
-  - name: an agent registers itself
+  - name: an agent waits for the hub to create its Cluster
     agent: newcomer
     may:
+      - get clusters/newcomer
+    mayNot:
       - create clusters
+      - update leases/newcomer -n karmada-cluster

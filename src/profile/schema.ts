@@ -28,15 +28,26 @@ export function profileSchema() {
     "must be a subresource, or '' for the resource itself",
   );
   const subject = text.regex(/^[^\p{C}'\\*]+$/u, 'must be a name without quotes, backslashes or *');
-  const choice = z.record(id, oneOrMore(filled)).describe('Counts only while these options have one of these values');
+  const settings = z
+    .record(id, oneOrMore(filled))
+    .refine((options) => Object.keys(options).length > 0, 'must name an option');
+  const choice = settings.describe('Counts only while these options have one of these values');
+  // A check names the values that turn it off, so that any other value leaves it on.
+  const waiver = {
+    waivedIf: settings.describe('Is not checked while these options have one of these values').optional(),
+    if: z
+      .never('would drop this check under every other value; name the values that are to drop it in "waivedIf"')
+      .optional(),
+  };
   const condition = z.union(
-    [filled, z.strictObject({ expression: filled, text, if: choice.optional() })],
+    [filled, z.strictObject({ expression: filled, text, ...waiver })],
     'must be CEL, in quotes',
   );
-  const when = oneOrMore(condition).describe('CEL conditions, which must all hold').optional();
+  const conditions = z.union([...condition.options, listOf(condition)], 'must be CEL, in quotes, or a list of such');
+  const when = conditions.describe('CEL conditions, which must all hold').optional();
   const names = listOf(filled).describe('Templates of NAMESPACE/NAME, or of NAME for a cluster-scoped kind');
   const role = id.describe('Only for callers in this role').optional();
-  const unchecked = filled.describe('Why no admission rule is needed; silences the warning').optional();
+  const unchecked = filled.describe('Why this is safe, where seedgate would refuse it or warn of it').optional();
   const entry = {
     id,
     if: choice.optional(),
@@ -53,6 +64,7 @@ export function profileSchema() {
     when,
     distrustedBy: id.describe('The hardening rule under which such a caller has no rights').optional(),
     text: text.optional(),
+    unchecked,
   });
 
   const grant = z.strictObject({
@@ -138,7 +150,7 @@ export function profileSchema() {
   const alarm = z.strictObject({
     ...entry,
     on: kind.describe('The kind whose objects raise it'),
-    when: oneOrMore(condition).describe('CEL conditions on object, and on oldObject as serve first saw it'),
+    when: conditions.describe('CEL conditions on object, and on oldObject as serve first saw it'),
     shares: filled.describe('A CEL list of texts, one of which another object must have too').optional(),
     text: filled.describe("What is wrong, as it follows the object's name"),
     cure: filled,
@@ -170,7 +182,7 @@ export function profileSchema() {
   });
 
   const need = z.strictObject({
-    if: choice.optional(),
+    ...waiver,
     graph: z.enum(['path', 'absence']),
     of: filled.describe('A template of the vertex, where it is not the requested object').optional(),
     refusal: z.strictObject({ id, message: filled }).optional(),

@@ -69,21 +69,25 @@ describe('a scripted karmada-agent with no RBAC of its own', () => {
   });
   after(() => gated?.stop());
 
-  it('looks around before its Cluster exists, and is told 404 rather than 403', async () => {
-    expect((await east.list(CLUSTERS)).map(({ metadata }) => metadata.name)).to.deep.equal(['west']);
+  it('may only look for its Cluster until an admin has created that', async () => {
     expect(await onlyEast((client) => client.get(CLUSTERS, name))).to.equal(undefined);
+    await expectForbidden(east.list(CLUSTERS), 'the Cluster east does not exist');
+    await expectForbidden(create(CLUSTERS, cluster('east'))(east), 'cluster-create=allow');
+    expect(await mayRenew('east')).to.equal(false);
+
+    await gated.hub.apply(cluster('east', { secretRef: secrets[0], impersonatorSecretRef: secrets[1] }));
+    await settlesOn(200, () => east.list(CLUSTERS));
     expect(await east.get(NAMESPACES, { name: 'karmada-cluster' })).to.have.property('kind', 'Namespace');
     await expectForbidden(east.get(NAMESPACES, { name: 'karmada-system' }));
     await expectForbidden(east.create(NAMESPACES, {}, { metadata: { name: 'mine' } }));
-    expect(await mayRenew('east')).to.equal(false);
   });
 
-  it('reports its Secrets, registers and adopts them, with no pause between the steps', async () => {
+  it('reports its Secrets, finds its Cluster and adopts them, with no pause between the steps', async () => {
     for (const metadata of secrets) {
       await onlyEast(create(SECRETS, { metadata, stringData: { token: 'token-of-east' } }));
       await onlyEast((client) => client.get(SECRETS, metadata));
     }
-    const { metadata } = await onlyEast(create(CLUSTERS, cluster('east')));
+    const { metadata } = await onlyEast((client) => client.get(CLUSTERS, name));
     const ownerReferences = [
       { apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster', name: 'east', uid: metadata.uid },
     ];
@@ -124,9 +128,11 @@ describe('a scripted karmada-agent with no RBAC of its own', () => {
     await update(WORKS, web, { status: { conditions: [] } }, 'status');
 
     const slices = work('east', 'slices', ['shop']);
+    slices.metadata.labels = { 'endpointslice.karmada.io/managed-by': 'ServiceExport' };
     await onlyEast(create(WORKS, slices));
     await update(WORKS, slices.metadata, { spec: {} });
-    await onlyEast((client) => client.delete(WORKS, slices.metadata));
+    await expectForbidden(west.delete(WORKS, slices.metadata));
+    await settlesOn(200, () => east.delete(WORKS, slices.metadata));
   });
 
   it('records Events where its Works deploy to, and nowhere else', async () => {
@@ -194,25 +200,19 @@ describe('a scripted karmada-agent with no RBAC of its own', () => {
     expect((await doctor()).join()).to.match(/^ok no Cluster/);
   });
 
-  it('is stopped at its first Work by cluster-delete=refuse, and still withdraws a report', async () => {
-    const slices = work('east', 'slices', ['shop']);
-    slices.metadata.labels = { 'endpointslice.karmada.io/managed-by': 'ServiceExport' };
-    await gated.restartSeedgate(['--profile-option=cluster-delete=refuse']);
-    await expectForbidden(east.delete(WORKS, { ...execution, name: 'web' }), 'unregister as an admin');
-    await create(WORKS, slices)(east);
-    await settlesOn(200, () => east.delete(WORKS, slices.metadata));
-    await gated.restartSeedgate();
-  });
-
-  it('unregisters, releases its Works meanwhile, and can then no longer renew', async () => {
-    await admin.mergePatch(CLUSTERS, name, { metadata: { finalizers: ['karmada.io/cluster-controller'] } });
-    await onlyEast((client) => client.delete(CLUSTERS, name));
+  it('cannot unregister itself, releases its Works while an admin does so, and then has no rights', async () => {
     const web = { ...execution, name: 'web' };
-    await onlyEast((client) => client.delete(WORKS, web));
+    await expectForbidden(east.delete(WORKS, web), 'unregister as an admin');
+    await expectForbidden(east.delete(CLUSTERS, name), 'cluster-delete=allow');
+
+    await admin.mergePatch(CLUSTERS, name, { metadata: { finalizers: ['karmada.io/cluster-controller'] } });
+    await admin.delete(WORKS, web);
+    await admin.delete(CLUSTERS, name);
     await update(WORKS, web, { metadata: { finalizers: [] } });
     expect(await east.list(WORKS, execution)).to.deep.equal([]);
     await admin.mergePatch(CLUSTERS, name, { metadata: { finalizers: [] } });
     await eventually(async () => expect(await mayRenew('east')).to.equal(false));
+    await expectForbidden(east.get(SECRETS, secrets[0]), 'the Cluster east does not exist');
   });
 
   it("has both kinds of decision in the log, and none of a Secret's data", async () => {

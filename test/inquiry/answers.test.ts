@@ -3,8 +3,10 @@ import { access } from '../../src/inquiry/access.js';
 import { explain } from '../../src/inquiry/explain.js';
 import { parseCaller, parseQuestion } from '../../src/inquiry/question.js';
 import { whoCan } from '../../src/inquiry/who-can.js';
+import { profileNamed } from '../../src/products/index.js';
 import { exampleFleet } from '../support/example-fleet.js';
 import { secretBinding, shoot } from '../support/gardener.js';
+import { cluster } from '../support/karmada.js';
 import { Offline } from '../support/offline.js';
 
 const question = (fleet, verb, target, namespace?, rest = {}) =>
@@ -122,7 +124,11 @@ describe('who-can', () => {
   });
 
   it('says when only agents that do not exist yet are admitted', async () => {
-    const answer = await who(exampleFleet('karmada'), 'create', 'clusters');
+    const answer = await who(
+      new Offline(profileNamed('karmada', new Map([['cluster-create', 'allow']]))).apply(cluster('east')),
+      'create',
+      'clusters',
+    );
     expect(answer).to.deep.include({ agents: [], everyAgent: false, unknownAgents: true });
   });
 

@@ -60,7 +60,7 @@ describe('the recordings of real agents', () => {
     ['gardener-1.71', 'off', {}, 391, 110],
     ['gardener-1.71', 'audit', {}, 391, 110],
     ['gardener-1.71', 'enforce', APPROVED, 391, 110],
-    ['karmada', 'audit', { 'cluster-update': 'allow' }, 188, 19],
+    ['karmada', 'audit', { 'cluster-create': 'allow', 'cluster-update': 'allow', 'cluster-delete': 'allow' }, 188, 19],
     ['ocm', 'audit', {}, 278, 34],
   ] as const) {
     describe(`${product} with hardening ${hardening}`, () => {
@@ -145,4 +145,16 @@ describe('the recordings of real agents', () => {
       expect(answers).to.have.length(reviews);
     });
   }
+
+  it("lose nothing under Karmada's defaults but writes that are the admin's, once the Cluster exists", () => {
+    const hub = new RecordedHub('karmada', 'enforce');
+    const refused = new Set();
+    for (const { request, authorize } of requestsTo(hub, 'karmada')) {
+      const agent = hub.profile.identity.identify(request)?.name;
+      if (authorize && hub.stored('Cluster', '', agent) && !isAllowed(hub, request)) {
+        refused.add(`${request.verb} ${request.resource}`);
+      }
+    }
+    expect([...refused]).to.have.members(['update clusters', 'delete clusters', 'delete works']);
+  });
 });

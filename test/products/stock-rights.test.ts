@@ -76,7 +76,13 @@ describe("Karmada's own RBAC", () => {
   const joined = [cluster('east'), work('east', 'web', ['shop']), requestBy('request', 'system:karmada:agent:east')];
 
   it('grants all that the karmada profile does, before and after the Cluster exists', () => {
-    for (const objects of [[], joined]) expect(excess('karmada', objects, stock, places)).to.deep.equal([]);
+    const lenient = profileNamed(
+      'karmada',
+      new Map(['cluster-create', 'cluster-delete'].map((name) => [name, 'allow'])),
+    );
+    for (const profile of ['karmada', lenient]) {
+      for (const objects of [[], joined]) expect(excess(profile, objects, stock, places)).to.deep.equal([]);
+    }
   });
 
   it('lacks what cluster-update=allow adds', () => {

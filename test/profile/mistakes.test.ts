@@ -9,6 +9,7 @@ import { ACME, acme, exampleProfile, PROFILE_FILE, profileOf, TO_SECRET, TO_SITE
 
 const GET = { kind: 'Secret', id: 'path', verbs: ['get'], needs: 'path' };
 const MODE = { mode: { text: 'How.', choices: ['a', 'b'], default: 'a' } };
+const CHECK = { expression: 'false', text: 'never' };
 const grant = (more, sections?) => ({ grants: [{ ...GET, ...more }], edges: [TO_SITE, TO_SECRET], ...sections });
 const edge = (more, sections?) => ({ edges: [{ ...TO_SECRET, ...more }], ...sections });
 const identity = (more) => ({ identities: [{ ...ACME.identities[0], ...more }] });
@@ -71,6 +72,19 @@ describe('a mistake in a profile file', () => {
     [grant({ fieldSelector: 'spec.site={agent}' }), 'only list, watch, deletecollection have selectors'],
     [grant({ verbs: ['list'], labelSelector: 'site!={agent}' }), 'must be one KEY=VALUE'],
     [grant({ if: { mode: 'c' } }, { options: MODE }), 'if.mode: the option takes a or b'],
+    [grant({ if: {} }), 'grants[0].if: must name an option'],
+    [grant({ when: { ...CHECK, if: { mode: 'a' } } }, { options: MODE }), 'when.if: would drop this check'],
+    [edge({ when: [{ ...CHECK, if: { mode: 'a' } }] }, { options: MODE }), 'that are to drop it in "waivedIf"'],
+    [{ options: MODE, needs: { own: { graph: 'path', if: { mode: 'a' } } } }, 'needs.own.if: would drop this check'],
+    [{ needs: { own: { graph: 'path', waivedIf: {} } } }, 'waivedIf: must name an option'],
+    [
+      edge({ when: { ...CHECK, waivedIf: { mode: 'c' } } }, { options: MODE }),
+      'waivedIf.mode: the option takes a or b',
+    ],
+    [
+      { options: { mode: { text: 'How.', default: 'on' } }, admission: [rule({ mayChange: [], if: { mode: 'onn' } })] },
+      'admission[0].if.mode: a misspelt value would drop this entry',
+    ],
     [grant({ if: { mode: 'b' }, kind: 'Secrets' }, { options: MODE }), 'there is no kind Secrets'],
     [grant({ kind: 'ConfigMap', needs: 'absence' }), 'every one would count as absent'],
     [{ needs: { gone: { graph: 'absence', of: 'Site:{name}' } } }, 'can name only {agent}'],
@@ -141,7 +155,7 @@ describe('the warnings about a profile file', () => {
   const warnings = (grants, admission?, edges = [TO_SECRET]) => acme({ grants, admission, edges }).warnings.join('\n');
 
   it('name a create without an admission rule', () => {
-    const create = { kind: 'Secret', id: 'create', verbs: ['create'] };
+    const create = { kind: 'Secret', id: 'create', verbs: ['create'], namespaces: ['a'] };
     expect(warnings([create])).to.match(/^\S+yaml:\d+: grants\[0]: an agent may create any Secret/);
     expect(warnings([{ ...create, unchecked: 'It is a test.' }])).to.equal('');
     expect(warnings([create], [rule({ kind: 'Secret', operations: ['CREATE'], names: ['a/b'] })])).to.equal('');

@@ -2,11 +2,12 @@ import { expect } from 'chai';
 import { Admitter } from '../../src/admission/admitter.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { pathsKeptOf } from '../../src/policy/relations.js';
+import { cluster } from '../support/karmada.js';
 import { Offline } from '../support/offline.js';
 import { acme, backup, onSecret, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
 
 const BY_PATH = { kind: 'Secret', id: 'path', verbs: ['get', 'patch', 'delete'], needs: 'path' };
-const UNKNOWN = { kind: 'Secret', id: 'unknown', verbs: ['delete'], needs: 'absence' };
+const UNKNOWN = { kind: 'Secret', id: 'unknown', verbs: ['delete'], needs: 'absence', namespaces: ['ops'] };
 const KEYED = backup({ site: 'east', secretName: 'key' });
 
 describe("a profile file's identities", () => {
@@ -65,7 +66,8 @@ describe("a profile file's edges", () => {
   });
 
   it('let no text in a field name another namespace or kind', () => {
-    const edges = [{ ...TO_SECRET, from: ['Secret:{spec.home}/{spec.name}', { ref: 'spec', kind: 'ConfigMap' }] }];
+    const from = ['Secret:{spec.home}/{spec.name}', { ref: 'spec', kind: 'ConfigMap' }];
+    const edges = [{ ...TO_SECRET, from, unchecked: 'Only admins write Backups.' }];
     const offline = new Offline(acme({ edges }));
     expect(offline.apply(backup({ name: 'kube-system/{name}' })).edges()).to.deep.equal([]);
     expect(offline.apply(backup({ home: 'a/b', name: 'Site:{name}/c' })).edges()).to.deep.equal([
@@ -107,7 +109,9 @@ describe('an expression that fails', () => {
     'request.name',
   ]) {
     it(`allows nothing in the grant ${when}`, () => {
-      const offline = new Offline(acme({ grants: [{ kind: 'Secret', id: 'odd', verbs: ['get'], when }] }));
+      const offline = new Offline(
+        acme({ grants: [{ kind: 'Secret', id: 'odd', verbs: ['get'], namespaces: ['ops'], when }] }),
+      );
       expect(offline.allows('east', onSecret('get'))).to.equal(false);
     });
   }
@@ -247,7 +251,7 @@ describe('a profile that extends another', () => {
     ];
     const offline = new Offline(
       profileOf({ version: 1, name: 'more', extends: 'karmada', grants }, { 'cluster-namespace': 'home' }),
-    );
+    ).apply(cluster('east'));
     const rules = [
       { verb: 'list', resource: 'services' },
       { verb: 'list', resource: 'services', namespace: 'home' },

@@ -22,7 +22,7 @@ export const cluster = (name: string, spec = {}, metadata = {}) => ({
   apiVersion: 'cluster.karmada.io/v1alpha1',
   kind: 'Cluster',
   metadata: { name, ...metadata },
-  spec: { syncMode: 'Pull', ...spec },
+  spec: { syncMode: 'Pull', id: `id-of-${name}`, ...spec },
 });
 
 /** It has one manifest for each namespace. An undefined one is cluster-scoped. */

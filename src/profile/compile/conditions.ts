@@ -13,7 +13,7 @@ import { display, parseName, parseNamePart, withAgent, type NameTemplate } from 
 
 const ATTRIBUTES = ['verb', 'group', 'version', 'resource', 'subresource', 'namespace', 'name'];
 const SELECTORS = { labelSelector: labelRequirements, fieldSelector: fieldRequirements };
-const INPUTS = { agent: 'any', role: 'any', request: [...ATTRIBUTES, ...Object.keys(SELECTORS)] } as const;
+export const GRANT_INPUTS = { agent: 'any', role: 'any', request: [...ATTRIBUTES, ...Object.keys(SELECTORS)] } as const;
 const SELECTOR_VERBS = ['list', 'watch', 'deletecollection'];
 
 type SelectorKey = keyof typeof SELECTORS;
@@ -25,7 +25,7 @@ export function compileCondition(entry: GrantEntry, resource: ApiResource, conte
     namespaceCondition(entry, resource, context),
     selectorCondition(entry, 'labelSelector', context),
     selectorCondition(entry, 'fieldSelector', context),
-    ...conditionsOf(context, entry, INPUTS).map(({ text, expression }) => ({ text, holds: testOf(expression) })),
+    ...conditionsOf(context, entry, GRANT_INPUTS).map(({ text, expression }) => ({ text, holds: testOf(expression) })),
   ].filter((condition) => condition !== undefined);
   if (conditions.length < 2) return conditions[0];
   return {

@@ -1,6 +1,6 @@
 import type { Expression, Expressions, Inputs } from '../cel/expressions.js';
 import { valueProblem } from '../options.js';
-import type { Placed } from '../place.js';
+import type { Place, Placed } from '../place.js';
 import type { Plugin } from '../plugin.js';
 import type { EntryOf } from '../schema.js';
 import type { Sections } from '../sections.js';
@@ -17,11 +17,21 @@ export interface Context {
 }
 
 type Optional = Placed<Pick<EntryOf<'grants'>, 'if'>>;
+type Settings = NonNullable<Optional['if']>;
 
 /** Whether the options meet the entry's `if`. */
-export function isChosen({ sections, options }: Context, entry: Optional): boolean {
-  const met = Object.entries(entry.if ?? {}).map(([name, values]) => {
-    const place = entry.place.at('if', name);
+export function isChosen(context: Context, entry: Optional): boolean {
+  return areSet(context, entry.if ?? {}, entry.place.at('if'));
+}
+
+/** Whether the options turn a need or a condition off. */
+export function isWaived(context: Context, check: Placed<{ waivedIf?: Settings | undefined }>): boolean {
+  return check.waivedIf !== undefined && areSet(context, check.waivedIf, check.place.at('waivedIf'));
+}
+
+function areSet({ sections, options }: Context, settings: Settings, at: Place): boolean {
+  const met = Object.entries(settings).map(([name, values]) => {
+    const place = at.at(name);
     const option = place.find(sections.options, name, 'option');
     for (const [value] of place.each(values)) {
       const problem = valueProblem(option, value);
@@ -64,7 +74,7 @@ export function conditionsOf(
       const variable = context.sections.variables.get(/^variables\.(\w+)$/.exec(source)?.[1] ?? '');
       const text = typeof condition === 'string' ? variable?.text : condition.text;
       const expression = context.expressions.compile(source, inputs, place);
-      if (typeof condition !== 'string' && !isChosen(context, { ...condition, place })) return [];
+      if (typeof condition !== 'string' && isWaived(context, { ...condition, place })) return [];
       return {
         expression,
         text:

@@ -20,7 +20,7 @@ export interface CompiledEdge {
   readonly expressions: readonly Expression[];
 }
 
-const INPUTS = { object: 'any', hub: 'any' } as const;
+export const INPUTS = { object: 'any', hub: 'any' } as const;
 
 export function compileEdges(context: Context): CompiledEdge[] {
   return compileChosen(context, context.sections.edges, labelOf, (entry) => compileEdge(entry, context));

@@ -10,6 +10,8 @@ import { checkedPath, display, fill, parseNamePart, parseVertex, placeholdersOf,
 
 type EndEntry = NonNullable<EntryOf<'edges'>['to']>;
 
+export const PLACEHOLDER_TYPES = ['string', 'list', 'list<string>'];
+
 /** What the ends and conditions of one edge are compiled in. */
 export interface EdgeContext extends Context {
   readonly owner: ApiResource;
@@ -83,7 +85,7 @@ function fillerOf(placeholder: string, context: EdgeContext, place: Place): Fill
     const path = checkedPath(placeholder, place);
     return { text: path, reads: [path], values: (object) => object.texts(path) };
   }
-  const expression = context.expression(placeholder, place, ['string', 'list', 'list<string>']);
+  const expression = context.expression(placeholder, place, PLACEHOLDER_TYPES);
   const text = context.sections.variables.get(placeholder.slice('variables.'.length))?.text;
   return {
     text: text === undefined ? placeholder : wordsOf(text, context, place),

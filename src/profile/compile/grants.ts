@@ -5,7 +5,7 @@ import type { Place, Placed } from '../place.js';
 import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileCondition } from './conditions.js';
-import { compileChosen, isChosen, type Context } from './context.js';
+import { compileChosen, isChosen, isWaived, type Context } from './context.js';
 import { withOptionAdvice } from './option-advice.js';
 import { refusalsFrom, type Unmet } from './refusals.js';
 import { display, fill, parseVertex, placeholdersOf, withAgent, wordsOf } from './templates.js';
@@ -108,7 +108,7 @@ function compileNeeds(context: Context): Map<string, Need> {
     if (graph === 'absence' && need.subject && !need.subject.ofAgent) {
       throw place.at('of').error('can name only {agent} for an absence, since a request could name anything');
     }
-    needs.set(name, isChosen(context, entry) ? need : {});
+    needs.set(name, isWaived(context, entry) ? {} : need);
   }
   return needs;
 }

@@ -19,7 +19,7 @@ export interface CompiledIdentity extends Caller {
   readonly distrusts: readonly { readonly id: string; readonly place: Place }[];
 }
 
-const INPUTS = { agent: 'any', user: ['username', 'groups', 'extra'] } as const;
+export const IDENTITY_INPUTS = { agent: 'any', user: ['username', 'groups', 'extra'] } as const;
 
 /** The first entry that fits a caller decides. The very first is the main agent. */
 export function compileIdentity(context: Context): CompiledIdentity {
@@ -48,7 +48,7 @@ export function compileIdentity(context: Context): CompiledIdentity {
   };
 }
 
-function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Context): Caller {
+export function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Context): Caller {
   const { id, role = id, distrustedBy, place } = entry;
   const parse = ([text, at]: [string, Place]): Template => parseTemplate(text, context, at, ['agent']);
   const user = parseTemplate(entry.user, context, place.at('user'), ['agent', 'any', 'rest']);
@@ -58,7 +58,7 @@ function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Context): 
     key,
     value: parse([text, place.at('extra', key)]),
   }));
-  const conditions = conditionsOf(context, entry, INPUTS);
+  const conditions = conditionsOf(context, entry, IDENTITY_INPUTS);
 
   const userPattern = patternOf(user, place.at('user'));
   const carriers: { template: Template; textsOf(caller: UserInfo): unknown }[] = [

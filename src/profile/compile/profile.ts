@@ -3,6 +3,7 @@ import { environmentWith } from '../cel/environment.js';
 import { Expressions } from '../cel/expressions.js';
 import { checkReferences, warningsOf, type Parts } from '../lint.js';
 import type { LoadedProfile } from '../load.js';
+import { refuseOpenEntries } from '../open-entries.js';
 import type { Plugin } from '../plugin.js';
 import type { Sections } from '../sections.js';
 import { compileAdmission, webhooksOf } from './admission.js';
@@ -62,6 +63,7 @@ export function compileProfile(
 
   const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission };
   checkReferences(parts);
+  if (file) refuseOpenEntries(context);
   return {
     ...profile,
     admission,

@@ -131,8 +131,8 @@ describe("the karmada profile's alarms", () => {
   });
 
   it('mention a Cluster that the hub created without the id that its agent will look for', () => {
-    const { after } = watch(profileWith({ 'cluster-create': 'refuse' }));
-    expect(after(cluster('east'), cluster('west', { id: 'w' }), pushed('north'))).to.deep.equal(['no-id east']);
+    const { after } = watch();
+    expect(after(cluster('east', { id: undefined }), cluster('west'), pushed('north'))).to.deep.equal(['no-id east']);
   });
 
   it('follow any history of references to what a fresh start finds', () => {

@@ -49,16 +49,19 @@ describe('the karmada profile', () => {
     }
   });
 
-  it('allows a Cluster to be created only while its own does not exist, whatever else refers to it', () => {
-    const hub = hubWith().apply(requestBy('east-abcde', 'system:karmada:agent:east'), work('east', 'web'));
+  it('under cluster-create=allow lets a Cluster be created only while its own does not exist, whatever else refers to it', () => {
+    const hub = hubWith({ 'cluster-create': 'allow' }).apply(
+      requestBy('east-abcde', 'system:karmada:agent:east'),
+      work('east', 'web'),
+    );
     expect(hub.allows('east', asking('create', CLUSTERS))).to.equal(true);
     expect(hub.allows('east', asking('create', CLUSTERS, 'west'))).to.equal(false);
     hub.apply(cluster('east'));
     expect(hub.decide('east', asking('create', CLUSTERS)).rule).to.equal('clusters/already-registered');
   });
 
-  it('keeps heartbeats going while the graph is stale, and decides nothing that rests on it', () => {
-    const hub = hubWith();
+  it('under cluster-create=allow keeps heartbeats going on a stale graph, and decides nothing that rests on it', () => {
+    const hub = hubWith({ 'cluster-create': 'allow' });
     hub.isCurrent = false;
     expect(hub.allows('east', heartbeat)).to.equal(true);
     expect(hub.decide('east', asking('create', CLUSTERS)).verdict).to.equal('unavailable');
@@ -81,7 +84,9 @@ describe('the karmada profile', () => {
 
   describe('options', () => {
     it('move Secrets and the leader Lease, but not the heartbeat', () => {
-      const hub = hubWith({ 'cluster-namespace': 'members', 'leader-election-namespace': 'agents' });
+      const hub = hubWith({ 'cluster-namespace': 'members', 'leader-election-namespace': 'agents' }).apply(
+        cluster('east'),
+      );
       const allowed = [
         heartbeat,
         asking('get', SECRETS, 'members/east'),
@@ -94,12 +99,15 @@ describe('the karmada profile', () => {
     });
 
     for (const verb of ['create', 'update', 'delete']) {
-      it(`give or take away ${verb} on the agent's Cluster`, () => {
-        expect(hubWith().allows('east', asking(verb, CLUSTERS, 'east'))).to.equal(verb !== 'update');
-        expect(hubWith({ [`cluster-${verb}`]: 'allow' }).allows('east', asking(verb, CLUSTERS, 'east'))).to.equal(true);
-        expect(hubWith({ [`cluster-${verb}`]: 'refuse' }).decide('east', asking(verb, CLUSTERS, 'east')).rule).to.equal(
-          'clusters/wrong-verb',
-        );
+      it(`alone give ${verb} on the agent's Cluster`, () => {
+        const objects = verb === 'create' ? [] : [cluster('east')];
+        const decide = (options?) =>
+          hubWith(options)
+            .apply(...objects)
+            .decide('east', asking(verb, CLUSTERS, 'east'));
+        expect(decide({ [`cluster-${verb}`]: 'allow' }).verdict).to.equal('allow');
+        expect(decide().rule).to.equal('clusters/wrong-verb');
+        expect(decide().reason).to.include(`cluster-${verb}=allow`);
       });
     }
 
@@ -109,7 +117,7 @@ describe('the karmada profile', () => {
         const labels = { 'endpointslice.karmada.io/managed-by': 'ServiceExport' };
         return { ...slices, metadata: { ...slices.metadata, labels } };
       };
-      const hub = hubWith({ 'cluster-delete': 'refuse' });
+      const hub = hubWith();
       hub.apply(cluster('east'), cluster('west'), work('east', 'web'), reporting('east'), reporting('west'));
       expect(hub.decide('east', asking('delete', WORKS, 'karmada-es-east/web')).reason).to.include(
         'cluster-delete=allow',
@@ -120,7 +128,7 @@ describe('the karmada profile', () => {
     });
 
     it('tie all rights to the Cluster where the hub creates it, until it is quite gone', () => {
-      const hub = hubWith({ 'cluster-create': 'refuse' });
+      const hub = hubWith();
       const rights = [heartbeat, asking('list', CLUSTERS), asking('update', WORKS, 'karmada-es-east/web')];
       const held = () => rights.filter((asked) => hub.allows('east', asked));
       expect(hub.allows('east', asking('get', CLUSTERS, 'east'))).to.equal(true);
