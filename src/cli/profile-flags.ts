@@ -12,10 +12,10 @@ export interface ProfileFlags {
 
 const NAMES = PROFILE_NAMES.join(', ');
 
-export function profileFlag(): Option {
+export function profileFlag(need = 'required'): Option {
   return new Option(
     '--profile <name>',
-    `required; the rules, which must match the agents: ${NAMES}, or the path of a profile file`,
+    `${need}; the rules, which must match the agents: ${NAMES}, or the path of a profile file`,
   );
 }
 

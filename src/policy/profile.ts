@@ -12,6 +12,8 @@ export interface Profile {
   readonly file?: string | undefined;
   /** The kind of the cluster-scoped vertex that stands for an agent, and at which paths end. */
   readonly agentKind: string;
+  /** Undefined where that kind is virtual. */
+  readonly agentResource?: ApiResource | undefined;
   readonly identity: Identity;
   readonly rules: readonly ResourceRule[];
   readonly watched: readonly WatchedKind[];

@@ -104,6 +104,11 @@ export function isSharedGroup({ kind, name }: BindingSubject): boolean {
   return kind === 'Group' && /^system:(authenticated|serviceaccounts(:.+)?)$/.test(name);
 }
 
+/** A group that every user is in, or every ServiceAccount. */
+export function isEverybody({ kind, name }: BindingSubject): boolean {
+  return kind === 'Group' && /^system:(authenticated|serviceaccounts)$/.test(name);
+}
+
 export function describeSubject({ kind, name }: BindingSubject): string {
   return `${kind} ${kind === 'ServiceAccount' ? name.split(':').slice(2).join('/') : name}`;
 }

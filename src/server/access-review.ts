@@ -1,6 +1,5 @@
 import type { AccessRequest, Selector } from '../kube/reviews.js';
 import type { Decision } from '../policy/authorizer.js';
-import { isProbe, signed } from '../policy/probe.js';
 import { list, optionalRecord, record, text, textLists, texts, versionOf } from './wire.js';
 
 const V1 = 'authorization.k8s.io/v1';
@@ -73,9 +72,9 @@ function answer(apiVersion: Version, status: { allowed: boolean; reason?: string
 const ALLOWED = { [V1]: answer(V1, { allowed: true }), [V1BETA1]: answer(V1BETA1, { allowed: true }) };
 
 /** There is no way to say `denied` here: whatever seedgate does not allow is left to the other authorizers. */
-export function accessAnswer(review: AccessReview, { verdict, reason }: Decision): string {
+export function accessAnswer(review: AccessReview, { verdict, reason }: Decision, signedReason?: string): string {
   const { apiVersion } = review;
-  if (isProbe(review)) return answer(apiVersion, { allowed: verdict === 'allow', reason: signed(reason) });
+  if (signedReason) return answer(apiVersion, { allowed: verdict === 'allow', reason: signedReason });
   return verdict === 'allow'
     ? ALLOWED[apiVersion]
     : answer(apiVersion, { allowed: false, reason: reason || undefined });

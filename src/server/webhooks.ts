@@ -4,11 +4,12 @@ import type { Logger } from 'pino';
 import type { Admitter } from '../admission/admitter.js';
 import type { WriteConfiner } from '../admission/confine-writes.js';
 import { QUARANTINE_WEBHOOK, quarantineRefusal } from '../admission/quarantine.js';
+import type { Judgement } from '../admission/rules.js';
 import type { DecisionLog } from '../audit/decision-log.js';
 import { admissionEntry, authorizationEntry, withheldEntry, type WebhookEntry } from '../audit/records.js';
 import type { Authorizer, Decision } from '../policy/authorizer.js';
 import type { Grace } from '../policy/grace.js';
-import { isProbe, isProbeOf, SIGNATURE } from '../policy/probe.js';
+import { isProbe, isProbeOf, NOT_JUDGED, type ProbeSigner } from '../policy/probe.js';
 import { accessAnswer, parseAccessReview, type AccessReview } from './access-review.js';
 import { admissionAnswer, parseAdmissionReview } from './admission-review.js';
 import { inBatch } from './batch.js';
@@ -21,6 +22,7 @@ export interface WebhookParts {
   readonly grace: Grace;
   readonly admitters: readonly (Admitter | WriteConfiner)[];
   readonly admissionOnly: boolean;
+  readonly signer: ProbeSigner;
   readonly decisionLog: DecisionLog;
   /** Hold back each allow until its record is written, and withhold it if that fails. */
   readonly requireDecisionLog: boolean;
@@ -73,7 +75,7 @@ function authorize(parts: WebhookParts): RequestHandler {
 }
 
 function answerAccess(parts: WebhookParts, review: AccessReview, decision: Decision, response: ServerResponse): void {
-  const answer = accessAnswer(review, decision);
+  const answer = accessAnswer(review, decision, isProbe(review) ? parts.signer.sign(decision.reason) : undefined);
   if (!decision.agent) {
     parts.metrics.countDecision({ type: 'authorization', decision: decision.verdict, rule: decision.rule });
     return send(response, 200, answer);
@@ -94,17 +96,19 @@ function admit(
     const decide = async (body: unknown): Promise<void> => {
       const review = parseAdmissionReview(body);
       const decision = quarantineRefusal(parts.authorizer, review) ?? (await admitter.admit(review));
+      const isAskedFor = review.dryRun && isProbeOf(admitter.webhook.path, review.caller);
+      const receipt = (words: string): Judgement =>
+        isAskedFor ? { code: 403, message: parts.signer.sign(words) } : undefined;
       if (!decision) {
         parts.metrics.countDecision({ type: 'admission', decision: 'allow', rule: 'not-an-agent' });
-        send(response, 200, admissionAnswer(review, undefined));
+        send(response, 200, admissionAnswer(review, receipt(NOT_JUDGED)));
         return;
       }
       const entry = admissionEntry(review, decision, decision.mode ?? parts.authorizer.options.hardening);
       recordThenAnswer(parts, entry, (final) => {
         const withheld = final.decision === 'unavailable' ? { code: 503, message: final.reason } : undefined;
-        const isAskedFor = final.probe && isProbeOf(admitter.webhook.path, review.caller);
-        const receipt = isAskedFor ? { code: 403, message: SIGNATURE + final.decision } : undefined;
-        send(response, 200, admissionAnswer(review, receipt ?? decision.rejection ?? withheld));
+        const rejection = receipt(`${final.decision} ${final.rule}`) ?? decision.rejection ?? withheld;
+        send(response, 200, admissionAnswer(review, rejection));
       });
     };
     bodies.read(request, (body) => void decide(body).catch(next), next);
@@ -115,6 +119,7 @@ function recordThenAnswer(parts: WebhookParts, entry: WebhookEntry, answer: (fin
   const { decisionLog, metrics } = parts;
   const conclude = (final: WebhookEntry): void => {
     if (!final.probe) metrics.countDecision(final);
+    if (!final.probe && final.agent) parts.signer.hasSeenAgent = true;
     answer(final);
   };
   if (!parts.requireDecisionLog || entry.decision !== 'allow') {

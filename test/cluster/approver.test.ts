@@ -158,7 +158,7 @@ describe('the approver, with kube-controller-manager signing', () => {
       expect(approver.reportsOn('held-up')).to.have.length(2);
     });
 
-    it("gives a quarantined cluster nothing until that is lifted, and still works under 0.1.0's RBAC", async () => {
+    it('gives a quarantined cluster nothing until that is lifted, and nobody anything while it may not read quarantines', async () => {
       const flags = [`--kubeconfig=${await approverKubeconfig(hub, 'karmada')}`, '--bind-address=127.0.0.1'];
       await placeQuarantine(hub.admin, 'cut-off', 'stolen');
       const approver = startSeedgate(['approve', '--profile=karmada', '--health-port=0', ...flags]);
@@ -177,9 +177,11 @@ describe('the approver, with kube-controller-manager signing', () => {
       await hub.grant('approver-karmada', approverPermissions(approvalPolicy('karmada')).slice(0, -1));
       const client = await hub.clientFor('approver-karmada');
       await eventually(async () => expect(await statusOf(client.get(CLUSTER_ROLES, { name: 'none' }))).to.equal(403));
-      await submit(hub.admin, 'older-rbac', karmadaSubject('older-rbac'));
-      await recorded('older-rbac', 'allow');
-      expect(approver.stderr).to.include('a quarantine would not be seen');
+      await submit(hub.admin, 'blind', karmadaSubject('blind'));
+      expect(await recorded('blind', 'unavailable')).to.equal('quarantine');
+      expect(await phaseOf('blind')).to.equal('pending');
+      await hub.grant('approver-karmada', approverPermissions(approvalPolicy('karmada')));
+      await recorded('blind', 'allow');
     });
 
     it('approves nothing in a dry run', async () => {

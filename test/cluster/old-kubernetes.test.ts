@@ -1,5 +1,4 @@
 import { expect } from 'chai';
-import { WEBHOOK_CONFIGURATIONS } from '../../src/admission/registration.js';
 import { admissionRegistration } from '../../src/install/api-server-files.js';
 import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.js';
 import { SHOOTS } from '../../src/products/gardener/resources.js';
@@ -48,12 +47,15 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
     expect((await messages('limit')).filter((message) => message.includes('no match conditions'))).to.have.length(2);
   });
 
-  it("quarantines through confine-writes, and registers for nobody else's writes", async () => {
+  it('quarantines through the webhook for all writes, and does not rely on that where a binding allows some', async () => {
     const { hub } = installed;
-    const flags = ['--reason=stolen', '--profile=gardener-1.71', `--kubeconfig=${hub.adminKubeconfig}`];
-    const { code, stdout } = await runSeedgate(['quarantine', 'gcp', ...flags]);
-    expect([code, stdout.includes('without match conditions')]).to.deep.equal([0, true]);
-    expect(await hub.admin.list(WEBHOOK_CONFIGURATIONS)).to.have.length(1);
+    const quarantine = () =>
+      runSeedgate(['quarantine', 'gcp', '--reason=stolen', `--kubeconfig=${hub.adminKubeconfig}`]);
+    await hub.grant(gardenlet('gcp').user, [{ apiGroups: [''], resources: ['configmaps'], verbs: ['create'] }]);
+    const bound = await quarantine();
+    expect([bound.code, bound.stdout.includes('whenever seedgate is down or slow')]).to.deep.equal([1, true]);
+    await hub.grant(gardenlet('gcp').user, []);
+    expect(await quarantine()).to.include({ code: 0 });
     const privileged = await hub.clientFor(gardenlet('gcp').user, [...gardenlet('gcp').groups, 'system:masters']);
     expect(await privileged.mergePatch(SHOOTS, web, labelled).catch(String)).to.include('is quarantined');
   });

@@ -78,7 +78,7 @@ export async function approve(flags: ApproveFlags): Promise<void> {
     if (entry.decision !== 'unavailable') return;
     log.warn({ request: entry.request.name, error: entry.reason }, 'cannot decide on a request; trying again');
   };
-  const reconsider = unlessQuarantined(client, log);
+  const reconsider = unlessQuarantined(client);
   const approver: Approver = new Approver({ client, policy, dryRun, log, report, reconsider });
 
   const terminated = terminationSignal();

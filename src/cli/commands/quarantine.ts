@@ -1,41 +1,52 @@
 import { Command, Option } from 'commander';
+import type { FleetProfile } from '../../admission/rules.js';
 import { AgentBindings } from '../../inquiry/bindings.js';
-import { unknownAgentNotes } from '../../inquiry/explain.js';
-import { blindAccounts, isSeen } from '../../install/quarantine/sight.js';
+import { knownAgents, type Fleet } from '../../inquiry/fleet.js';
+import type { Connection } from '../../install/doctor/examination.js';
+import { askServeStatus } from '../../install/doctor/serve-status.js';
 import {
+  describeFinalizers,
+  isBeingDeleted,
   liftQuarantine,
+  listQuarantines,
   placeQuarantine,
-  registerEveryWrite,
-  unregisterEveryWrite,
+  storedQuarantine,
 } from '../../install/quarantine/store.js';
+import { verifyQuarantine } from '../../install/quarantine/verify.js';
 import { KubeClient } from '../../kube/client.js';
+import { loadCredentials } from '../../kube/credentials.js';
 import { messageOf } from '../../kube/errors.js';
 import { authenticated } from '../../kube/reviews.js';
-import { LONGEST_REASON, quarantineOf, QUARANTINES } from '../../policy/quarantines.js';
-import { Rbac } from '../../rbac/rbac.js';
-import { listRbac } from '../../rbac/read.js';
+import { LONGEST_REASON } from '../../policy/quarantines.js';
+import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
 import { contextFlag, kubeconfigFlag, serveUserFlag, type ClusterFlags } from '../flags.js';
 import { bindingLines } from '../print/answers.js';
-import { outputFlag, printJson, printLines, warn } from '../print/output.js';
-import { section, table } from '../print/tables.js';
+import { outputFlag, printJson, printLines } from '../print/output.js';
+import { indented, section, table } from '../print/tables.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { readFleet } from '../read-fleet.js';
 
 interface QuarantineFlags extends ProfileFlags, ClusterFlags {
   readonly reason?: string;
   readonly lift?: boolean;
+  readonly force?: boolean;
   readonly serveUser: string;
   readonly output: string;
 }
 
 const AGENT_NAME = /^[^\s/%*\p{C}]{1,253}$/u;
-const CURE = 'apply the RBAC of this release';
+const UNSTOPPED = [
+  'Open watches, which go on until they end or the API servers are restarted',
+  'Credentials that it has read, and tokens that it has made: rotate what `seedgate access` lists',
+  'What RBAC gives every user',
+];
 
 export const command = new Command('quarantine')
   .argument('[agent]', "the name of the agent's cluster; without it, the quarantines are listed")
   .option('--reason <text>', 'why it is cut off; the agent is not told')
   .addOption(new Option('--lift', 'end the quarantine').conflicts('reason'))
-  .addOption(profileFlag())
+  .option('--force', 'quarantine a name that the hub does not know as an agent')
+  .addOption(profileFlag('required unless seedgate serves a built-in one'))
   .addOption(profileOptionFlag())
   .addOption(kubeconfigFlag())
   .addOption(contextFlag())
@@ -44,10 +55,10 @@ export const command = new Command('quarantine')
   .addHelpText(
     'after',
     `
-Exits with 1 if a quarantine is stored but would not be seen, or if there is none to lift.
+Exits with 0 only if the agent was seen to be cut off, or the quarantine to be gone.
 
 Examples:
-  seedgate quarantine aws --reason 'stolen kubeconfig' --profile gardener-1.149 --kubeconfig admin.kubeconfig
+  seedgate quarantine aws --reason 'stolen kubeconfig' --kubeconfig admin.kubeconfig
   seedgate quarantine
   seedgate quarantine aws --lift`,
   )
@@ -60,83 +71,90 @@ Examples:
     if (reason && reason.length > LONGEST_REASON)
       throw new Error(`--reason is longer than ${LONGEST_REASON} characters`);
 
-    const client = await KubeClient.connect(flags.kubeconfig, flags.context);
-    const work = agent === undefined ? list(client, flags) : (lift ? end : place)(client, flags, agent);
+    const credentials = await loadCredentials(flags.kubeconfig, flags.context);
+    const client = new KubeClient(credentials);
+    const work =
+      agent === undefined ? list(client) : lift ? end(client, agent) : place({ credentials, client }, flags, agent);
     const [answer, lines] = await work.finally(() => client.close());
     await (flags.output === 'json' ? printJson(answer) : printLines(lines));
   });
 
 type Result = Promise<[answer: object, lines: string[]]>;
+type Hub = Omit<Connection, 'profile'>;
 
-async function list(client: KubeClient, flags: QuarantineFlags): Result {
-  const roles = await client.list(QUARANTINES.resource, { metadataOnly: true });
-  const quarantines = roles.flatMap((role) => quarantineOf(role) ?? []);
-  (await blindness(client, new Rbac(await listRbac(client)), flags).catch(() => [])).forEach(warn);
+async function list(client: KubeClient): Result {
+  const quarantines = await listQuarantines(client);
   const rows = quarantines.map(({ agent, since = '', reason }) => ({ agent, since, reason }));
   return [{ quarantines }, rows.length > 0 ? table(rows) : ['No agent is quarantined']];
 }
 
-async function end(client: KubeClient, _: QuarantineFlags, agent: string): Result {
-  const lifted = await liftQuarantine(client, agent);
-  await unregisterEveryWrite(client, agent).catch(failed("remove the quarantine's webhook"));
+async function end(client: KubeClient, agent: string): Result {
+  const { existed, left } = await liftQuarantine(client, agent);
+  const lifted = existed && !left;
   if (!lifted) process.exitCode = 1;
-  return [{ agent, lifted }, [lifted ? `The quarantine of ${agent} is lifted` : `${agent} is not quarantined`]];
+  if (!left)
+    return [{ agent, lifted }, [lifted ? `The quarantine of ${agent} is lifted` : `${agent} is not quarantined`]];
+  const problem = isBeingDeleted(left) ? describeFinalizers(left) : 'somebody has placed it again meanwhile';
+  return [{ agent, lifted, problems: [problem] }, [`${agent} is still quarantined: ${problem}`]];
 }
 
-async function place(client: KubeClient, flags: QuarantineFlags, agent: string): Result {
-  const profile = chosenProfile(flags);
+async function place(hub: Hub, flags: QuarantineFlags, agent: string): Result {
+  const profile = flags.profile === undefined ? await servedProfile(hub, flags) : chosenProfile(flags);
+  const connection = { ...hub, profile };
   const { identity } = profile;
   if (identity.identify(identity.userOf(agent))?.name !== agent)
     throw new Error(`no agent can be called ${agent}. ${identity.text}`);
-  await placeQuarantine(client, agent, flags.reason ?? '');
+  const fleet = (): Promise<Fleet> => readFleet(profile, { ...flags, hardening: 'off' });
+  if (!flags.force) await requireAgent(connection, agent, fleet);
 
-  // It is stored, so nothing that fails from here on may hide that.
-  const unregistered = await registerEveryWrite(client, identity, agent).catch(messageOf);
-  const seen = await isSeen(client, identity.userOf(agent)).catch(failed('ask seedgate'));
-  const fleet = await readFleet(profile, { ...flags, hardening: 'off' }).catch(failed('read the fleet'));
-  const blind =
-    (fleet?.rbac && (await blindness(client, fleet.rbac, flags).catch(failed("check seedgate's rights")))) ?? [];
-  const bindings = fleet && new AgentBindings(fleet);
-  const rbac = bindings?.answer(bindings.ofCluster(agent)) ?? {
-    bindings: [],
-    incomplete: 'bindings could not be read',
-  };
-
-  const problems = [
-    ...(seen === false ? [`seedgate has not seen the quarantine; ${CURE}, or see its log`] : []),
-    ...blind,
-  ];
+  await placeQuarantine(hub.client, agent, flags.reason ?? '');
+  let bindings: AgentBindings | undefined;
+  const { seen, problems, remaining } = await verifyQuarantine(connection, agent, {
+    serveUser: authenticated(flags.serveUser),
+    async readBindings() {
+      const read = await fleet();
+      if (read.rbac?.source.unread) throw new Error(read.rbac.source.unread);
+      bindings = new AgentBindings(read);
+      return bindings.ofCluster(agent);
+    },
+  });
+  const rbac = bindings?.answer(remaining) ?? { bindings: [], incomplete: 'bindings could not be read' };
   if (problems.length > 0) process.exitCode = 1;
-  const unconfirmed =
-    'the API server did not put a test question to seedgate, so nothing confirms that it sees the quarantine; seedgate_quarantines tells';
-  const notes = [...(seen === undefined ? [unconfirmed] : []), ...(fleet ? unknownAgentNotes(fleet, agent) : [])];
-  const unstopped = [
-    'Open watches, which go on until they end or the API servers are restarted',
-    'Credentials that it has read, and tokens that it has made: rotate what `seedgate access` lists',
-    unregistered
-      ? `Reads that remaining bindings allow, and those of their writes that seedgate is not registered for: ${unregistered}`
-      : 'Reads that remaining bindings allow, and their writes to admission configurations, which no webhook is shown',
-  ];
   return [
-    { agent, reason: flags.reason, seen, problems, unstopped, rbac, notes },
+    { agent, reason: flags.reason, seen, problems, unstopped: UNSTOPPED, rbac, notes: [] },
     [
       problems.length > 0
-        ? `The quarantine of ${agent} is stored, but is NOT fully in force`
+        ? `${agent} was NOT seen to be cut off, although its quarantine was stored`
         : `${agent} is quarantined`,
-      ...problems.map((problem) => `  ${problem}`),
-      ...section('It cannot stop:', unstopped),
-      ...bindingLines('Remaining bindings:', rbac, notes),
+      ...indented(problems),
+      ...section('A quarantine cannot stop:', UNSTOPPED),
+      ...bindingLines('Remaining bindings:', rbac, []),
     ],
   ];
 }
 
-async function blindness(client: KubeClient, rbac: Rbac, { serveUser }: QuarantineFlags): Promise<string[]> {
-  const accounts = await blindAccounts(client, rbac, authenticated(serveUser));
-  return accounts.map((user) => `a quarantine would not be seen by ${user}, who may not read clusterroles; ${CURE}`);
+/** In an emergency nobody should have to look up which profile the hub runs with. */
+async function servedProfile(hub: Hub, flags: QuarantineFlags): Promise<FleetProfile> {
+  for (const name of PROFILE_NAMES) {
+    const served = (await askServeStatus({ ...hub, profile: profileNamed(name) }))?.profile;
+    if (served !== undefined && PROFILE_NAMES.includes(served)) return chosenProfile({ ...flags, profile: served });
+  }
+  throw new Error('nothing is stored: pass --profile, since no seedgate with a built-in profile answers on this hub');
 }
 
-function failed(what: string): (error: unknown) => undefined {
-  return (error) => {
-    warn(`cannot ${what}: ${messageOf(error)}`);
-  };
+/** A misspelt name would be quarantined with success, while the agent that was meant goes on. */
+async function requireAgent(
+  { client, profile }: Connection,
+  agent: string,
+  fleet: () => Promise<Fleet>,
+): Promise<void> {
+  const cure = 'nothing is stored; pass --force to quarantine that name anyway';
+  const isKnown = async (): Promise<boolean> =>
+    (await storedQuarantine(client, agent)) !== undefined ||
+    (profile.agentResource && (await client.get(profile.agentResource, { name: agent }))) !== undefined ||
+    knownAgents(await fleet()).includes(agent);
+  const known = await isKnown().catch((cause: unknown) => {
+    throw new Error(`cannot tell whether ${agent} is an agent: ${messageOf(cause)}; ${cure}`, { cause });
+  });
+  if (!known) throw new Error(`the hub has no ${profile.agentKind} ${agent}, and nothing refers to one; ${cure}`);
 }

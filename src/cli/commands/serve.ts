@@ -14,6 +14,7 @@ import { settingsOf } from '../../history/settings.js';
 import type { MirrorHandlers } from '../../kube/mirror.js';
 import type { Authorizer } from '../../policy/authorizer.js';
 import { Grace } from '../../policy/grace.js';
+import { ProbeSigner } from '../../policy/probe.js';
 import type { HardeningMode } from '../../policy/profile.js';
 import type { WatchedKind } from '../../policy/relations.js';
 import { reportedAlarms } from '../../server/alarm-reports.js';
@@ -140,6 +141,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     grace,
     admitters,
     admissionOnly,
+    signer: new ProbeSigner({ profile: profile.name, hardening, confineWrites, admissionOnly }),
     decisionLog,
     requireDecisionLog,
     metrics,

@@ -4,7 +4,7 @@ import { CLIENT_SIGNER, CLIENT_USAGES } from '../../certificates/signing-request
 import { x509 } from '../../certificates/x509.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
 import { impliedGroups, isAllowed, type UserInfo } from '../../kube/reviews.js';
-import { asProbe, SIGNATURE } from '../../policy/probe.js';
+import { asProbe, NOT_JUDGED } from '../../policy/probe.js';
 import { dryRun } from './dry-run.js';
 import { fault, ok, type Examination, type Finding } from './examination.js';
 import { agentsToAskAs, PROBE } from './probes.js';
@@ -27,10 +27,10 @@ export async function tryAdmission(
 
   const agent = await whoMayAsk(examination, webhook.path);
   const body = await ownRequest(agent);
-  const refusal = await dryRun(examination.credentials, agent, (client, options) =>
+  const { refusal, answer } = await dryRun(examination.credentials, agent, (client, options) =>
     client.create(CERTIFICATE_SIGNING_REQUESTS, {}, body, options),
   );
-  if (refusal === undefined) {
+  if (refusal === undefined || answer?.words === NOT_JUDGED) {
     return fault(
       `${webhook.name} is registered, but seedgate did not judge an agent's request, ` +
         'so it lets an agent ask for a certificate in a foreign name',
@@ -44,7 +44,7 @@ export async function tryAdmission(
         'and apply the registration.yaml of the same folder',
     );
   }
-  if (!refusal.includes(SIGNATURE)) throw new Error(refusal);
+  if (!answer) throw new Error(refusal);
   return ok(`${webhook.name} is registered for all that it judges, and refused a dry run as it should`);
 }
 

@@ -12,7 +12,7 @@ import { messageOf } from '../../kube/errors.js';
 import { listAt, qualifiedResource, textAt, valueAt, type KubeObject } from '../../kube/objects.js';
 import { INSTALLATION_NAME } from '../api-server-files.js';
 import { tryAdmission } from './admission-trial.js';
-import { fault, limit, ok, unchecked, type Check, type Examination, type Finding } from './examination.js';
+import { fault, limit, ok, unchecked, type Check, type Connection, type Finding } from './examination.js';
 
 const CURE = 'apply the registration.yaml of seedgate init to the hub';
 
@@ -33,11 +33,14 @@ export const checkAdmission: Check = async (examination) => {
   return findings;
 };
 
-/** The entries that call this path. A product's own webhook may have it too, so those of `seedgate init` come first. */
-export async function entriesFor({ client }: Examination, path: string): Promise<unknown[]> {
+/**
+ * The entries that call this path, with or without a secret prefix. A product's own webhook may have the path too, so
+ * those of `seedgate init` come first.
+ */
+export async function entriesFor({ client }: Connection, path: string): Promise<unknown[]> {
   const configurations = await client.list(WEBHOOK_CONFIGURATIONS);
   const entriesOf = (configuration: KubeObject): unknown[] =>
-    listAt(configuration, 'webhooks').filter((entry) => pathOf(entry) === path);
+    listAt(configuration, 'webhooks').filter((entry) => pathOf(entry)?.endsWith(path));
   const own = configurations.filter(({ metadata }) => metadata.name === INSTALLATION_NAME).flatMap(entriesOf);
   return own.length > 0 ? own : configurations.flatMap(entriesOf);
 }

@@ -1,5 +1,5 @@
 import { kindsOf, textAt } from '../../kube/objects.js';
-import { SIGNATURE } from '../../policy/probe.js';
+import { NOT_JUDGED } from '../../policy/probe.js';
 import { isFailedCall } from './admission-trial.js';
 import { entriesFor } from './admission.js';
 import { dryRun } from './dry-run.js';
@@ -50,11 +50,12 @@ async function tryServer(examination: Examination, server: string, groups: reado
 
       // The product's own webhook lets a cluster's agent pass, and so leaves the answer to seedgate.
       const agent = unhinderedAgent(profile, resource.kind === profile.agentKind ? object.metadata.name : PROBE, path);
-      const refusal = await dryRun(credentials, agent, (own, options) =>
+      const { refusal, answer } = await dryRun(credentials, agent, (own, options) =>
         own.mergePatch(resource, object.metadata, {}, options),
       );
-      if (refusal === undefined) return fault(`${server} admits an agent's write without seedgate`, CURE);
-      if (refusal.includes(SIGNATURE)) return ok(`${server} calls seedgate`);
+      if (refusal === undefined || answer?.words === NOT_JUDGED)
+        return fault(`${server} admits an agent's write without seedgate`, CURE);
+      if (answer) return ok(`${server} calls seedgate`);
       return isFailedCall(refusal, names)
         ? fault(`${server} cannot call seedgate: ${refusal}`, CURE)
         : notTried(refusal);

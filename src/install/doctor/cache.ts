@@ -1,5 +1,5 @@
 import type { KubeClient } from '../../kube/client.js';
-import { fault, ok, unchecked, type Check, type Examination, type Finding } from './examination.js';
+import { fault, ok, unchecked, type Check, type Connection, type Finding } from './examination.js';
 import { agentsToAskAs, questionsWith, refusedQuestions, review, type ProbeQuestion } from './probes.js';
 
 // Enough to meet one API server twice, even if a balancer shares the calls out.
@@ -24,9 +24,9 @@ export const checkCache: Check = async (examination) => {
   ];
 };
 
-async function firstAllowed(examination: Examination): Promise<ProbeQuestion | undefined> {
-  const { client, profile } = examination;
-  for await (const agent of agentsToAskAs(examination)) {
+async function firstAllowed(connection: Connection): Promise<ProbeQuestion | undefined> {
+  const { client, profile } = connection;
+  for await (const agent of agentsToAskAs(connection)) {
     const questions = [...questionsWith('allow', profile, agent), ...questionsWith('unavailable', profile, agent)];
     const question = await firstAnswered(client, questions, true);
     if (question) return question;
@@ -47,13 +47,27 @@ async function firstAnswered(
   return undefined;
 }
 
-async function judge(client: KubeClient, question: ProbeQuestion, answers: string, harm: string): Promise<Finding> {
+/** Undefined if that cannot be told. */
+export async function areAllowsCached(connection: Connection): Promise<boolean | undefined> {
+  const question = await firstAllowed(connection);
+  return question && isCached(connection.client, question);
+}
+
+async function isCached(client: KubeClient, question: ProbeQuestion): Promise<boolean | undefined> {
   const ids = new Set<string>();
   for (let sent = 0; sent < REPEATS; sent++) {
     const { id } = await review(client, question);
-    if (id === undefined) return unchecked(`${answers}: seedgate did not answer every time`);
-    if (ids.has(id)) return fault(`the API server caches ${answers}, so ${harm}`, CURE);
+    if (id === undefined) return undefined;
+    if (ids.has(id)) return true;
     ids.add(id);
   }
-  return ok(`the API server does not cache ${answers}`);
+  return false;
+}
+
+async function judge(client: KubeClient, question: ProbeQuestion, answers: string, harm: string): Promise<Finding> {
+  const cached = await isCached(client, question);
+  if (cached === undefined) return unchecked(`${answers}: seedgate did not answer every time`);
+  return cached
+    ? fault(`the API server caches ${answers}, so ${harm}`, CURE)
+    : ok(`the API server does not cache ${answers}`);
 }

@@ -1,25 +1,12 @@
 import { CONFINE_WRITES } from '../../admission/confine-writes.js';
 import { EVERY_WRITE } from '../../admission/registration.js';
-import { listAt, textAt, type ApiResource } from '../../kube/objects.js';
-import { SIGNATURE } from '../../policy/probe.js';
+import { listAt, textAt } from '../../kube/objects.js';
+import { NOT_JUDGED } from '../../policy/probe.js';
 import { entriesFor, selectorsOf } from './admission.js';
 import { isFailedCall } from './admission-trial.js';
-import { dryRun } from './dry-run.js';
-import { fault, limit, ok, type Check, type Examination, type Finding } from './examination.js';
-import { PROBE, unhinderedAgent } from './probes.js';
-
-// No agent has a use for one.
-const POD_TEMPLATES: ApiResource = {
-  group: '',
-  version: 'v1',
-  kind: 'PodTemplate',
-  plural: 'podtemplates',
-  namespaced: true,
-};
-const TEMPLATE = {
-  metadata: { generateName: `${PROBE}-` },
-  template: { spec: { containers: [{ name: PROBE, image: PROBE }] } },
-};
+import { ungrantedWrite } from './dry-run.js';
+import { fault, limit, ok, type Check, type Connection, type Examination, type Finding } from './examination.js';
+import { PROBE } from './probes.js';
 
 export const checkConfinedWrites: Check = async (examination) => {
   const { confineWrites: mode = 'off' } = examination;
@@ -43,6 +30,12 @@ export const checkConfinedWrites: Check = async (examination) => {
   return [...findings, limit('reads are not confined by --confine-writes: admission sees no get, list or watch')];
 };
 
+/** The entry that brings seedgate every write of an agent. */
+export async function everyWriteEntry(connection: Connection): Promise<unknown> {
+  const entries = await entriesFor(connection, CONFINE_WRITES.path);
+  return entries.find((one) => listAt(one, 'rules').some(coversEveryWrite) && selectorsOf(one).length === 0);
+}
+
 function coversEveryWrite(rule: unknown): boolean {
   return Object.entries(EVERY_WRITE).every(([field, wanted]) => {
     const given = listAt(rule, field);
@@ -50,17 +43,16 @@ function coversEveryWrite(rule: unknown): boolean {
   });
 }
 
-async function trial({ credentials, profile, confineWrites: mode }: Examination, name: string): Promise<Finding> {
-  const caller = unhinderedAgent(profile, PROBE, CONFINE_WRITES.path);
-  const refusal = await dryRun(credentials, caller, (client, options) =>
-    client.create(POD_TEMPLATES, { namespace: 'default' }, TEMPLATE, options),
-  );
+async function trial(examination: Examination, name: string): Promise<Finding> {
+  const mode = examination.confineWrites;
+  const { refusal, answer } = await ungrantedWrite(examination, PROBE);
   const cure = `start seedgate serve with --confine-writes ${mode ?? ''}, at the address of seedgate init`;
   const write = "an agent's write that the profile does not allow";
-  if (refusal === undefined) return fault(`${write} was admitted in a dry run, and not marked`, cure);
+  if (refusal === undefined || answer?.words === NOT_JUDGED)
+    return fault(`${write} was admitted in a dry run, and not marked`, cure);
   if (isFailedCall(refusal, [name])) return fault(`the API server cannot call ${name}: ${refusal}`, cure);
-  if (!refusal.includes(SIGNATURE)) throw new Error(`${name} is registered, but was not tried: ${refusal}`);
-  const isAdmitted = refusal.includes(`${SIGNATURE}allow`);
+  if (!answer) throw new Error(`${name} is registered, but was not tried: ${refusal}`);
+  const isAdmitted = answer.words.startsWith('allow');
   if (mode === 'audit') {
     return isAdmitted
       ? limit(`--confine-writes audit refuses nothing: ${write} was only marked in a dry run`)

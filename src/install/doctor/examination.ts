@@ -4,13 +4,17 @@ import type { Credentials } from '../../kube/credentials.js';
 import type { UserInfo } from '../../kube/reviews.js';
 import type { HardeningMode } from '../../policy/profile.js';
 
-export interface Examination {
+/** All that it takes to put probes to a hub. */
+export interface Connection {
   readonly profile: FleetProfile;
+  readonly credentials: Credentials;
+  readonly client: KubeClient;
+}
+
+export interface Examination extends Connection {
   /** Who `seedgate serve` is on the hub. */
   readonly serveUser: UserInfo;
   readonly confineWrites?: HardeningMode;
-  readonly credentials: Credentials;
-  readonly client: KubeClient;
   /** Bindings that the operator has chosen to keep, as NAME or NAMESPACE/NAME. */
   readonly acceptedBindings?: readonly string[] | undefined;
 }

@@ -8,10 +8,10 @@ import {
 } from '../../kube/reviews.js';
 import { Authorizer, type Verdict } from '../../policy/authorizer.js';
 import { Landscape } from '../../policy/landscape.js';
-import { asProbe, readSigned, SIGNATURE } from '../../policy/probe.js';
+import { asProbe, readSigned, type ServeStatus } from '../../policy/probe.js';
 import type { Profile } from '../../policy/profile.js';
 import { doubting } from '../../policy/reliance.js';
-import type { Examination } from './examination.js';
+import type { Connection } from './examination.js';
 
 /** The name of a made-up agent, and a made-up verb. */
 export const PROBE = 'seedgate-doctor';
@@ -27,6 +27,7 @@ export interface Answer {
   /** The reason that seedgate gave, if it was asked. */
   readonly own: string | undefined;
   readonly id: string | undefined;
+  readonly serve: ServeStatus | undefined;
   /** The reasons of the other authorizers, less RBAC's complaints in a refusal. */
   readonly others: readonly string[];
   /** Why an authorizer could not answer. */
@@ -38,15 +39,22 @@ export async function review(client: KubeClient, { attributes, ...user }: ProbeQ
   const answer = await client.create(SUBJECT_ACCESS_REVIEWS, {}, { spec: { ...user, resourceAttributes: attributes } });
   const allowed = valueAt(answer, 'status', 'allowed') === true;
   const lines = (textAt(answer, 'status', 'reason') ?? '').split('\n');
-  const own = lines.findLastIndex((line) => line.startsWith(SIGNATURE));
-  const signed = own < 0 ? undefined : readSigned(lines[own] ?? '');
+  const own = lines.findLastIndex((line) => readSigned(line));
+  const signed = readSigned(lines[own] ?? '');
   return {
     allowed,
-    own: signed?.reason,
+    own: signed?.words,
     id: signed?.id,
+    serve: signed?.serve,
     others: lines.filter((line, index) => line !== '' && index !== own && (allowed || !line.startsWith('RBAC:'))),
     failure: textAt(answer, 'status', 'evaluationError'),
   };
+}
+
+/** A request that no rule grants. Its name is new each time, which gets it past the API server's cache. */
+export function reviewAnew(client: KubeClient, { identity }: Profile, agent: string): Promise<Answer> {
+  const attributes = resourceAttributes({ verb: PROBE, resource: PROBE, name: crypto.randomUUID() });
+  return review(client, { ...asProbe(identity.userOf(agent)), attributes });
 }
 
 export function isAllowedByRbac({ allowed, others: [reason = ''] }: Answer): boolean {
@@ -88,11 +96,10 @@ export function unhinderedAgent({ identity }: Profile, name: string, path: strin
 }
 
 /** The made-up agent, and then a few real ones, for profiles that allow an unknown agent nothing. */
-export async function* agentsToAskAs({ client, profile }: Examination): AsyncGenerator<string> {
+export async function* agentsToAskAs({ client, profile }: Connection): AsyncGenerator<string> {
   yield PROBE;
-  const clusters = profile.rules.find(({ resource }) => resource.kind === profile.agentKind)?.resource;
-  if (!clusters) return;
-  const { items } = await client.page(clusters, { query: { limit: REAL_AGENTS_TRIED } });
+  if (!profile.agentResource) return;
+  const { items } = await client.page(profile.agentResource, { query: { limit: REAL_AGENTS_TRIED } });
   yield* items.map(({ metadata }) => metadata.name);
 }
 

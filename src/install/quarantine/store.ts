@@ -1,81 +1,73 @@
-import { createHash } from 'node:crypto';
-import { QUARANTINE_WEBHOOK } from '../../admission/quarantine.js';
-import { AGENTS_ONLY, quarantineConfiguration, WEBHOOK_CONFIGURATIONS } from '../../admission/registration.js';
-import type { KubeClient } from '../../kube/client.js';
+import { setTimeout } from 'node:timers/promises';
+import { pathOf, type KubeClient } from '../../kube/client.js';
 import { hasStatus } from '../../kube/errors.js';
-import { isRecord, listAt, textAt, valueAt, type ApiResource, type KubeObject } from '../../kube/objects.js';
-import type { Identity } from '../../policy/profile.js';
-import { QUARANTINE_PREFIX, quarantineObject, QUARANTINES } from '../../policy/quarantines.js';
-import { INSTALLATION_NAME } from '../api-server-files.js';
+import { isKubeObject, listAt, type KubeObject } from '../../kube/objects.js';
+import {
+  QUARANTINE_PREFIX,
+  quarantineObject,
+  quarantineOf,
+  QUARANTINES,
+  type Quarantine,
+} from '../../policy/quarantines.js';
 
-const CONFIGURATION_PREFIX = 'seedgate-quarantine-';
+// A quarantine is one object, so it is either there or not. One that is being deleted holds until it is gone.
 
-/** One that is there already gets the new reason, and keeps its age. */
-export function placeQuarantine(client: KubeClient, agent: string, reason: string): Promise<void> {
-  return put(client, QUARANTINES.resource, quarantineObject({ agent, reason, since: undefined }));
+const PATIENCE_MS = 3_000;
+const POLL_MS = 100;
+
+export function storedQuarantine(client: KubeClient, agent: string): Promise<KubeObject | undefined> {
+  return client.get(QUARANTINES.resource, { name: QUARANTINE_PREFIX + agent });
 }
 
-/** Returns whether there was one. */
-export function liftQuarantine(client: KubeClient, agent: string): Promise<boolean> {
-  return remove(client, QUARANTINES.resource, QUARANTINE_PREFIX + agent);
+export async function listQuarantines(client: KubeClient): Promise<Quarantine[]> {
+  const roles = await client.list(QUARANTINES.resource, { metadataOnly: true });
+  return roles.flatMap((role) => quarantineOf(role) ?? []);
 }
 
-export function unregisterEveryWrite(client: KubeClient, agent: string): Promise<boolean> {
-  return remove(client, WEBHOOK_CONFIGURATIONS, configurationName(agent));
+/** One that is there already gets the new reason, and keeps its age. One that is being deleted is given time to go. */
+export async function placeQuarantine(client: KubeClient, agent: string, reason: string): Promise<void> {
+  const object = quarantineObject({ agent, reason, since: undefined });
+  const put = (): Promise<unknown> =>
+    client.create(QUARANTINES.resource, {}, object).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+      return client.mergePatch(QUARANTINES.resource, object.metadata, object).catch(unlessAbsent);
+    });
+  await poll(put, (stored) => isKubeObject(stored) && !isBeingDeleted(stored));
 }
 
-/**
- * An installation is sent only the writes that its rules judge, so a quarantine brings a registration for the rest.
- * Returns why it cannot, if so.
- */
-export async function registerEveryWrite(
+/** Returns whether there was one, and the record that is there afterwards, if any. */
+export async function liftQuarantine(
   client: KubeClient,
-  identity: Identity,
   agent: string,
-): Promise<string | undefined> {
-  const configurations = await client.list(WEBHOOK_CONFIGURATIONS);
-  const model = configurations
-    .filter(({ metadata }) => !metadata.name.startsWith(CONFIGURATION_PREFIX))
-    .flatMap((configuration) => listAt(configuration, 'webhooks'))
-    .find((entry) => listAt(entry, 'matchConditions').some((one) => textAt(one, 'name') === AGENTS_ONLY));
-  if (!model) {
-    return configurations.some(({ metadata }) => metadata.name === INSTALLATION_NAME)
-      ? "without match conditions, everybody's writes would have to come; --confine-writes registers for that"
-      : 'seedgate is not registered for admission';
-  }
-
-  const { path } = QUARANTINE_WEBHOOK.webhook;
-  const [url, service] = [textAt(model, 'clientConfig', 'url'), valueAt(model, 'clientConfig', 'service')];
-  const clientConfig = {
-    caBundle: valueAt(model, 'clientConfig', 'caBundle'),
-    ...(isRecord(service) ? { service: { ...service, path } } : { url: new URL(path, url).href }),
-  };
-  await put(
-    client,
-    WEBHOOK_CONFIGURATIONS,
-    quarantineConfiguration(configurationName(agent), identity, agent, clientConfig),
+): Promise<{ existed: boolean; left: KubeObject | undefined }> {
+  const name = QUARANTINE_PREFIX + agent;
+  const deleted = await client
+    .call({ method: 'DELETE', path: pathOf(QUARANTINES.resource, { name }) })
+    .catch(unlessAbsent);
+  const left = await poll(
+    () => storedQuarantine(client, agent),
+    (stored) => !stored || !isBeingDeleted(stored),
   );
-  return undefined;
+  return { existed: deleted !== undefined, left };
 }
 
-/** An agent's name need not be a valid name for this kind. */
-function configurationName(agent: string): string {
-  return CONFIGURATION_PREFIX + createHash('sha256').update(agent).digest('hex').slice(0, 16);
+export function isBeingDeleted({ metadata }: KubeObject): boolean {
+  return metadata.deletionTimestamp !== undefined;
 }
 
-async function put(client: KubeClient, resource: ApiResource, object: KubeObject): Promise<void> {
-  await client.create(resource, {}, object).catch((error: unknown) => {
-    if (!hasStatus(error, 409)) throw error;
-    return client.mergePatch(resource, { name: object.metadata.name }, object);
-  });
+export function describeFinalizers({ metadata }: KubeObject): string {
+  return `the ClusterRole ${metadata.name} is being deleted, and is held by the finalizers ${listAt(metadata, 'finalizers').join(', ')}`;
 }
 
-async function remove(client: KubeClient, resource: ApiResource, name: string): Promise<boolean> {
-  try {
-    await client.delete(resource, { name });
-    return true;
-  } catch (error) {
-    if (hasStatus(error, 404)) return false;
-    throw error;
+/** The first result that is final, or the last one after some seconds. */
+export async function poll<T>(attempt: () => Promise<T>, isFinal: (result: T) => boolean): Promise<T> {
+  for (const deadline = performance.now() + PATIENCE_MS; ;) {
+    const result = await attempt();
+    if (isFinal(result) || performance.now() > deadline) return result;
+    await setTimeout(POLL_MS);
   }
+}
+
+function unlessAbsent(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
 }

@@ -43,6 +43,7 @@ export function compileProfile(
     name,
     file,
     agentKind,
+    agentResource: kinds.vertexKind(agentKind, agentKindPlace).resource,
     identity,
     rules: rulesOf(
       grants,

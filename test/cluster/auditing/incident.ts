@@ -65,18 +65,8 @@ export function describeIncident(hub: () => GatedHub, auditLog: string): void {
 
     before(async () => {
       const gated = hub();
-      const quarantine = async (...flags: string[]) => {
-        const admin = `--kubeconfig=${gated.hub.adminKubeconfig}`;
-        const { code, stdout, stderr } = await runSeedgate([
-          'quarantine',
-          'broken',
-          PROFILE,
-          admin,
-          '--serve-user=seedgate',
-          ...flags,
-        ]);
-        expect(code, stdout + stderr).to.equal(0);
-      };
+      const quarantine = (flag: string) =>
+        runSeedgate(['quarantine', 'broken', PROFILE, `--kubeconfig=${gated.hub.adminKubeconfig}`, flag]);
       const names = ['shop', 'shop.ssh-keypair', 'blog', 'payroll'];
       await gated.hub.apply(
         ...['first', 'broken', 'last'].map((name) => seed(name)),
@@ -117,11 +107,11 @@ export function describeIncident(hub: () => GatedHub, auditLog: string): void {
       await replicas[1].start([PROFILE, `--kubeconfig=${gated.kubeconfig}`, `--graph-log=${graphLogs[1]}`]);
       await replicas[1].ready();
 
-      await quarantine('--reason=stolen kubeconfig');
+      expect((await quarantine('--reason=stolen kubeconfig')).stdout).to.include('lets it get secrets named payroll');
       await untilAll('broken', 'blog', 'no-opinion');
       await mark('quarantined');
       expect(await read('blog')).to.equal(403);
-      await quarantine('--lift');
+      expect(await quarantine('--lift')).to.include({ code: 0 });
       await untilAll('broken', 'blog', 'allow');
       await mark('lifted');
       await read('absent');

@@ -1,37 +1,45 @@
+import { copyFileSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'chai';
 import { WEBHOOK_CONFIGURATIONS } from '../../../src/admission/registration.js';
-import { examine } from '../../../src/install/doctor/doctor.js';
-import { servePermissions } from '../../../src/install/permissions.js';
+import { admissionRegistration } from '../../../src/install/api-server-files.js';
+import { listQuarantines, placeQuarantine, storedQuarantine } from '../../../src/install/quarantine/store.js';
+import { verifyQuarantine } from '../../../src/install/quarantine/verify.js';
 import type { KubeClient } from '../../../src/kube/client.js';
 import { loadCredentials } from '../../../src/kube/credentials.js';
 import { CLUSTER_ROLES, SECRETS } from '../../../src/kube/resources.js';
 import { authenticated } from '../../../src/kube/reviews.js';
 import { quarantineObject } from '../../../src/policy/quarantines.js';
+import { Rbac } from '../../../src/rbac/rbac.js';
+import { listRbac } from '../../../src/rbac/read.js';
+import { PROJECT_ROOT } from '../../support/binaries.js';
 import { gardenlet, onSecret, secret, secretBinding, seed, shoot } from '../../support/gardener.js';
 import type { GatedHub } from '../../support/gated-hub.js';
 import { statusOf } from '../../support/hub.js';
-import { eventually } from '../../support/processes.js';
+import { eventually, scratchFolder } from '../../support/processes.js';
 import { binding } from '../../support/rbac.js';
 import { runSeedgate } from '../../support/seedgate.js';
 import { accessReview } from '../../support/server.js';
 
 const EXTENSION = authenticated('system:serviceaccount:seed-eu:extension-dns');
 const WITHOUT_GRAPH = onSecret('get', 'any', 'seed-eu');
+const RECORD = { name: 'seedgate:quarantine:eu' };
 
 export function describeQuarantines(gatedHub: () => GatedHub): void {
   describe('a quarantine', () => {
     let gated: GatedHub;
-    /** RBAC lets all three do everything. The name of the neighbour's seed holds that of the other two's. */
+    /** The name of the neighbour's seed holds that of the other two's. */
     let agent: KubeClient, extension: KubeClient, neighbour: KubeClient;
     const everything = binding(
       'everything',
       'cluster-admin',
       [gardenlet('eu'), gardenlet('eu-2'), EXTENSION].map(({ user }) => ({ kind: 'User', name: user })),
     );
+    let undo: (() => Promise<unknown>)[] = [];
 
     const run = (...words: string[]) =>
       runSeedgate([...words, `--profile=${gated.profile.name}`, `--kubeconfig=${gated.hub.adminKubeconfig}`]);
-    const quarantine = (...words: string[]) => run('quarantine', '--serve-user=seedgate', ...words);
+    const quarantine = (...words: string[]) => run('quarantine', ...words);
     const outcomeOf = (call) => call.then(() => 'admitted', String);
     const unjudgedWrite = (client: KubeClient) =>
       outcomeOf(
@@ -42,16 +50,71 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
           body: { metadata: { name: 'new' } },
         }),
       );
+    const answers = (verdict: string) =>
+      eventually(async () => expect(await gated.server.ask(gardenlet('eu'), WITHOUT_GRAPH)).to.equal(verdict));
+
+    async function place() {
+      await placeQuarantine(gated.hub.admin, 'eu', 'stolen');
+      await answers('no-opinion');
+    }
+    async function allowEverything() {
+      await gated.hub.apply(everything);
+      undo.push(() => gated.hub.delete(everything));
+    }
+    async function grant(name: string, verbs: string[], resource: string, kind: 'User' | 'Group' = 'User') {
+      await gated.hub.grant(name, [{ apiGroups: [''], resources: [resource], verbs }], kind);
+      undo.push(() => gated.hub.grant(name, [], kind));
+    }
+    /** What the command does once it has stored the quarantine. */
+    async function problems() {
+      const { hub, profile } = gated;
+      const connection = { profile, client: hub.admin, credentials: await loadCredentials(hub.adminKubeconfig) };
+      const verification = await verifyQuarantine(connection, 'eu', {
+        serveUser: authenticated('seedgate'),
+        readBindings: async () =>
+          new Rbac(await listRbac(hub.admin)).of(authenticated(gardenlet('eu').user), EXTENSION),
+      });
+      return verification.problems;
+    }
+    function register() {
+      const { server, profile } = gated;
+      const wiring = { profile, url: new URL(server.url), caCertificate: server.pki.ca.certificate };
+      return gated.hub.apply(admissionRegistration({ ...wiring, confineWrites: 'enforce' }));
+    }
 
     before(async () => {
       gated = gatedHub();
-      await gated.registerAdmission();
-      // As 0.1.0 registered it.
-      const { webhooks } = await gated.hub.admin.get(WEBHOOK_CONFIGURATIONS, { name: 'seedgate' });
-      await gated.hub.admin.mergePatch(WEBHOOK_CONFIGURATIONS, { name: 'seedgate' }, { webhooks: [webhooks[0]] });
+      await register();
       await gated.hub.apply(seed('eu'), secret('eu'), secretBinding('eu'), shoot('eu', 'eu'));
       [agent, neighbour] = [await gated.agentClient('eu'), await gated.agentClient('eu-2')];
       extension = await gated.hub.clientFor(EXTENSION.user, EXTENSION.groups);
+    });
+    afterEach(async () => {
+      for (const step of undo.reverse()) await step();
+      undo = [];
+      for (const one of await listQuarantines(gated.hub.admin)) await gated.hub.delete(quarantineObject(one));
+      await answers('allow');
+    });
+    after(() => gated.registerAdmission());
+
+    it('is placed, listed and lifted by the lines of the docs, and is one object', async () => {
+      const cwd = scratchFolder();
+      copyFileSync(gated.hub.adminKubeconfig, join(cwd, 'admin.kubeconfig'));
+      const docs = readFileSync(join(PROJECT_ROOT, 'docs/auditing.md'), 'utf8');
+      const [placing, listing, lifting] = [...docs.matchAll(/^seedgate (quarantine [^#\n]*)/gm)].map(([, line]) => {
+        const words = line.match(/'.*?'|\S+/g).map((word) => word.replaceAll("'", ''));
+        return () => runSeedgate(words, { cwd });
+      });
+      await gated.hub.apply(seed('aws'));
+      const placed = await placing();
+      expect(placed, placed.stdout).to.include({ code: 0, stderr: '' });
+      expect(placed.stdout)
+        .to.match(/^aws is quarantined\n/)
+        .and.not.match(/system:|Remaining/);
+      expect(await gated.hub.admin.list(WEBHOOK_CONFIGURATIONS)).to.have.length(1);
+      expect((await listing()).stdout).to.match(/^aws +20\S+ +stolen kubeconfig$/m);
+      expect(await lifting()).to.include({ code: 0, stdout: 'The quarantine of aws is lifted\n' });
+      expect(await lifting()).to.include({ code: 1, stdout: 'aws is not quarantined\n' });
     });
 
     it('takes all from the agent and its extensions, without a denial, and logs their attempts', async () => {
@@ -61,10 +124,7 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
       expect(await gated.server.ask(EXTENSION, lease)).to.equal('allow');
 
       const { code, stdout } = await quarantine('eu', '--reason', 'stolen \u001b[2J');
-      expect(code).to.equal(0);
-      expect(stdout)
-        .to.match(/^eu is quarantined\n[^]*Open watches/)
-        .and.not.include('Note');
+      expect(code, stdout).to.equal(0);
       expect(await read()).to.equal(403);
       expect(await gated.server.ask(EXTENSION, lease)).to.equal('no-opinion');
       const { body } = await gated.server.post(accessReview(gardenlet('eu'), WITHOUT_GRAPH));
@@ -81,78 +141,102 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
         .and.not.include('\u001b');
     });
 
-    it('refuses the writes that RBAC allows, and names the binding', async () => {
-      await gated.hub.apply(everything);
-      expect((await quarantine('eu', '--reason=stolen')).stdout).to.include('ClusterRoleBinding everything');
+    it('is not stored for a name that is no agent, unless that is forced', async () => {
+      const slip = await quarantine('ue', '--reason=stolen');
+      expect(slip).to.include({ code: 2, stdout: '' });
+      expect(slip.stderr).to.match(/has no Seed ue.*--force/);
+      expect(await listQuarantines(gated.hub.admin)).to.deep.equal([]);
+      expect(await quarantine('ue', '--reason=stolen', '--force')).to.include({ code: 0 });
+    });
+
+    it('refuses the writes that RBAC allows, but is no success while a binding opens reads', async () => {
+      await allowEverything();
+      const { code, stdout } = await quarantine('eu', '--reason=stolen');
+      expect(code).to.equal(1);
+      expect(stdout).to.match(/^eu was NOT seen to be cut off.*\n +ClusterRoleBinding everything still lets it/);
       expect(await unjudgedWrite(agent)).to.include('this cluster is quarantined');
       expect(await unjudgedWrite(extension)).to.include('this cluster is quarantined');
-      expect(await unjudgedWrite(neighbour)).to.equal('admitted');
+      expect(await unjudgedWrite(neighbour)).not.to.include('quarantined');
+    });
+
+    it('weighs each remaining binding by what it leaves the agent', async () => {
+      await place();
+      await grant(gardenlet('eu').user, ['create', 'delete'], 'configmaps');
+      await grant('system:authenticated', ['get'], 'namespaces', 'Group');
+      expect(await problems()).to.deep.equal([]);
+      await grant(EXTENSION.user, ['list'], 'pods');
+      await grant('system:authenticated', ['get'], 'secrets', 'Group');
+      expect((await problems()).map((problem) => problem.split('lets it ')[1])).to.have.members([
+        'list pods',
+        'get secrets',
+      ]);
+    });
+
+    it('is no success while a binding allows writes that admission is not sent', async () => {
+      await place();
+      await gated.hub.admin.delete(WEBHOOK_CONFIGURATIONS, { name: 'seedgate' });
+      undo.push(register);
+      expect(await problems()).to.deep.equal([]);
+      await grant(gardenlet('eu').user, ['create'], 'configmaps');
+      expect((await problems()).join('\n')).to.match(/^no webhook brings .*\n.* create configmaps$/);
     });
 
     it('is neither lifted nor placed by an agent whom RBAC would let', async () => {
-      const name = 'seedgate:quarantine:eu';
-      expect(await outcomeOf(agent.delete(CLUSTER_ROLES, { name }))).to.include('this cluster is quarantined');
-      await gated.registerAdmission();
-      await eventually(async () => {
-        const lifting = neighbour.delete(CLUSTER_ROLES, { name }, { query: { dryRun: 'All' } });
-        expect(await outcomeOf(lifting)).to.include('no agent may');
-      });
+      await allowEverything();
+      await place();
+      await eventually(async () => expect(await unjudgedWrite(agent)).to.include('this cluster is quarantined'));
+      expect(await outcomeOf(agent.delete(CLUSTER_ROLES, RECORD))).to.include('this cluster is quarantined');
+      expect(await outcomeOf(neighbour.delete(CLUSTER_ROLES, RECORD))).to.include('no agent may');
       const all = { method: 'DELETE', path: '/apis/rbac.authorization.k8s.io/v1/clusterroles' };
-      expect(await outcomeOf(neighbour.call({ ...all, query: { fieldSelector: `metadata.name=${name}` } }))).to.include(
-        'no agent may',
-      );
+      const query = { fieldSelector: `metadata.name=${RECORD.name}` };
+      expect(await outcomeOf(neighbour.call({ ...all, query }))).to.include('no agent may');
       const another = quarantineObject({ agent: 'aws', reason: 'spite', since: undefined });
       expect(await outcomeOf(neighbour.create(CLUSTER_ROLES, {}, another))).to.include('no agent may');
     });
 
-    it("outlasts the Seed and a restart, and while seedgate is down stops no other cluster's writes", async () => {
-      await gated.hub.delete(seed('eu'));
+    it('is neither lifted nor safely placed while a finalizer holds it', async () => {
+      const hold = (finalizers) => gated.hub.admin.mergePatch(CLUSTER_ROLES, RECORD, { metadata: { finalizers } });
+      await place();
+      await hold(['example.com/held']);
+      const lifting = await quarantine('eu', '--lift');
+      expect(lifting.code).to.equal(1);
+      expect(lifting.stdout).to.match(/^eu is still quarantined: .*example.com\/held/);
+      expect((await problems()).join()).to.match(/example.com\/held; it ends when they go/);
+      await answers('no-opinion');
+
+      await Promise.all([placeQuarantine(gated.hub.admin, 'eu', 'again'), hold(null)]);
+      expect(await problems()).to.deep.equal([]);
+    });
+
+    it('is stored although a lift comes between its two calls, and no success if one comes after', async () => {
+      await place();
+      const { admin } = gated.hub;
+      const racing = Object.assign(Object.create(admin), {
+        mergePatch: (...call) => admin.delete(CLUSTER_ROLES, RECORD).then(() => admin.mergePatch(...call)),
+      });
+      await placeQuarantine(racing, 'eu', 'again');
+      expect(await listQuarantines(admin)).to.have.nested.property('0.reason', 'again');
+      await admin.delete(CLUSTER_ROLES, RECORD);
+      expect(await problems()).to.include('somebody has lifted it meanwhile');
+    });
+
+    it('is stored while seedgate is down, which is no success, and outlasts the Seed and a restart', async () => {
       await gated.server.stop();
-      expect(await unjudgedWrite(agent)).to.include('failed calling webhook');
-      expect(await unjudgedWrite(neighbour)).to.equal('admitted');
-      await gated.hub.delete(everything);
+      const { code, stdout } = await quarantine('eu', '--reason=stolen');
+      expect([code, stdout.includes('seedgate did not answer')], stdout).to.deep.equal([1, true]);
+      expect(await storedQuarantine(gated.hub.admin, 'eu')).to.be.an('object');
+      await gated.hub.delete(seed('eu'));
+      undo.push(() => gated.hub.apply(seed('eu')));
 
       await gated.server.start([`--profile=${gated.profile.name}`, `--kubeconfig=${gated.kubeconfig}`]);
-      const answers = new Set<string>();
+      const given = new Set<string>();
       await eventually(async () =>
-        expect([...answers.add(await gated.server.ask(gardenlet('eu'), WITHOUT_GRAPH))]).to.include('no-opinion'),
+        expect([...given.add(await gated.server.ask(gardenlet('eu'), WITHOUT_GRAPH))]).to.include('no-opinion'),
       );
-      expect([...answers]).not.to.include('allow');
+      expect([...given]).not.to.include('allow');
       const why = await run('explain', 'get', 'secret/eu', '--namespace=garden-dev', '--agent=eu');
       expect(why.code).to.equal(1);
       expect(why.stdout).to.match(/^Failed check quarantine: eu is quarantined since 20\S+: stolen$/m);
-    });
-
-    it('ends when it is lifted, and leaves nothing behind', async () => {
-      expect((await quarantine('eu', '--lift')).code).to.equal(0);
-      await eventually(async () => expect(await gated.server.ask(gardenlet('eu'), WITHOUT_GRAPH)).to.equal('allow'));
-      expect(await gated.hub.admin.list(WEBHOOK_CONFIGURATIONS)).to.have.length(1);
-      expect(await quarantine('eu', '--lift')).to.include({ code: 1, stdout: 'eu is not quarantined\n' });
-    });
-
-    it("goes unseen under 0.1.0's RBAC, which keeps the server ready, and the command says so", async () => {
-      const permissions = servePermissions(gated.profile);
-      await gated.hub.grant(
-        'seedgate',
-        permissions.filter(({ resources }) => resources[0] !== 'clusterroles'),
-      );
-      await gated.restartSeedgate(['--max-staleness=20s']);
-      const { code, stdout } = await quarantine('eu', '--reason=stolen');
-      expect(code).to.equal(1);
-      expect(stdout).to.include('has not seen the quarantine').and.include('would not be seen by seedgate');
-      expect(await gated.server.ask(gardenlet('eu'), onSecret('get', 'eu'))).to.equal('allow');
-      expect(await gated.server.health('/startedz')).to.include({ status: 200 });
-      expect(await gated.server.metric('seedgate_quarantines_readable')).to.equal(0);
-      expect(gated.server.operationalLog().filter(({ msg }) => msg.includes('quarantine'))).to.have.length(1);
-      const credentials = await loadCredentials(gated.hub.adminKubeconfig);
-      const findings = await examine({ profile: gated.profile, serveUser: authenticated('seedgate'), credentials });
-      expect(findings.find(({ message }) => message.includes('quarantine')).status).to.equal('limit');
-
-      await gated.hub.grant('seedgate', permissions);
-      await eventually(
-        async () => expect(await gated.server.ask(gardenlet('eu'), WITHOUT_GRAPH)).to.equal('no-opinion'),
-        60_000,
-      );
     });
   });
 }
