@@ -4,10 +4,10 @@ import type { KubeClient, ListOptions } from './client.js';
 import { isUnserved } from './errors.js';
 import { InformerHealth } from './informer-health.js';
 import { timingFor, type InformerTiming } from './informer-timing.js';
-import { KindReader } from './kind-reader.js';
+import { KindReader, type MissedChanges } from './kind-reader.js';
 import { Mirror, type List, type MirrorHandlers } from './mirror.js';
 import { qualifiedResource, type ApiResource, type KubeObject } from './objects.js';
-import { isBefore, later } from './versions.js';
+import { isBefore, isUpTo, later } from './versions.js';
 import { WatchLoop } from './watch-loop.js';
 
 export interface InformerOptions extends MirrorHandlers {
@@ -28,7 +28,7 @@ export interface InformerOptions extends MirrorHandlers {
  * Why a kind cannot be taken at its word.
  * - `behind`: its objects are recent, but a fault is known that may have hidden new ones.
  * - `unserved`: the hub does not serve it, and no object of it was ever seen. Storage may still hold some.
- * - `unknown`: it is not listed yet, is stale, or is known to be wrong.
+ * - `unknown`: it is not listed yet, is stale, is known to be wrong, or its watch misses changes.
  */
 export type Doubt = 'behind' | 'unserved' | 'unknown';
 
@@ -48,11 +48,12 @@ export interface InformerStatus {
 
 /** Pages after a failed list, in case their size was the cause. */
 const SMALL_PAGE = 50;
+const SETTLE_STEPS = 20;
 
 /**
  * Follows one kind by a watch that stays open, and beside it reads the hub to know how old its view is.
- * Events and open sockets prove nothing: an API server cut off from etcd keeps up both.
- * Only a read that goes to etcd renews `confirmedAt`.
+ * Events and open sockets prove nothing: an API server whose watch cache has stalled keeps up both.
+ * Only a consistent list renews `confirmedAt`.
  */
 export class Informer {
   /** The moment, on the monotonic clock, up to which every change has been applied. */
@@ -70,9 +71,11 @@ export class Informer {
   private lists: 'untried' | 'working' | 'failing' = 'untried';
   private installed = true;
   private hadObjects = false;
-  /** The objects are from a history that etcd no longer has, or of a kind that is no longer served. */
+  /** The objects are known to be wrong, or are of a kind that is no longer served. */
   private isOutdated = false;
   private isCacheWrong = false;
+  /** Set from when an open watch has missed changes until it has been seen to work. */
+  private missed: MissedChanges | undefined;
 
   constructor(private readonly options: InformerOptions) {
     const { client, resource, namespace, metadataOnly, maxStalenessMs, log } = options;
@@ -111,7 +114,8 @@ export class Informer {
   }
 
   doubt(): Doubt | undefined {
-    if (this.isOutdated || performance.now() - this.confirmedAt > this.options.maxStalenessMs) return 'unknown';
+    const isStale = performance.now() - this.confirmedAt > this.options.maxStalenessMs;
+    if (isStale || this.isOutdated || this.missed) return 'unknown';
     if (!this.installed) return 'unserved';
     return this.watch.state !== 'open' || this.owed.lists + this.owed.checks > 0 ? 'behind' : undefined;
   }
@@ -152,24 +156,31 @@ export class Informer {
     await this.watch.stop();
   }
 
-  /** Makes the cheapest read that confirms the kind now. Returns how long the next one can wait. */
+  /** Makes the reads that are due. Returns how long the next ones can wait. */
   private async renew(reader: KindReader, signal: AbortSignal): Promise<number> {
-    const [startedAt, watchedUntil] = [performance.now(), this.watch.completeUntil];
+    const startedAt = performance.now();
     const cached = await this.probe(reader);
     if (this.isCacheWrong) return this.listPastCache(reader, cached, startedAt);
     const { lists, checks } = this.owed;
     if (lists > 0) this.watch.skipTo(cached);
     this.watch.start();
 
-    if (lists > 0) await this.list(reader, cached, startedAt);
-    else if (checks === 0 && startedAt < this.checkAt) {
-      this.confirm(watchedUntil);
-      return this.checkAt - startedAt;
-    } else if (!(await this.check(reader, signal, startedAt))) return 0;
-    this.owed.lists -= lists;
-    this.owed.checks -= checks;
-    this.confirm(startedAt);
-    return Math.max(this.checkAt - performance.now(), 0);
+    if (this.lists === 'untried' && this.confirmedAt === -Infinity) {
+      // The cache answers several times as fast as an old etcd. It confirms nothing: the check that follows does.
+      await this.mirror.replace(this.listing(reader, { query: { resourceVersion: '0' } }));
+      this.owed.lists -= lists;
+      return 0;
+    }
+    if (lists + checks > 0 || startedAt >= this.checkAt) {
+      if (lists > 0) await this.list(reader, cached);
+      else if (!(await this.check(reader, signal))) return 0;
+      this.owed.lists -= lists;
+      this.owed.checks -= checks;
+      this.checkAt = startedAt + this.timing.checkEveryMs;
+      this.markListed();
+      this.confirm(startedAt);
+    }
+    return this.missed ? this.tryWatch(reader, this.missed) : Math.max(this.checkAt - performance.now(), 0);
   }
 
   /** Proves that the API server reaches etcd, and that etcd has not gone back. Returns the watch cache's version. */
@@ -181,34 +192,62 @@ export class Informer {
       return cached;
     } catch (error) {
       this.watch.mayRetry = false;
+      // Out of sight, etcd may be restored and reach its old revision again. Only the objects' content would tell.
+      this.owed.lists++;
+      this.options.changed?.();
       throw error;
     }
   }
 
-  private async list(reader: KindReader, watchedFrom: string, startedAt: number): Promise<void> {
-    // The cache answers several times as fast as an old etcd, and the probe has just shown it to be connected.
-    const isFirst = this.lists === 'untried';
-    const list = this.listing(reader, isFirst ? { query: { resourceVersion: '0' } } : {});
+  private async list(reader: KindReader, watchedFrom: string): Promise<void> {
+    const list = this.listing(reader, {});
     await this.mirror.replace(async (visit) => {
       const version = await list(visit);
       if (isBefore(version, watchedFrom)) throw new Error('the list is older than the watch');
       return version;
     });
-    this.checkAt = isFirst ? performance.now() + this.timing.firstCheckMs : startedAt + this.timing.checkEveryMs;
-    this.markListed();
   }
 
   /** Finds what a watch left out without failing, for a fraction of the bytes of a full list. */
-  private async check(reader: KindReader, signal: AbortSignal, startedAt: number): Promise<boolean> {
-    const settle = (): Promise<void> => pause(this.timing.eventLagMs, signal);
-    if (await this.mirror.agreesWith(this.listing(reader, { metadataOnly: true }), settle)) {
-      this.checkAt = startedAt + this.timing.checkEveryMs;
+  private async check(reader: KindReader, signal: AbortSignal): Promise<boolean> {
+    const since = this.mirror.listedAt;
+    const differences = await this.mirror.compare(this.listing(reader, { metadataOnly: true }), async (haveArrived) => {
+      for (let step = 0; step < SETTLE_STEPS && !haveArrived(); step++) {
+        await pause(this.timing.eventLagMs / SETTLE_STEPS, signal);
+      }
+    });
+    if (differences.size === 0) {
+      if (isBefore(since, this.watch.lastChange)) this.trustWatch();
       return true;
+    }
+    // No watch could have told of a change from before the last list. Such a one comes from a restore of etcd.
+    if ([...differences.values()].some(({ version, isGone }) => !isGone && isUpTo(version, since))) {
+      this.isOutdated = true;
+    } else if (this.watch.state !== 'broken') {
+      this.missed = { differences, since };
     }
     this.options.log.warn({ resource: this.name }, 'the watch has missed changes; listing again');
     this.owed.lists++;
     this.options.changed?.();
     return false;
+  }
+
+  /** An idle kind has no new change by which a watch could prove itself, so it is asked for those that it missed. */
+  private async tryWatch(reader: KindReader, missed: MissedChanges): Promise<number> {
+    const { pollSeconds } = this.timing;
+    const nextAt = performance.now() + pollSeconds * 1_000;
+    if (!(await reader.replays(missed, pollSeconds))) return Math.max(nextAt - performance.now(), 0);
+    // The fault may lie in the connection, and more may have been missed since the last list.
+    await this.watch.disconnect();
+    this.isOutdated = true;
+    this.owed.checks++;
+    this.trustWatch();
+    return 0;
+  }
+
+  private trustWatch(): void {
+    if (this.missed) this.options.log.info({ resource: this.name }, 'the watch works again');
+    this.missed = undefined;
   }
 
   private listing(reader: KindReader, options: ListOptions): List {
@@ -236,8 +275,7 @@ export class Informer {
     this.isOutdated = true;
     this.owed.lists++;
     this.options.changed?.();
-    await this.watch.stop();
-    this.mirror.listedAt = undefined;
+    await this.forgetVersions();
     this.isCacheWrong = !(await reader.etcdHasReached(cached));
     const message = this.isCacheWrong
       ? "the API server's watch cache is ahead of etcd; polling until it is restarted"
@@ -256,11 +294,15 @@ export class Informer {
     this.owed.lists++;
     if (this.hadObjects) this.options.changed?.();
     else this.confirm(performance.now());
-    await this.watch.stop();
     // A kind that comes back may come from another etcd.
-    this.mirror.listedAt = undefined;
+    await this.forgetVersions();
     this.health.succeeded('watch');
-    return this.timing.unservedPollMs;
+    return this.timing.pollSeconds * 1_000;
+  }
+
+  private async forgetVersions(): Promise<void> {
+    await this.watch.stop();
+    this.mirror.listedAt = this.missed = undefined;
   }
 
   private markListed(): void {
@@ -279,6 +321,7 @@ export class Informer {
     const { missingPermission, lastError } = this.health;
     if (missingPermission) return missingPermission;
     if (!this.installed && this.isOutdated) return `${this.name}: no longer served`;
+    if (this.missed) return `${this.name}: the watch misses changes; if this lasts, restart the API server`;
     const awaitsWatch = this.watch.state === 'untried' && this.installed && !this.isCacheWrong;
     if (this.doubt() !== 'unknown' && !awaitsWatch) return undefined;
     const state = awaitsWatch || this.confirmedAt === -Infinity ? 'not synced' : 'stale';

@@ -1,13 +1,20 @@
 import type { KubeClient, ListOptions } from './client.js';
-import { ApiError } from './errors.js';
+import { ApiError, hasStatus } from './errors.js';
 import { nameSelectorOf } from './lookups.js';
-import { keyOf, type List } from './mirror.js';
+import { isSameRevision, keyOf, revisionOf, type Differences, type List, type Revision } from './mirror.js';
 import type { ApiResource, KubeObject, ObjectName } from './objects.js';
 import { isBefore } from './versions.js';
+import type { WatchEvent } from './watch-events.js';
 
 // Whether this object exists makes no difference. Only a valid name spares the API server a scan of the whole kind.
 const PROBED = 'seedgate-probe';
 const FUTURE_VERSION = /too large resource version|future revision/i;
+
+/** Changes that a list showed and the watch did not. They were made after the version `since`. */
+export interface MissedChanges {
+  readonly differences: Differences;
+  readonly since: string | undefined;
+}
 
 /**
  * The ways to read one kind. On most hubs even a consistent list comes from the API server's watch cache. A list of
@@ -54,30 +61,64 @@ export class KindReader {
    */
   listPastCache(cached: string, known: Iterable<KubeObject>, differs: () => void): List {
     return async (visit) => {
-      const names = new Map<string, ObjectName & { listedAs?: unknown }>();
-      const note = (object: KubeObject, listedAs?: unknown): unknown =>
+      const names = new Map<string, ObjectName & { listedAs?: Revision }>();
+      const note = (object: KubeObject, listedAs?: Revision): unknown =>
         names.set(keyOf(object), { namespace: object.metadata.namespace, name: object.metadata.name, listedAs });
       for (const object of known) note(object);
       const listedAt = await this.client.visit(this.resource, { ...this.options, metadataOnly: true }, (object) =>
-        note(object, object.metadata.resourceVersion),
+        note(object, revisionOf(object)),
       );
       // This API server still lists from etcd.
       if (isBefore(listedAt, cached)) return this.list()(visit);
       const version = await this.latestStored(listedAt);
       for (const name of names.values()) {
         const stored = await this.fromEtcd(name, version);
-        if (stored?.metadata.resourceVersion !== name.listedAs) differs();
+        if (!isSameRevision(stored && revisionOf(stored), name.listedAs)) differs();
         if (stored) visit(stored);
       }
       return version;
     };
   }
 
+  /** Whether a new watch delivers all of these changes in so many seconds. */
+  async replays({ since, differences }: MissedChanges, seconds: number): Promise<boolean> {
+    const awaited = new Map(differences);
+    const allCame = new AbortController();
+    const event = (change: WatchEvent): void => {
+      if (change.type === 'BOOKMARK') return;
+      const key = keyOf(change.object);
+      const missed = awaited.get(key);
+      if (isBefore(change.resourceVersion, missed?.version) || (missed?.isGone && change.type !== 'DELETED')) return;
+      awaited.delete(key);
+      if (awaited.size === 0) allCame.abort();
+    };
+    const query = { resourceVersion: since, timeoutSeconds: String(seconds) };
+    const signal = AbortSignal.any([allCame.signal, ...(this.options.signal ? [this.options.signal] : [])]);
+    const options = { ...this.options, metadataOnly: true, query, signal };
+    try {
+      await this.client.watch(this.resource, options, { opened: () => undefined, event });
+    } catch (error) {
+      // A watch cache that was built anew, as by a restart, has no history to replay.
+      if (hasStatus(error, 410)) return this.cacheHolds(differences);
+    }
+    return awaited.size === 0;
+  }
+
+  private async cacheHolds(changes: Differences): Promise<boolean> {
+    const cached = new Map<string, string | undefined>();
+    const list = this.list({ metadataOnly: true, query: { resourceVersion: '0' } });
+    await list((object) => cached.set(keyOf(object), revisionOf(object).version));
+    return [...changes].every(([key, { version, isGone }]) => {
+      if (!cached.has(key)) return isGone;
+      return isGone ? isBefore(version, cached.get(key)) : !isBefore(cached.get(key), version);
+    });
+  }
+
   // No answer tells etcd's revision, so it is found by halving.
   private async latestStored(atMost: string): Promise<string> {
-    let [reached, unreached] = [1, Number(atMost) + 1];
-    while (unreached - reached > 1) {
-      const middle = Math.floor((reached + unreached) / 2);
+    let [reached, unreached] = [1n, BigInt(atMost) + 1n];
+    while (unreached - reached > 1n) {
+      const middle = (reached + unreached) / 2n;
       if (await this.etcdHasReached(String(middle))) reached = middle;
       else unreached = middle;
     }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { textAt, type KubeObject } from './objects.js';
 import { forEachPaced } from './paced.js';
-import { isUpTo } from './versions.js';
+import { checksumOf, isUpTo } from './versions.js';
 import type { WatchEvent } from './watch-events.js';
 
 export interface MirrorHandlers {
@@ -15,11 +15,19 @@ export interface MirrorHandlers {
 /** Shows every object of a kind, and returns the version at which it read them. */
 export type List = (visit: (object: KubeObject) => void) => Promise<string>;
 
-/** Ignored objects have one too, so that a list of versions can be compared with the mirror. */
-interface Entry {
+/** Names one write of an object. */
+export interface Revision {
   readonly version: string | undefined;
+  readonly checksum: number;
+}
+
+/** Ignored objects have one too, so that a list of metadata can be compared with the mirror. */
+interface Entry extends Revision {
   readonly kept: KubeObject | undefined;
 }
+
+/** By key, the objects that a mirror has wrong: the version in the list or, if one is gone, the last one seen. */
+export type Differences = ReadonlyMap<string, { readonly version: string | undefined; readonly isGone: boolean }>;
 
 const SLICE_MS = 10;
 
@@ -71,18 +79,22 @@ export class Mirror {
     });
   }
 
-  /** Whether a list of metadata shows the same objects and versions. `settle` gives events on their way time to arrive. */
-  agreesWith(list: List, settle: () => Promise<void>): Promise<boolean> {
+  /** Compares with a list of metadata. `settle` gives events on their way time to arrive, until they all have. */
+  compare(list: List, settle: (haveArrived: () => boolean) => Promise<void>): Promise<Differences> {
     return this.duringList(async (events) => {
-      const listed = new Map<string, string | undefined>();
-      const version = await list((object) => listed.set(keyOf(object), versionOf(object)));
+      const listed = new Map<string, Revision>();
+      const version = await list((object) => listed.set(keyOf(object), revisionOf(object)));
       const differs = (key: string): boolean =>
-        this.entries.get(key)?.version !== listed.get(key) && !hasNewer(events, key, version);
-      const agrees = (): boolean => ![...listed.keys(), ...this.entries.keys()].some(differs);
-      if (!agrees()) await settle();
-      if (!agrees()) return false;
-      this.listedAt = version;
-      return true;
+        !isSameRevision(this.entries.get(key), listed.get(key)) && !hasNewer(events, key, version);
+      const differing = (): string[] => [...listed.keys(), ...this.entries.keys()].filter(differs);
+      if (differing().length > 0) await settle(() => differing().length === 0);
+      const differences = new Map(
+        differing().map((key) => {
+          return [key, { version: (listed.get(key) ?? this.entries.get(key))?.version, isGone: !listed.has(key) }];
+        }),
+      );
+      if (differences.size === 0) this.listedAt = version;
+      return differences;
     });
   }
 
@@ -98,7 +110,8 @@ export class Mirror {
   // Reuses what is known where nothing differs, so that a list does not hold a second copy of every object.
   private entryOf(object: KubeObject): Entry {
     const [known, kept] = [this.entries.get(keyOf(object))?.kept, this.handlers.trim(object)];
-    return { version: versionOf(object), kept: isDeepStrictEqual(kept, known) ? known : kept };
+    const { version, checksum } = revisionOf(object);
+    return { version, checksum, kept: isDeepStrictEqual(kept, known) ? known : kept };
   }
 
   // The handler runs first: if it throws, the next list finds the same difference again.
@@ -116,8 +129,12 @@ function hasNewer(events: ReadonlyMap<string, string>, key: string, version: str
   return events.has(key) && !isUpTo(events.get(key), version);
 }
 
-function versionOf({ metadata }: KubeObject): string | undefined {
-  return textAt(metadata, 'resourceVersion');
+export function revisionOf(object: KubeObject): Revision {
+  return { version: textAt(object.metadata, 'resourceVersion'), checksum: checksumOf(object) };
+}
+
+export function isSameRevision(one: Revision | undefined, other: Revision | undefined): boolean {
+  return one?.version === other?.version && one?.checksum === other?.checksum;
 }
 
 export function keyOf({ metadata: { namespace, name } }: KubeObject): string {

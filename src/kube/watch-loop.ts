@@ -25,8 +25,8 @@ const CLOCK_SLACK_MS = 100;
 export class WatchLoop {
   /** The version from which the next watch starts. */
   reached: string | undefined;
-  /** The moment up to which the watch cache has sent every event, on the monotonic clock. */
-  completeUntil = -Infinity;
+  /** The version of the last change that a watch delivered. */
+  lastChange: string | undefined;
   state: 'untried' | 'open' | 'broken' = 'untried';
   /** While false a failed watch is not tried again, so that an API server that is down sees one retry and not two. */
   mayRetry = true;
@@ -47,12 +47,17 @@ export class WatchLoop {
     this.running = { stop, done: this.run(stop.signal) };
   }
 
-  /** Forgets the position too. */
-  async stop(): Promise<void> {
+  /** The next start goes on from the same position. */
+  async disconnect(): Promise<void> {
     this.running?.stop.abort();
     await this.running?.done;
-    this.reached = undefined;
     if (this.state === 'open') this.state = 'broken';
+  }
+
+  /** Forgets the position too. */
+  async stop(): Promise<void> {
+    await this.disconnect();
+    this.reached = this.lastChange = undefined;
   }
 
   private async run(signal: AbortSignal): Promise<void> {
@@ -78,7 +83,7 @@ export class WatchLoop {
     if (mirror.listedAt !== undefined) this.skipTo(mirror.listedAt);
     const query = { resourceVersion: this.reached, timeoutSeconds: String(timing.watchSeconds) };
     const timeoutMs = timing.watchSeconds * 1_000 + timing.watchGraceMs;
-    const completeUntil = performance.now() + timing.watchSeconds * 1_000;
+    const endsAt = performance.now() + timing.watchSeconds * 1_000;
     await client.watch(
       resource,
       { ...options, query, timeoutMs, signal },
@@ -92,11 +97,11 @@ export class WatchLoop {
           signal.throwIfAborted();
           mirror.follow(event);
           this.skipTo(event.resourceVersion);
+          if (event.type !== 'BOOKMARK') this.lastChange = event.resourceVersion;
         },
       },
     );
-    if (performance.now() < completeUntil - CLOCK_SLACK_MS) throw new Error('the watch was closed early');
-    this.completeUntil = completeUntil;
+    if (performance.now() < endsAt - CLOCK_SLACK_MS) throw new Error('the watch was closed early');
     health.succeeded('watch');
     this.parts.ended();
   }

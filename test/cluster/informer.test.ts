@@ -1,5 +1,6 @@
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { pino } from 'pino';
 import { KubeClient } from '../../src/kube/client.js';
@@ -8,6 +9,7 @@ import { Informer } from '../../src/kube/informer.js';
 import { CONFIG_MAPS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { trimmer } from '../../src/policy/fields.js';
 import { needsCluster } from '../support/binaries.js';
+import { EtcdProxy } from '../support/etcd-proxy.js';
 import { Hub, statusOf } from '../support/hub.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 import { Saboteur } from '../support/proxies.js';
@@ -19,7 +21,7 @@ const send = (text) => (response) => response.writeHead(200).end(text);
 
 describe('an informer on a real API server', () => {
   needsCluster();
-  let hub, saboteur, client, running, namespace;
+  let hub, toEtcd, saboteur, client, running, namespace;
   let count = 0;
 
   const setValue = (name, value) =>
@@ -73,7 +75,7 @@ describe('an informer on a real API server', () => {
   }
 
   before(async () => {
-    hub = await Hub.start();
+    hub = await Hub.start({ etcdVia: async (port) => (toEtcd = await EtcdProxy.to(port)).port });
     saboteur = await Saboteur.before(hub);
     client = await hub.connect(hub.writeKubeconfig({ token: 'unused' }, saboteur.url));
   });
@@ -90,6 +92,7 @@ describe('an informer on a real API server', () => {
   after(async () => {
     saboteur?.close();
     await hub?.stop();
+    toEtcd?.close();
   });
 
   it('lists in pages, keeps only the wanted fields, and applies no part of a list that fails', async () => {
@@ -125,7 +128,6 @@ describe('an informer on a real API server', () => {
     await setValue('first', 'naïve ✓');
     const { informer, values, holds } = follow(300_000);
     await eventually(() => expect(informer.status().notReady).to.equal(undefined));
-    await eventually(() => expect(saboteur.seen.some(({ isMetadataOnly }) => isMetadataOnly)).to.equal(true));
     const listsSoFar = saboteur.seen.filter(({ isList }) => isList).length;
     const names = Array.from({ length: 60 }, (_, index) => `burst-${index}`);
     await Promise.all(names.map((name) => setValue(name, 'x')));
@@ -272,13 +274,118 @@ describe('an informer on a real API server', () => {
     });
   }
 
-  it('corrects a watch that ends on time but leaves out events, by listing within the limit', async () => {
-    await setValue('map', 'before');
-    saboteur.intercept = ({ isWatch }, response) => isWatch && setTimeout(() => response.end(), 1000);
-    const { holds } = follow();
-    await holds('map', 'before');
-    await setValue('map', 'after');
-    await holds('map', 'after');
+  describe('behind a watch cache that has stalled', () => {
+    const silence = ({ isWatch }, response) => isWatch && setTimeout(() => response.end(), 1000);
+    const fromCache = ({ isList, query }) => isList && query.get('resourceVersion') === '0';
+    const watches = () => saboteur.seen.filter(({ isWatch }) => isWatch).length;
+    async function outlastWatches(count, check = () => undefined) {
+      const until = watches() + count;
+      while (watches() < until) await sleep(20).then(check);
+    }
+    /** Answers as the watch cache would now. */
+    async function cacheOfNow() {
+      const { resourceVersion, items } = await hub.admin.page(CONFIG_MAPS, { namespace });
+      return send(JSON.stringify({ metadata: { resourceVersion }, items }));
+    }
+
+    for (const [change, make, value] of [
+      ['an update', () => setValue('map', 'after'), 'after'],
+      ['a deletion', () => hub.admin.delete(CONFIG_MAPS, { namespace, name: 'map' }), undefined],
+    ]) {
+      it(`is not believed from when it has missed ${change} until a watch delivers that`, async () => {
+        await setValue('map', 'before');
+        const { informer, holds, settled } = follow(2000);
+        await settled();
+        await toEtcd.whileStalled(async () => {
+          await make();
+          await holds('map', value);
+          await outlastWatches(4, () => expect(informer.doubt()).to.equal('unknown'));
+          expect(informer.status().notReady).to.include('the watch misses changes');
+        });
+        await settled();
+      });
+    }
+
+    it('is not believed at the start either, and after a 410 only once the cache has the change', async () => {
+      await setValue('map', 'before');
+      let cache = await cacheOfNow();
+      await setValue('map', 'after');
+      const stalled = (request, response) => (fromCache(request) ? cache(response) : silence(request, response));
+      saboteur.intercept = stalled;
+      const { informer, holds, settled } = follow(2000);
+      await holds('map', 'after');
+      saboteur.intercept = (request, response) =>
+        request.isWatch && request.isMetadataOnly ? failWith(410)(response) : stalled(request, response);
+      await outlastWatches(4, () => expect(informer.doubt()).to.equal('unknown'));
+      cache = await cacheOfNow();
+      await settled();
+    });
+
+    it('is believed again once its watch has delivered new changes and missed none', async () => {
+      await setValue('map', 'before');
+      saboteur.intercept = silence;
+      const { holds, settled } = follow(2000);
+      await settled();
+      await setValue('map', 'lost');
+      await holds('map', 'lost');
+      saboteur.intercept = (request, response) => request.isMetadataOnly && silence(request, response);
+      await outlastWatches(3);
+      await setValue('other', 'new');
+      await settled();
+    });
+
+    it('takes no list from the cache for a confirmation', async () => {
+      await setValue('map', 'cached');
+      saboteur.intercept = (request, response) => request.isList && !fromCache(request) && failWith(429)(response);
+      const { informer, holds, failures, settled } = follow(300_000);
+      await holds('map', 'cached');
+      await eventually(() => expect(failures().length).to.be.above(1));
+      expect([informer.doubt(), informer.confirmedAt]).to.deep.equal(['unknown', -Infinity]);
+      saboteur.intercept = () => false;
+      await settled();
+    });
+
+    it('takes no watch for a confirmation, so a missed change is not outlived by more than the limit', async () => {
+      await setValue('map', 'before');
+      saboteur.intercept = silence;
+      const { informer, settled } = follow(6000);
+      await settled();
+      saboteur.intercept = (request, response) =>
+        request.isList ? failWith(429)(response) : silence(request, response);
+      const stalledAt = performance.now();
+      await outlastWatches(3);
+      expect(informer.confirmedAt).to.be.below(stalledAt);
+    });
+  });
+
+  // A real etcd cannot be made to give one object the same revision twice on demand.
+  describe('after a restore of etcd that leaves an object with its version and other content', () => {
+    async function restoreWith(changes) {
+      const { resourceVersion, items } = await hub.admin.page(CONFIG_MAPS, { namespace });
+      const restored = [{ metadata: { ...items[0].metadata, ...changes }, data: { value: 'restored' } }];
+      const answer = send(JSON.stringify({ metadata: { resourceVersion }, items: restored }));
+      return ({ isList }, response) => isList && answer(response);
+    }
+
+    it('tells by the time of the write', async () => {
+      await setValue('map', 'lost');
+      const { holds, settled } = follow(2000);
+      await settled();
+      saboteur.intercept = await restoreWith({ managedFields: [{ time: '2020-01-01T00:00:00Z' }] });
+      await holds('map', 'restored');
+      await settled();
+    });
+
+    it('tells by the content, if the hub was away in between', async () => {
+      await setValue('map', 'lost');
+      const { values, failures, settled } = follow(2000);
+      await settled();
+      saboteur.intercept = (_, response) => failWith(503)(response);
+      await eventually(() => expect(failures().filter(({ verb }) => verb === 'list').length).to.be.above(1));
+      saboteur.intercept = await restoreWith({});
+      await settled();
+      expect(values.get('map')).to.equal('restored');
+    });
   });
 
   it("works with a pod's credentials", async () => {

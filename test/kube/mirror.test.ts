@@ -62,10 +62,11 @@ describe('a mirror that gets events while a list runs', () => {
       const pending = events.filter((_, index) => index !== lost);
       const mirror = newMirror();
       pending.splice(0, late).forEach((event) => mirror.follow(event));
-      const agrees = await mirror.agreesWith(
+      const differences = await mirror.compare(
         async (visit) => (states.at(-1).forEach((object) => visit(object)), String(events.length)),
         async () => pending.splice(0).forEach((event) => mirror.follow(event)),
       );
+      const agrees = differences.size === 0;
       expect(agrees).to.equal(versionsOf(mirror.values()).join() === versionsOf(states.at(-1)).join());
       if (lost >= events.length) expect(agrees).to.equal(true);
     });

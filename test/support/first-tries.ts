@@ -11,16 +11,17 @@ const WRITERS = 4;
  */
 export async function firstTries(rig: FaultRig, saboteur: Saboteur, count: number, prefix = 'try') {
   const outcome = { refusedOwners: 0, allowedStrangers: 0, fullLists: 0 };
-  // A list of versions that cannot be right, as if the watch had left out events.
-  saboteur.intercept = ({ path, isList, isMetadataOnly, query }) => {
-    if (!isList || !path.endsWith('/shoots')) return;
-    if (isMetadataOnly) query.set('labelSelector', 'no-such-label');
-    else if (!query.has('continue')) outcome.fullLists++;
+  // A read that fails is followed by a full list, and leaves the watch alone.
+  let failures = 0;
+  saboteur.intercept = ({ path, isList, isWatch, isMetadataOnly, query }, response) => {
+    if (isWatch || !path.endsWith('/shoots')) return false;
+    if (isList && !isMetadataOnly && !query.has('continue')) outcome.fullLists++;
+    return !isList && failures === outcome.fullLists && ++failures && response.writeHead(500).end();
   };
   const strangers = [];
   let made = 0;
   const write = async () => {
-    while (made < count) {
+    while (made < count || outcome.fullLists === 0) {
       const name = `${prefix}-${made++}`;
       await rig.hub.admin.create(SHOOTS, { namespace: 'garden-dev' }, shoot(name, 'aws'));
       strangers.push(rig.server.ask(gardenlet('gcp'), onSecret('delete', `${name}.ssh-keypair`)));
