@@ -5,15 +5,9 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { emptyKubeConfig } from './client-node.js';
 import { messageOf } from './errors.js';
 import { ExecPlugin } from './exec-plugin.js';
-import {
-  defaultKubeconfigs,
-  embeddedUser,
-  entriesOf,
-  readKubeconfig,
-  renderKubeconfig,
-  type KubeconfigParts,
-} from './kubeconfig.js';
+import { defaultKubeconfigs, entriesOf, readKubeconfig, renderKubeconfig, type KubeconfigParts } from './kubeconfig.js';
 import { isRecord, listAt, textAt } from './objects.js';
+import { proxyFromEnvironment } from './proxy.js';
 
 export interface Credentials {
   readonly server: string;
@@ -40,7 +34,7 @@ export async function loadCredentials(kubeconfigPath: string | undefined, contex
     const { cluster, user } = entriesOf(documents, context);
     const chosen = context === undefined ? 'its current-context' : `the context ${context} is not there, or`;
     if (!cluster || !user) throw new Error(`${chosen} names no ${cluster ? 'user' : 'cluster'}`);
-    return await credentialsFor({ cluster, user });
+    return await inlineCredentials({ cluster, user });
   } catch (error) {
     const [firstLine = ''] = messageOf(error).split('\n');
     throw new Error(`cannot use kubeconfig ${files.join(', ')}: ${firstLine}`, { cause: error });
@@ -56,15 +50,8 @@ export async function inClusterCredentials(root = ''): Promise<Credentials> {
   return credentialsOf(config, { tokenFile });
 }
 
-/** For a client certificate that is held in memory. `cluster` is a kubeconfig's cluster entry. */
-export function inlineCredentials(
-  cluster: KubeconfigParts['cluster'],
-  pair: { readonly certificate: string; readonly key: string },
-): Promise<Credentials> {
-  return credentialsFor({ cluster, user: embeddedUser(pair) });
-}
-
-async function credentialsFor({ cluster, user: { exec, ...user } }: KubeconfigParts): Promise<Credentials> {
+/** From a kubeconfig's entries that are held in memory. */
+export async function inlineCredentials({ cluster, user: { exec, ...user } }: KubeconfigParts): Promise<Credentials> {
   const config = await emptyKubeConfig();
   config.loadFromString(renderKubeconfig({ cluster, user }, { compat: 'yaml-1.1' }));
   const plugin = exec && !OWN_CREDENTIALS.some((key) => user[key]) ? new ExecPlugin(exec, cluster) : undefined;
@@ -73,7 +60,10 @@ async function credentialsFor({ cluster, user: { exec, ...user } }: KubeconfigPa
 
 // The library ignores a kubeconfig's tokenFile and keeps a pod's token for a minute, so we read the file ourselves.
 function credentialsOf(config: KubeConfig, user: KubeconfigParts['user'], plugin?: ExecPlugin): Credentials {
-  const { server = '', proxyUrl } = config.getCurrentCluster() ?? {};
+  const { server = '', proxyUrl: ownProxy } = config.getCurrentCluster() ?? {};
+  // Go has a SOCKS proxy resolve names, which the library does only for socks5h.
+  const proxyUrl = (ownProxy || proxyFromEnvironment(server))?.replace(/^socks5:/, 'socks5h:');
+  config.clusters = config.clusters.map((cluster) => ({ ...cluster, proxyUrl }));
   const tokenFile = textAt(user, 'tokenFile');
   return {
     server,
@@ -82,6 +72,8 @@ function credentialsOf(config: KubeConfig, user: KubeconfigParts['user'], plugin
       const { token, cert, key } = (await plugin?.current()) ?? {};
       const options: RequestOptions & { headers: OutgoingHttpHeaders } = { cert, key, headers: impersonationOf(user) };
       await config.applyToHTTPSOptions(options);
+      // Go trusts every certificate of a bundle. OpenSSL by itself wants a chain that ends in a root.
+      options.allowPartialTrustChain = true;
       const bearer = tokenFile ? (await readFile(tokenFile, 'utf8')).trim() : token;
       if (bearer) options.headers.Authorization = `Bearer ${bearer}`;
       // A proxy needs the library's agent. Otherwise the caller's pool does better than a connection per request.

@@ -12,8 +12,10 @@ import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/products/ocm
 import { needsCluster } from '../support/binaries.js';
 import { Spoke, whoIs } from '../support/certificate-ends.js';
 import { base64 } from '../support/certificate-requests.js';
-import { Hub } from '../support/hub.js';
+import { Hub, statusOf } from '../support/hub.js';
 import { eventually, scratchFolder } from '../support/processes.js';
+import { Link } from '../support/proxies.js';
+import { runSeedgate } from '../support/seedgate.js';
 import { bootstrapKubeconfig, requesterRules } from '../support/signer.js';
 
 // The test plays approver and signer, since the real ones do not fail on demand.
@@ -30,6 +32,7 @@ describe('the agent', () => {
     { apiGroups: [MANAGED_CLUSTER_ADDONS.group], resources: ['managedclusteraddons/status'], verbs: ['patch'] },
     { apiGroups: [''], resources: ['serviceaccounts/token'], verbs: ['create'] },
   ];
+  const clientCaFile = join(scratchFolder(), 'client-ca.crt');
   let hub, token;
   let clusters = 0;
 
@@ -67,7 +70,7 @@ describe('the agent', () => {
   const sponsor = (cluster) => hub.kubeconfigFor(`${PREFIX}${cluster}:x`, [`${PREFIX}managed-clusters`]);
 
   before(async () => {
-    hub = await Hub.start();
+    hub = await Hub.start({ clientCaFile });
     await hub.install([MANAGED_CLUSTERS, MANAGED_CLUSTER_ADDONS], { withStatus: true });
     await hub.grant(`${PREFIX}managed-clusters`, ocmRules, 'Group');
     await hub.grant('system:bootstrappers:ocm', ocmRules, 'Group');
@@ -201,15 +204,78 @@ describe('the agent', () => {
     expect(spoke.agent.hasUsableCredentials).to.equal(false);
   });
 
-  it('bootstraps again when its name changes, its key is lost, or the hub no longer knows its certificate', async () => {
+  it('bootstraps again when its name changes or its key is lost', async () => {
     const renamed = (await joined()).restart({ options: { 'agent-name': 'new' } });
     const keyless = await joined();
     rmSync(join(keyless.folder, 'tls.key'));
-    const distrusted = await joined({}, { authority: await createAuthority('old-ca', DAY_MS) });
-    distrusted.leave(0.1);
-    for (const spoke of [renamed, keyless, distrusted]) {
+    for (const spoke of [renamed, keyless]) {
       expect(await requesterOf(await spoke.ask())).to.equal('system:bootstrap:abcdef');
     }
+  });
+
+  describe('when the hub gets another client CA', () => {
+    let retired;
+    const trust = (...authorities) =>
+      writeFileSync(clientCaFile, authorities.map(({ certificate }) => certificate).join(''));
+    async function accepts(authority, status) {
+      const pair = await issueCertificate(authority, { commonName: 'somebody', validForMs: DAY_MS });
+      await eventually(async () => {
+        const client = await hub.connect(hub.writeKubeconfig(embeddedUser(pair)));
+        expect(await statusOf(client.call({ method: 'GET', path: '/api' }))).to.equal(status);
+      });
+    }
+    async function distrusted(settings?) {
+      retired = await createAuthority('retired-ca', DAY_MS);
+      trust(hub.pki.ca, retired);
+      await accepts(retired, 200);
+      const spoke = await joined(settings, { authority: retired });
+      trust(hub.pki.ca);
+      await accepts(retired, 401);
+      return spoke;
+    }
+
+    it('is unready until it has joined again with its bootstrap credentials', async () => {
+      const spoke = await distrusted();
+      const name = await spoke.ask();
+      expect([await requesterOf(name), spoke.agent.hasUsableCredentials]).to.deep.equal([
+        'system:bootstrap:abcdef',
+        false,
+      ]);
+      await issue(name);
+      await spoke.reach('current');
+      expect(spoke.agent.hasUsableCredentials).to.equal(true);
+      expect((await whoIs(hub, spoke.kubeconfig)).username).to.include(PREFIX);
+    });
+
+    it('fails with --once if it has none, and goes on with its certificate if the CA comes back', async () => {
+      const spoke = await distrusted({ profile: 'karmada' });
+      const flags = ['--profile=karmada', `--cluster-name=c${clusters}`, `--folder=${spoke.folder}`];
+      const { code, stderr } = await runSeedgate(['agent', ...flags, '--once', '--timeout=3s']);
+      expect(code).to.equal(1);
+      expect(stderr).to.include('the hub does not accept the stored credentials');
+
+      await spoke.restart({ kubeconfig: undefined }).reach('failed', /does not accept/);
+      expect(spoke.agent.hasUsableCredentials).to.equal(false);
+      trust(hub.pki.ca, retired);
+      await spoke.reach('current');
+      expect(spoke.agent.hasUsableCredentials).to.equal(true);
+    });
+
+    it("asks again for an add-on, with the cluster agent's credentials", async () => {
+      const options = { addon: 'search', 'addon-user': 'reader', 'addon-groups': 'readers' };
+      const spoke = await distrusted({ cluster: 'moved', kubeconfig: await sponsor('moved'), options });
+      expect(await requesterOf(await spoke.ask())).to.equal(`${PREFIX}moved:x`);
+      expect(spoke.agent.hasUsableCredentials).to.equal(false);
+    });
+  });
+
+  it('keeps its credentials for current while the hub is out of reach', async () => {
+    const link = await Link.to(hub.port);
+    const kubeconfig = join(scratchFolder(), 'kubeconfig');
+    writeFileSync(kubeconfig, readFileSync(token, 'utf8').replace(`:${hub.port}`, `:${link.port}`));
+    const spoke = await joined({ kubeconfig }).finally(() => link.close());
+    expect((await spoke.restart().agent.step()).kind).to.equal('current');
+    expect(spoke.agent.hasUsableCredentials).to.equal(true);
   });
 
   it('renews when the additional data changes, and stores it with the new certificate', async () => {
@@ -230,6 +296,10 @@ describe('the agent', () => {
     'brings another key': [
       (name) => issue(name, { publicKey: new x509.X509Certificate(hub.pki.ca.certificate).publicKey }),
       /another key/,
+    ],
+    'brings a certificate that the hub does not accept': [
+      async (name) => issue(name, { authority: await createAuthority('other-ca', DAY_MS) }),
+      /does not accept the certificate/,
     ],
     'brings an expired certificate': [(name) => issue(name, { notAfter: new Date() }), /has expired/],
   };
@@ -275,9 +345,10 @@ describe('the agent', () => {
 
   it('waits for a certificate that is not valid yet', async () => {
     const spoke = newSpoke();
-    await issue(await spoke.ask(), { notBefore: new Date(Date.now() + HOUR_MS / 2) });
+    await issue(await spoke.ask(), { notBefore: new Date(Date.now() - 60_000) });
+    spoke.aheadMs = -HOUR_MS / 2;
     await spoke.reach('waiting', /not valid before/);
-    spoke.aheadMs = HOUR_MS / 2;
+    spoke.aheadMs = 0;
     await spoke.reach('current');
   });
 
@@ -539,6 +610,14 @@ describe('the agent', () => {
     expect((await spoke.agent.step()).kind).to.equal('stored');
 
     spoke.aheadMs = 0;
+    // As after a change of the hub's signing key: the claims are right, and the signature is not.
+    const unsigned = (await spoke.data()).token.replace(/[^.]+$/, 'AAAA');
+    await (await spoke.store.read()).write({ token: unsigned });
+    await spoke.restart({ kubeconfig: hub.writeKubeconfig({ token: 'expired' }) }).reach('failed');
+    expect(spoke.agent.hasUsableCredentials).to.equal(false);
+    await spoke.restart({ kubeconfig: await sponsor('tokens') }).reach('stored');
+    expect(await whoIs(hub, spoke.kubeconfig)).to.include({ username: user });
+
     const theirs = await hub.admin.create(SERVICE_ACCOUNTS, { ...account, subresource: 'token' }, { spec: {} });
     await (await spoke.store.read()).write({ token: theirs.status.token });
     await spoke.reach('failed', /another program/);

@@ -1,20 +1,25 @@
+import { once } from 'node:events';
 import { copyFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
+import { createAuthority, DAY_MS, issueCertificate } from '../../src/certificates/authority.js';
 import { renderKubeconfig } from '../../src/kube/kubeconfig.js';
 import { SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { FaultRig } from '../support/fault-rig.js';
 import { gardenlet, onSecret } from '../support/gardener.js';
 import { certificateUser } from '../support/hub.js';
-import { Pki } from '../support/pki.js';
+import { intermediateOf, Pki } from '../support/pki.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 import { Link } from '../support/proxies.js';
 import { accessReview } from '../support/server.js';
 
 describe('faults between seedgate and the API server', () => {
-  needsCluster();
+  needsCluster('kubectl');
   const folder = scratchFolder();
   const [certificateFile, keyFile, caFile, tokenFile] = ['crt', 'key', 'ca', 'token'].map((name) => join(folder, name));
   let rig, link;
@@ -119,6 +124,82 @@ describe('faults between seedgate and the API server', () => {
         await rig.settlesOn('allow', 'gcp', `no-${verb}`);
       });
     }
+  });
+
+  describe('as kubectl does', () => {
+    const proxied = [];
+    const proxy = createServer().on('connect', (request, near) => {
+      proxied.push(request.url);
+      const far = connect(rig.hub.port, '127.0.0.1');
+      near.write('HTTP/1.1 200 OK\r\n\r\n');
+      pipeline(near, far, near, () => undefined);
+    });
+    const proxyAddress = () => `127.0.0.1:${proxy.address().port}`;
+    before(() => once(proxy.listen(0, '127.0.0.1'), 'listening'));
+    after(() => proxy.close());
+
+    /** How kubectl, and then seedgate's client, get to the hub. */
+    async function waysOf(cluster, variables = {}) {
+      const kubeconfig = join(folder, 'compared');
+      const user = certificateUser(await rig.hub.pki.client('somebody'));
+      const trusting = { 'tls-server-name': 'localhost', 'certificate-authority': caFile };
+      writeFileSync(kubeconfig, renderKubeconfig({ cluster: { ...trusting, ...cluster }, user }));
+      const earlier = process.env;
+      process.env = { PATH: earlier.PATH, KUBEBUILDER_ASSETS: earlier.KUBEBUILDER_ASSETS, ...variables };
+      const wayOf = async (hasArrived) =>
+        [(await hasArrived) ? 'arrives' : 'fails', proxied.splice(0)[0]].join(' ').trim();
+      try {
+        const byKubectl = await wayOf(
+          rig.hub.kubectl(kubeconfig, ['get', '--raw=/api']).then(({ code }) => code === 0),
+        );
+        const call = (await rig.hub.connect(kubeconfig)).call({ method: 'GET', path: '/api' });
+        return [byKubectl, await wayOf(call.then(Boolean, () => false))];
+      } finally {
+        process.env = earlier;
+      }
+    }
+
+    it('takes its proxy from the environment', async () => {
+      // No proxy is used for 127.0.0.1. 0.0.0.0 leads to the same place, and is not exempt.
+      const { port, url } = rig.hub;
+      const [server, HTTPS_PROXY] = [`https://0.0.0.0:${port}`, `http://${proxyAddress()}`];
+      const [direct, through] = ['arrives', `arrives 0.0.0.0:${port}`];
+      for (const [cluster, variables, way] of [
+        [{ server }, { HTTPS_PROXY }, through],
+        [{ server }, { https_proxy: proxyAddress() }, through],
+        [{ server }, { HTTP_PROXY: HTTPS_PROXY }, direct],
+        [{ server: url }, { HTTPS_PROXY }, direct],
+        [{ server }, { HTTPS_PROXY, NO_PROXY: 'example.org, 0.0.0.0/8' }, direct],
+        [{ server }, { HTTPS_PROXY, no_proxy: '0.0.0.0:1' }, through],
+        [{ server, 'proxy-url': HTTPS_PROXY }, { NO_PROXY: '*' }, through],
+      ]) {
+        expect(await waysOf(cluster, variables), JSON.stringify(variables)).to.deep.equal([way, way]);
+      }
+    });
+
+    it('trusts an intermediate in the CA bundle without its root, and no other', async () => {
+      const root = await createAuthority('root', DAY_MS);
+      const [issuing, sibling] = [await intermediateOf(root, 'issuing'), await intermediateOf(root, 'sibling')];
+      const serving = await issueCertificate(issuing, { commonName: 'hub', hosts: ['localhost'], validForMs: DAY_MS });
+      writeFileSync(keyFile, serving.key);
+      writeFileSync(certificateFile, serving.certificate);
+      const trusting = ({ certificate }) => ({
+        server: rig.hub.url,
+        'certificate-authority': undefined,
+        'certificate-authority-data': btoa(certificate),
+      });
+      await eventually(async () => expect((await waysOf(trusting(issuing)))[0]).to.equal('arrives'));
+      try {
+        expect(await waysOf(trusting(issuing))).to.deep.equal(['arrives', 'arrives']);
+        expect(await waysOf({ ...trusting(issuing), 'proxy-url': `http://${proxyAddress()}` })).to.deep.equal(
+          Array(2).fill(`arrives 127.0.0.1:${rig.hub.port}`),
+        );
+        expect(await waysOf(trusting(sibling))).to.deep.equal(['fails', 'fails']);
+      } finally {
+        (await rotateServingCertificate())();
+        await eventually(async () => expect((await waysOf({ server: rig.hub.url }))[0]).to.equal('arrives'));
+      }
+    });
   });
 
   it('answers 503 until it has synced, and reads a rotated token without logging either', async () => {

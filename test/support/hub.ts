@@ -13,6 +13,8 @@ import { eventually, freePort, Program, scratchFolder } from './processes.js';
 export interface HubOptions {
   /** Added to kube-apiserver's own. Without an authorization flag among them, the mode is RBAC. */
   flags?: string[];
+  /** A file for the client CA, for a test that changes it. It starts with the hub's own. */
+  clientCaFile?: string;
   /** The path of another kube-apiserver. */
   apiServer?: string;
   /** Where kube-apiserver reaches etcd, to put something in between. */
@@ -194,7 +196,12 @@ export class Hub {
     this.namespaces.add(name);
   }
 
-  private async configure({ flags = [], etcdVia, apiServer = 'kube-apiserver' }: HubOptions): Promise<void> {
+  private async configure({
+    flags = [],
+    etcdVia,
+    clientCaFile,
+    apiServer = 'kube-apiserver',
+  }: HubOptions): Promise<void> {
     this.apiServerBinary = binary(apiServer);
     const [etcdPort, peerPort] = [await freePort(), await freePort()];
     this.port = await freePort();
@@ -203,6 +210,7 @@ export class Hub {
     this.adminKubeconfig = await this.kubeconfigFor('admin', ['system:masters']);
     this.admin = await this.connect(this.adminKubeconfig);
 
+    if (clientCaFile) writeFileSync(clientCaFile, this.pki.ca.certificate);
     const serving = await this.pki.server();
     const accountKey = join(this.folder, 'service-accounts.key');
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
@@ -226,7 +234,7 @@ export class Hub {
       '--service-cluster-ip-range=127.0.1.0/24',
       `--tls-cert-file=${serving.certificateFile}`,
       `--tls-private-key-file=${serving.keyFile}`,
-      `--client-ca-file=${this.pki.ca.certificateFile}`,
+      `--client-ca-file=${clientCaFile ?? this.pki.ca.certificateFile}`,
       `--service-account-issuer=${this.url}`,
       `--service-account-key-file=${accountKey}`,
       `--service-account-signing-key-file=${accountKey}`,

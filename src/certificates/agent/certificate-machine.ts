@@ -4,6 +4,7 @@ import { hasStatus, messageOf } from '../../kube/errors.js';
 import { embeddedUser } from '../../kube/kubeconfig.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { progressOf } from '../signing-requests.js';
+import { acceptanceOf } from './acceptance.js';
 import { asksFor, createRequest, hasSubject, inspect, type Certified } from './certificate.js';
 import type { Role } from './hub-access.js';
 import { agentKubeconfig, ownsToken, storedHubEntry, withEmbeddedAuthority, type HubEntry } from './hub-entry.js';
@@ -51,6 +52,10 @@ export class CertificateMachine implements Machine {
     return 'problem' in held ? undefined : held;
   }
 
+  user({ data }: Snapshot): Record<string, string> {
+    return embeddedUser({ certificate: data[KEYS.certificate] ?? '', key: data[KEYS.key] ?? '' });
+  }
+
   async step(context: StepContext): Promise<Outcome> {
     const { subjectOnHub, ...identity } = this.identity;
     if (subjectOnHub) {
@@ -89,6 +94,7 @@ export class CertificateMachine implements Machine {
     const held = this.check(stored.data[KEYS.certificate], stored.data[KEYS.key]);
     if ('problem' in held) return { name: 'due', trigger: held.problem };
     if (now >= held.notAfter) return { name: 'due', trigger: 'the certificate has expired' };
+    if (context.isRejected) return { name: 'due', trigger: 'the hub does not accept the certificate' };
     const changed = this.hasHubChanged(context) ? KEYS.kubeconfig : firstDifference(stored.data, this.identity.data);
     if (changed !== undefined) return { name: 'due', trigger: `${changed} has changed` };
     if (now < Math.max(held.renewAt, restUntil)) return { name: 'current', held };
@@ -171,13 +177,21 @@ export class CertificateMachine implements Machine {
   }
 
   private async accept(context: StepContext, pending: Pending, certificate: string): Promise<Outcome> {
-    const { stored, now } = context;
+    const { stored, hub, now } = context;
     const issued = this.check(certificate, pending.key);
     if ('problem' in issued) return this.drop(context, pending, issued.problem);
     if (now >= issued.notAfter) return this.drop(context, pending, 'the certificate has expired');
     if (now < issued.notBefore) {
       const cause = `the certificate is not valid before ${timestamp(issued.notBefore)}`;
       return now < Date.parse(pending.deadline) ? { kind: 'waiting', cause } : this.drop(context, pending, cause);
+    }
+    const user = embeddedUser({ certificate, key: pending.key });
+    if (this.identity.hasKubeconfig && (await acceptanceOf(user, hub.entry)) === 'rejected') {
+      return this.drop(
+        context,
+        pending,
+        "the hub does not accept the certificate; is its signer in the hub's client CA?",
+      );
     }
     await stored.write({
       ...this.layout(context, certificate, pending.key),

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { KubeClient } from '../../kube/client.js';
 import { hasStatus, messageOf } from '../../kube/errors.js';
 import { inlineCredentials, loadCredentials } from '../../kube/credentials.js';
+import { embeddedUser } from '../../kube/kubeconfig.js';
 import { hasCommonName, inspect } from './certificate.js';
 import { readHubEntry, storedHubEntry, type HubEntry } from './hub-entry.js';
 import type { AgentIdentity } from './identity.js';
@@ -44,7 +45,7 @@ export class HubAccess {
     const held = inspect(certificate, key);
     if (entry && identity.kind === 'certificate' && !identity.isSponsored && 'subject' in held && now < held.notAfter) {
       const connect = async (): Promise<KubeClient> =>
-        new KubeClient(await inlineCredentials(entry.cluster, { certificate, key }));
+        new KubeClient(await inlineCredentials({ cluster: entry.cluster, user: embeddedUser({ certificate, key }) }));
       const own: Caller = { role: 'own', connect };
       // Under another name, or at another hub, it is a newcomer.
       const isKnown =

@@ -1,16 +1,18 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { Backoff, pause } from '../../kube/backoff.js';
 import { messageOf } from '../../kube/errors.js';
+import { acceptanceOf } from './acceptance.js';
 import { CertificateMachine } from './certificate-machine.js';
 import type { Validity } from './certificate.js';
 import { HubAccess } from './hub-access.js';
-import { withEmbeddedCredentials } from './hub-entry.js';
+import { storedHubEntry, withEmbeddedCredentials } from './hub-entry.js';
 import type { AgentIdentity } from './identity.js';
 import type { Machine, Outcome } from './machine.js';
 import { Registrar } from './registrar.js';
 import { RivalWatch } from './rival.js';
 import { StatusReporter } from './status-reporter.js';
-import { open, rememberedIn, StoreConflict, type Store, type StoredData } from './stored.js';
+import { KEYS, open, rememberedIn, StoreConflict, type Snapshot, type Store, type StoredData } from './stored.js';
 import { TokenMachine } from './token-machine.js';
 
 export interface Clock {
@@ -29,7 +31,7 @@ export interface KeeperOptions {
   identify(remembered: StoredData): AgentIdentity;
 }
 
-// How soon it notices that the store or a kubeconfig has changed.
+// How soon it notices that the store or a kubeconfig has changed, or that the hub has stopped accepting its credentials.
 const IDLE_MS = 10_000;
 
 /** Drives an identity's state machine: reads the store, takes a step, reports it, and waits as the outcome asks. */
@@ -47,6 +49,8 @@ export class CredentialKeeper {
     failed: new Backoff(500, 60_000),
     refused: new Backoff(2_000, 10 * 60_000),
   };
+  /** The stored credentials, if the hub's last answer to them was 401. */
+  private rejected: object | undefined;
   private restUntil = 0;
   private lastCause: string | undefined;
   private lastDamage: string | undefined;
@@ -57,7 +61,7 @@ export class CredentialKeeper {
   }
 
   get hasUsableCredentials(): boolean {
-    return this.validity !== undefined && this.clock.now() < this.validity.notAfter;
+    return this.validity !== undefined && !this.rejected && this.clock.now() < this.validity.notAfter;
   }
 
   /** Resolves to false when the signal aborts or, if asked, to true once the credentials are current. */
@@ -98,6 +102,7 @@ export class CredentialKeeper {
     const machine: Machine =
       identity.kind === 'certificate' ? new CertificateMachine(identity) : new TokenMachine(identity);
     this.validity = machine.held(stored);
+    if (!isDeepStrictEqual(this.rejected, machine.user(stored))) this.rejected = undefined;
 
     const now = this.clock.now();
     if (this.rival.isAtWork(stored.data, now)) {
@@ -112,11 +117,21 @@ export class CredentialKeeper {
     }
     this.lastDamage = hub.damage;
 
-    const context = { stored, hub, now, expirationSeconds, restUntil: this.restUntil, log };
+    if (this.validity && identity.hasKubeconfig) await this.checkAcceptance(machine.user(stored), stored, hub);
+    const context = {
+      stored,
+      hub,
+      isRejected: this.rejected !== undefined,
+      now,
+      expirationSeconds,
+      restUntil: this.restUntil,
+      log,
+    };
     if (await this.registrar.catchUp(identity, context)) return { kind: 'advanced' };
     const outcome = await machine.step(context).catch(failure);
     if (outcome.kind === 'stored') {
       this.validity = outcome.validity;
+      this.rejected = undefined;
       // Signers backdate, so a short-lived certificate can be due on arrival. That must not become a loop.
       this.restUntil = now + (outcome.validity.notAfter - now) / 2;
     }
@@ -124,6 +139,15 @@ export class CredentialKeeper {
       await this.reporter.report(hub, identity.status, machine.condition, outcome, now);
     }
     return outcome;
+  }
+
+  private async checkAcceptance(user: Record<string, string>, stored: Snapshot, { entry }: HubAccess): Promise<void> {
+    // During a move to another hub, the stored credentials are still for the old one.
+    const before = storedHubEntry(stored.data[KEYS.kubeconfig]) ?? entry;
+    const acceptance = await acceptanceOf(user, before.cluster.server === entry.cluster.server ? entry : before);
+    if (acceptance === 'rejected' && !this.rejected)
+      this.options.log.warn('the hub does not accept the stored credentials');
+    if (acceptance !== 'unknown') this.rejected = acceptance === 'rejected' ? user : undefined;
   }
 
   private delayAfter(outcome: Outcome): number {

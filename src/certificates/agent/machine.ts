@@ -7,6 +7,8 @@ import type { Snapshot } from './stored.js';
 export interface StepContext {
   readonly stored: Snapshot;
   readonly hub: HubAccess;
+  /** The hub answers the stored credentials with 401. */
+  readonly isRejected: boolean;
   readonly now: number;
   readonly expirationSeconds: number | undefined;
   /** Credentials are not renewed for their age before this time. */
@@ -32,5 +34,7 @@ export interface Machine {
   readonly condition: { readonly type: string; readonly success: string; readonly failure: string };
   /** The validity of the stored credentials, if they are the identity's and intact. */
   held(stored: Snapshot): Validity | undefined;
+  /** The stored credentials as a kubeconfig's user. */
+  user(stored: Snapshot): Record<string, string>;
   step(context: StepContext): Promise<Outcome>;
 }

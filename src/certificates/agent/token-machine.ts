@@ -1,6 +1,7 @@
 import { textAt, valueAt } from '../../kube/objects.js';
 import { SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import { parseJson } from '../../kube/transport.js';
+import { acceptanceOf } from './acceptance.js';
 import type { Validity } from './certificate.js';
 import { agentKubeconfig } from './hub-entry.js';
 import type { TokenIdentity } from './identity.js';
@@ -24,9 +25,14 @@ export class TokenMachine implements Machine {
     return readToken(data[KEYS.token]);
   }
 
+  user({ data }: Snapshot): Record<string, string> {
+    return { token: data[KEYS.token] ?? '' };
+  }
+
   async step({
     stored,
     hub,
+    isRejected,
     now,
     expirationSeconds = DEFAULT_LIFETIME_SECONDS,
     restUntil,
@@ -37,7 +43,7 @@ export class TokenMachine implements Machine {
     const kubeconfig = agentKubeconfig(hub.entry, { tokenFile: KEYS.token }, stored.data[KEYS.kubeconfig]);
     const data = { ...this.identity.data, [KEYS.kubeconfig]: kubeconfig };
     const held = this.held(stored);
-    if (held?.accountUid === account.accountUid && firstDifference(stored.data, data) === undefined) {
+    if (!isRejected && held?.accountUid === account.accountUid && firstDifference(stored.data, data) === undefined) {
       const renewAt = Math.max(held.notAfter - (held.notAfter - held.notBefore) * SHARE_LEFT, restUntil);
       if (now < Math.min(renewAt, held.notAfter)) return { kind: 'current', validity: held, renewAt };
     }
@@ -51,6 +57,9 @@ export class TokenMachine implements Machine {
     if (!issued || now >= issued.notAfter) return { kind: 'refused', cause: 'the token is unreadable or has expired' };
     if (issued.accountUid !== account.accountUid) {
       return { kind: 'refused', cause: 'the token is for another ServiceAccount than the one that the hub announced' };
+    }
+    if ((await acceptanceOf({ token }, hub.entry)) === 'rejected') {
+      return { kind: 'refused', cause: 'the hub does not accept the token that it has just issued' };
     }
     // A client would go on presenting a certificate that was left behind.
     const certificate = { [KEYS.certificate]: undefined, [KEYS.key]: undefined, ...withPending(undefined) };

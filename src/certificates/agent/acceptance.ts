@@ -1,0 +1,25 @@
+import { KubeClient } from '../../kube/client.js';
+import { inlineCredentials } from '../../kube/credentials.js';
+import { hasStatus } from '../../kube/errors.js';
+import type { KubeconfigParts } from '../../kube/kubeconfig.js';
+import type { HubEntry } from './hub-entry.js';
+
+const TIMEOUT_MS = 5_000;
+
+/** Whether the hub authenticates this kubeconfig user. `unknown` if it is out of reach, which says nothing of them. */
+export async function acceptanceOf(
+  user: KubeconfigParts['user'],
+  { cluster }: HubEntry,
+): Promise<'accepted' | 'rejected' | 'unknown'> {
+  const client = new KubeClient(await inlineCredentials({ cluster, user }));
+  try {
+    // RBAC opens discovery to every authenticated user, so no webhook is asked.
+    await client.call({ method: 'GET', path: '/api', timeoutMs: TIMEOUT_MS });
+    return 'accepted';
+  } catch (error) {
+    if (hasStatus(error, 401)) return 'rejected';
+    return hasStatus(error, 403) ? 'accepted' : 'unknown';
+  } finally {
+    client.close();
+  }
+}
