@@ -1,5 +1,13 @@
 import type { Discovery, ServedResource } from '../kube/discovery.js';
-import { describeResource, isSubresource, splitResource, type GuardSpec, type Policy } from './guard.js';
+import {
+  describeResource,
+  isBuiltInGroup,
+  isSubresource,
+  splitResource,
+  type GuardSpec,
+  type Policy,
+} from './guard.js';
+import { guardsBinding, guardsEviction } from './subresources.js';
 
 interface Finding {
   readonly isError: boolean;
@@ -56,16 +64,25 @@ function* presenceFindings(
   served: readonly ServedResource[],
 ): Generator<Finding> {
   const described = describeResource(policy, name);
-  const isLeftOpen = (subresource: string): boolean =>
+  if (policy.namespaces && !namespaced) yield error(`${described} is not namespaced, so namespaces cannot select it`);
+  const isUnlisted = (subresource: string): boolean =>
     served.some((entry) => entry.name === `${name}/${subresource}`) &&
     !policy.resources.includes(`${name}/${subresource}`);
-  if (policy.namespaces && !namespaced) yield error(`${described} is not namespaced, so namespaces cannot select it`);
-  const guardsSpec = policy.operations.includes('UPDATE') && (policy.fields?.some(([top]) => top === 'spec') ?? true);
-  for (const subresource of ['scale', 'resize', 'ephemeralcontainers'].filter(isLeftOpen)) {
-    if (guardsSpec) yield warning(`${name}/${subresource} is not listed, so anybody can change spec through it`);
-  }
-  if (policy.operations.includes('DELETE') && isLeftOpen('eviction')) {
-    yield warning(`${name}/eviction is not listed, so anybody can delete ${name} through it`);
+  const inSpec = policy.operations.includes('UPDATE')
+    ? (policy.fields ?? [['spec']]).filter(([top]) => top === 'spec')
+    : [];
+  const guardsReplicas = inSpec.some(([, key = 'replicas']) => key === 'replicas');
+  // A CRD may keep its replicas in any field of its spec.
+  const mayGuardReplicas = guardsReplicas || (inSpec.length > 0 && !isBuiltInGroup(policy.group));
+  if (policy.labels) {
+    const ways = { scale: mayGuardReplicas, eviction: guardsEviction(policy), binding: guardsBinding(policy) };
+    for (const [subresource] of Object.entries(ways).filter(([way, matters]) => matters && isUnlisted(way))) {
+      yield warning(
+        `${name}/${subresource} stays open to anybody, as requests for it carry no labels; select by names`,
+      );
+    }
+  } else if (mayGuardReplicas && !guardsReplicas && isUnlisted('scale')) {
+    yield warning(`${name}/scale is not listed, so anybody can change the field that holds the replicas`);
   }
 }
 

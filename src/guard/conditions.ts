@@ -1,5 +1,6 @@
 import { allOf, anyOf, celField, celList, celString } from '../kube/cel.js';
 import { isSubresource, type FieldPath, type Policy } from './guard.js';
+import { guardsBinding, guardsCoreResource, guardsEviction } from './subresources.js';
 
 // The CEL that decides a request.
 
@@ -7,6 +8,7 @@ import { isSubresource, type FieldPath, type Policy } from './guard.js';
 const CONTROLLER_MANAGER = 'system:kube-controller-manager';
 const GARBAGE_COLLECTOR = ['system:serviceaccount:kube-system:generic-garbage-collector', CONTROLLER_MANAGER];
 const NAMESPACE_CONTROLLER = ['system:serviceaccount:kube-system:namespace-controller', CONTROLLER_MANAGER];
+const SCHEDULER = ['system:kube-scheduler'];
 
 const OWNER_REFERENCES = ['metadata', 'ownerReferences'];
 const OPEN_BY_DEFAULT = celList(['metadata', 'status']);
@@ -32,7 +34,15 @@ export function isOpenRequest(policy: Policy): string {
   const during = (operation: string, conditions: readonly string[] = []): string =>
     allOf([`request.operation == "${operation}"`, ...conditions]);
   const open = [during('UPDATE', unchanged(policy))];
-  if (!policy.operations.includes('CREATE')) open.push(during('CREATE'));
+  const isBinding = 'request.kind.kind == "Binding"';
+  if (!policy.operations.includes('CREATE')) {
+    open.push(during('CREATE', guardsBinding(policy) ? [`!(${isBinding})`] : []));
+  }
+  // Refused, these two would leave a pod without a node, and a namespace terminating, for ever.
+  if (guardsBinding(policy)) open.push(during('CREATE', [isOneOf(SCHEDULER), isBinding]));
+  if (guardsCoreResource(policy, 'namespaces')) {
+    open.push(during('UPDATE', [isOneOf(NAMESPACE_CONTROLLER), 'request.?subResource.orValue("") == "finalize"']));
+  }
   if (policy.operations.includes('DELETE')) {
     // Refused, these two would retry for ever, and the namespace or the owner would never go.
     open.push(
@@ -40,7 +50,10 @@ export function isOpenRequest(policy: Policy): string {
       during('DELETE', [isOneOf(GARBAGE_COLLECTOR), 'has(oldObject.metadata.ownerReferences)']),
     );
   }
-  const subresources = policy.resources.filter(isSubresource);
+  const subresources = [
+    ...policy.resources.filter(isSubresource),
+    ...(guardsEviction(policy) ? ['pods/eviction'] : []),
+  ];
   if (subresources.length === 0) return anyOf(open);
   const isListed = `request.resource.resource + "/" + request.?subResource.orValue("") in ${celList(subresources)}`;
   return allOf([`!(${isListed})`, `(${anyOf(open)})`]);

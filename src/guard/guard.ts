@@ -3,6 +3,10 @@ import { qualifiedResource } from '../kube/objects.js';
 export const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE'] as const;
 export type GuardedOperation = (typeof OPERATIONS)[number];
 
+// Some groups under k8s.io, such as the Gateway API's, are served by CRDs, so the suffix alone does not tell.
+const BUILT_IN_GROUP =
+  /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+
 /** The keys that lead from the top of an object to one of its fields. */
 export type FieldPath = readonly string[];
 
@@ -39,6 +43,10 @@ export interface GuardSpec {
   };
   readonly message?: string | undefined;
   readonly policies: readonly Policy[];
+}
+
+export function isBuiltInGroup(group: string): boolean {
+  return BUILT_IN_GROUP.test(group);
 }
 
 export function splitResource(resource: string): { plural: string; subresource: string | undefined } {

@@ -3,6 +3,7 @@ import { apiVersionOf, kindsOf, type ApiResource, type KubeObject } from '../kub
 import { celString } from '../kube/cel.js';
 import { hasNameAmong, isDryRunBy, isOneOf, isOpenRequest } from './conditions.js';
 import { isSubresource, type GuardSpec, type Policy } from './guard.js';
+import { guardsBinding, guardsEviction, updatingSubresources } from './subresources.js';
 import { supportingPolicies } from './supporting-policies.js';
 
 const admissionKind = kindsOf('admissionregistration.k8s.io', 'v1');
@@ -77,15 +78,21 @@ function policySpec(guard: GuardSpec, policy: Policy): PolicySpec {
   };
 }
 
-function resourceRules({ group, version, resources, operations }: Policy): object[] {
+function resourceRules(policy: Policy): object[] {
+  const { group, version, resources, operations } = policy;
   // Creates and updates are matched even where they are open: probes are one or the other.
   const matched = ['CREATE', 'UPDATE', ...(operations.includes('DELETE') ? ['DELETE'] : [])];
   const plurals = resources.filter((resource) => !isSubresource(resource));
-  // Built-in kinds take metadata along with their status, so a status update is judged like any other update.
-  const statuses = plurals.map((plural) => `${plural}/status`).filter((status) => !resources.includes(status));
+  const updating = plurals.flatMap((plural) => updatingSubresources(policy, plural));
+  const creating = [
+    ...(guardsEviction(policy) ? ['pods/eviction'] : []),
+    ...(guardsBinding(policy) ? ['pods/binding', 'bindings'] : []),
+  ];
+  const isUnlisted = (resource: string): boolean => !resources.includes(resource);
   return [
     { resources: plurals, operations: matched },
-    { resources: statuses, operations: ['UPDATE'] },
+    { resources: updating.filter(isUnlisted), operations: ['UPDATE'] },
+    { resources: creating.filter(isUnlisted), operations: ['CREATE'] },
     { resources: resources.filter(isSubresource), operations: ['*'] },
   ]
     .filter((rule) => rule.resources.length > 0)

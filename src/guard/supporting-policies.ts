@@ -1,14 +1,10 @@
 import { apiVersionOf, qualifiedResource, type KubeObject } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
-import { isSubresource, type GuardSpec, type Policy } from './guard.js';
+import { isBuiltInGroup, isSubresource, type GuardSpec, type Policy } from './guard.js';
 
 const DEFINITIONS = 'definitions';
 const USER_BINDING = 'user-access';
 export const SUPPORTING_POLICY_NAMES = [DEFINITIONS, USER_BINDING];
-
-// Some groups under k8s.io, such as the Gateway API's, are served by CRDs, so the suffix alone does not tell.
-const BUILT_IN_GROUP =
-  /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
 
 /** Policies for what a guard rests on. The one for the designated user's binding is always there, and comes last. */
 export function supportingPolicies(guard: GuardSpec): Policy[] {
@@ -30,7 +26,7 @@ export function userBinding({ user, identity }: GuardSpec): KubeObject {
 // Deleting a CRD deletes its objects without asking admission. Updates stay open, as upgrades need them.
 function definitionsPolicy(guard: GuardSpec): Policy[] {
   const names = guard.policies
-    .filter(({ group, operations }) => operations.includes('DELETE') && !BUILT_IN_GROUP.test(group))
+    .filter(({ group, operations }) => operations.includes('DELETE') && !isBuiltInGroup(group))
     .flatMap(({ group, resources }) =>
       resources.filter((resource) => !isSubresource(resource)).map((plural) => qualifiedResource(plural, group)),
     );

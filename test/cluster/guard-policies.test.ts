@@ -2,11 +2,12 @@ import { expect } from 'chai';
 import { applyGuard } from '../../src/guard/apply.js';
 import { BINDINGS, POLICIES, renderGuard } from '../../src/guard/render.js';
 import { pathOf } from '../../src/kube/client.js';
-import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.js';
+import { CERTIFICATE_SIGNING_REQUESTS, CONFIG_MAPS, NAMESPACES, SECRETS } from '../../src/kube/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { AWKWARD_NAMES, guardOf, OWNER } from '../support/guards.js';
 import { Hub, statusOf } from '../support/hub.js';
 import { eventually } from '../support/processes.js';
+import { signingRequest } from '../support/scripted-agent.js';
 
 const custom = (kind) => ({
   group: 'example.com',
@@ -214,6 +215,122 @@ describe('guards on a real kube-apiserver', () => {
     });
   });
 
+  describe('subresources that are not listed', () => {
+    const PODS = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
+    const labels = { tier: 'gold' };
+    const [pod, web] = [at('ways', 'a'), at('ways', 'scaled')];
+    const containers = [{ name: 'a', image: 'a' }];
+    const post = (resource, address, body, client = hub.admin) =>
+      statusOf(client.create(resource, address, body, DRY_RUN));
+    let warnings;
+
+    before(async () => {
+      const deployment = (metadata) => ({
+        apiVersion: 'apps/v1',
+        kind: 'Deployment',
+        metadata,
+        spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { containers } } },
+      });
+      await hub.apply(
+        { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'gold', labels } },
+        { apiVersion: 'v1', kind: 'ServiceAccount', metadata: at('ways', 'default') },
+        {
+          apiVersion: 'v1',
+          kind: 'Pod',
+          metadata: pod,
+          spec: { containers: [{ ...containers[0], resources: { requests: { cpu: '1' } } }] },
+        },
+        deployment(web),
+        deployment(at('ways', 'free')),
+        await signingRequest({ commonName: 'a', organizations: [], metadata: { name: 'gold', labels } }),
+      );
+      const deployments = { apiVersion: 'apps/v1', resources: ['deployments'] };
+      const guard = guardOf('ways', [
+        { name: 'namespaces', resources: ['namespaces'], labels },
+        { name: 'requests', apiVersion: 'certificates.k8s.io/v1', resources: ['certificatesigningrequests'], labels },
+        { name: 'pods', resources: ['pods'], namespaces: ['ways'], operations: ['UPDATE', 'DELETE'] },
+        { name: 'scaled', ...deployments, names: ['scaled'] },
+        { name: 'free', ...deployments, names: ['free'], fields: ['spec.template'] },
+        { name: 'labelled', ...deployments, labels },
+      ]);
+      ({ warnings } = await apply(guard));
+    });
+
+    it("change no guarded label of a Namespace, and leave the namespace controller's work alone", async () => {
+      const namespace = await hub.admin.get(NAMESPACES, { name: 'gold' });
+      const finalize = (changes, client = hub.admin) =>
+        statusOf(
+          client.replace(NAMESPACES, { name: 'gold', subresource: 'finalize' }, { ...namespace, ...changes }, DRY_RUN),
+        );
+      const relabelled = (changed) => ({ metadata: { ...namespace.metadata, labels: changed } });
+      expect(await finalize(relabelled({ tier: 'tin' }))).to.equal(REFUSED);
+      expect(await finalize(relabelled({ ...labels, other: 'a' }))).to.equal(ADMITTED);
+      expect(await finalize({ spec: {} })).to.equal(REFUSED);
+      const controller = await clientFor('system:serviceaccount:kube-system:namespace-controller');
+      expect(await finalize({ spec: {} }, controller)).to.equal(ADMITTED);
+    });
+
+    it('change no guarded label of a certificate request', async () => {
+      const approval = { name: 'gold', subresource: 'approval' };
+      const status = { conditions: [{ type: 'Approved', status: 'True' }] };
+      expect(await patch(CERTIFICATE_SIGNING_REQUESTS, approval, { metadata: { labels: null } })).to.equal(REFUSED);
+      expect(await patch(CERTIFICATE_SIGNING_REQUESTS, approval, { status })).to.equal(ADMITTED);
+    });
+
+    it('scale an object only if its replicas are not guarded', async () => {
+      const scale = (name) => patch(DEPLOYMENTS, { ...web, name, subresource: 'scale' }, { spec: { replicas: 9 } });
+      expect([await scale('scaled'), await scale('free')]).to.deep.equal([REFUSED, ADMITTED]);
+      expect(warnings).to.deep.equal([
+        'test: policy labelled: deployments/scale stays open to anybody, as requests for it carry no labels; select by names',
+      ]);
+    });
+
+    it('neither change nor evict a guarded pod', async () => {
+      const changes = {
+        ephemeralcontainers: { ephemeralContainers: [{ name: 'debug', image: 'a' }] },
+        resize: { containers: [{ ...containers[0], resources: { requests: { cpu: '2' } } }] },
+      };
+      for (const [subresource, spec] of Object.entries(changes)) {
+        const path = pathOf(PODS, { ...pod, subresource });
+        const contentType = 'application/strategic-merge-patch+json';
+        const change = (client) =>
+          statusOf(client.call({ method: 'PATCH', path, body: { spec }, contentType, ...DRY_RUN }));
+        expect([await change(hub.admin), await change(owner)], subresource).to.deep.equal([REFUSED, ADMITTED]);
+      }
+      const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: pod };
+      const evict = (client) => post(PODS, { ...pod, subresource: 'eviction' }, eviction, client);
+      expect([await evict(hub.admin), await evict(owner)]).to.deep.equal([REFUSED, ADMITTED]);
+      expect(await post(PODS, { namespace: 'ways' }, { metadata: { name: 'b' }, spec: { containers } })).to.equal(
+        ADMITTED,
+      );
+    });
+
+    it('give a guarded pod a node only for the scheduler', async () => {
+      const binding = { apiVersion: 'v1', kind: 'Binding', metadata: pod, target: { name: 'node' } };
+      const scheduler = await clientFor('system:kube-scheduler');
+      for (const bind of [
+        (client) => post(PODS, { ...pod, subresource: 'binding' }, binding, client),
+        (client) => post({ ...PODS, plural: 'bindings' }, { namespace: 'ways' }, binding, client),
+      ]) {
+        expect([await bind(hub.admin), await bind(scheduler)]).to.deep.equal([REFUSED, ADMITTED]);
+      }
+    });
+
+    it('scale no guarded custom resource', async () => {
+      const pools = custom('Pool');
+      await hub.install([pools]);
+      const path = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/pools.example.com';
+      const value = { scale: { specReplicasPath: '.spec.size', statusReplicasPath: '.status.size' } };
+      const body = [{ op: 'add', path: '/spec/versions/0/subresources', value }];
+      await hub.admin.call({ method: 'PATCH', path, body, contentType: 'application/json-patch+json' });
+      await hub.apply({ apiVersion: 'example.com/v1', kind: 'Pool', metadata: { name: 'a' }, spec: { size: 1 } });
+      const scale = (client) => patch(pools, { name: 'a', subresource: 'scale' }, { spec: { replicas: 9 } }, client);
+      await eventually(async () => expect(await scale(hub.admin)).to.equal(ADMITTED));
+      await apply(guardOf('pools', [{ apiVersion: 'example.com/v1', resources: ['pools'] }]));
+      expect([await scale(hub.admin), await scale(owner)]).to.deep.equal([REFUSED, ADMITTED]);
+    });
+  });
+
   describe('apply', () => {
     const inSpace = (namespace, policy = {}) => ({ namespaces: [namespace], ...policy });
 
@@ -254,31 +371,13 @@ describe('guards on a real kube-apiserver', () => {
       );
     });
 
-    it('copes with a kind that has no object to try, and warns of an open scale', async () => {
+    it('copes with a kind that has no object to try', async () => {
       const policy = inSpace('default', { apiVersion: 'apps/v1', resources: ['statefulsets'] });
-      const { warnings, proofs } = await apply(guardOf('empty', [policy]));
-      expect(warnings.join()).to.include('statefulsets/scale is not listed');
+      const { proofs } = await apply(guardOf('empty', [policy]));
       expect(proofs).to.deep.equal([
         'statefulsets.apps: there is no object to try it on',
         'clusterrolebindings.rbac.authorization.k8s.io: in force',
       ]);
-    });
-
-    it('warns that pods can be evicted, unless their eviction is guarded too', async () => {
-      const pod = at('evicted', 'a');
-      const pods = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
-      await hub.apply(
-        { apiVersion: 'v1', kind: 'ServiceAccount', metadata: at('evicted', 'default') },
-        { apiVersion: 'v1', kind: 'Pod', metadata: pod, spec: { containers: [{ name: 'a', image: 'a' }] } },
-      );
-      const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: pod };
-      const evict = () => statusOf(hub.admin.create(pods, { ...pod, subresource: 'eviction' }, eviction, DRY_RUN));
-      const warningsFor = async (...resources) =>
-        (await apply(guardOf('evicted', [inSpace('evicted', { resources, operations: ['DELETE'] })]))).warnings.join();
-      expect(await warningsFor('pods')).to.include('pods/eviction is not listed');
-      expect([await remove(pods, pod), await evict()]).to.deep.equal([REFUSED, ADMITTED]);
-      expect(await warningsFor('pods', 'pods/eviction')).to.equal('');
-      expect(await evict()).to.equal(REFUSED);
     });
 
     for (const [message, policy] of Object.entries({
