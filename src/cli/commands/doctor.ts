@@ -1,14 +1,15 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { examine, type Diagnosis } from '../../install/doctor/doctor.js';
 import { loadCredentials } from '../../kube/credentials.js';
 import { authenticated } from '../../kube/reviews.js';
-import type { HardeningMode } from '../../policy/profile.js';
-import { confineWritesFlag, contextFlag, kubeconfigFlag, serveUserFlag, type ClusterFlags } from '../flags.js';
+import { HARDENING_MODES, type HardeningMode } from '../../policy/profile.js';
+import { contextFlag, kubeconfigFlag, serveUserFlag, type ClusterFlags } from '../flags.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { collect } from '../values.js';
 
 interface DoctorFlags extends ProfileFlags, ClusterFlags {
+  readonly hardening: HardeningMode;
   readonly confineWrites: HardeningMode;
   readonly serveUser: string;
   readonly serveGroup?: readonly string[];
@@ -19,7 +20,8 @@ interface DoctorFlags extends ProfileFlags, ClusterFlags {
 export const command = new Command('doctor')
   .addOption(profileFlag())
   .addOption(profileOptionFlag())
-  .addOption(confineWritesFlag())
+  .addOption(trialFlag('hardening'))
+  .addOption(trialFlag('confine-writes'))
   .addOption(kubeconfigFlag())
   .addOption(contextFlag())
   .addOption(serveUserFlag())
@@ -40,12 +42,18 @@ Example:
   )
   .action(doctor);
 
+function trialFlag(name: string): Option {
+  const help = `the weakest --${name} of seedgate serve to report as a limit, not a fault; the hub tells the real one`;
+  return new Option(`--${name} <mode>`, help).choices(HARDENING_MODES).default('enforce');
+}
+
 async function doctor(flags: DoctorFlags): Promise<void> {
   const profile = chosenProfile(flags);
   const serveUser = authenticated(flags.serveUser, flags.serveGroup);
   const findings = await examine({
     profile,
     serveUser,
+    hardening: flags.hardening,
     confineWrites: flags.confineWrites,
     acceptedBindings: flags.acceptBinding,
     credentials: await loadCredentials(flags.kubeconfig, flags.context),
@@ -68,7 +76,7 @@ function linesOf(finding: Diagnosis, index: number, all: readonly Diagnosis[]): 
   const cureOf = (one?: Diagnosis): string | undefined => (one?.status === 'fault' ? one.cure : undefined);
   const cure = cureOf(finding);
   return [
-    line(finding.status, finding.check, finding.message),
+    line(finding.status, finding.check, `${finding.message} [${finding.code}]`),
     ...(cure === undefined || cure === cureOf(all[index + 1]) ? [] : [line('', '', `cure: ${cure}`)]),
   ];
 }

@@ -1,3 +1,4 @@
+import { CONFINE_WRITES } from '../../admission/confine-writes.js';
 import type { AdmissionWebhook } from '../../admission/rules.js';
 import { distinguishedName, generateKeys, P256 } from '../../certificates/authority.js';
 import { CLIENT_SIGNER, CLIENT_USAGES } from '../../certificates/signing-requests.js';
@@ -32,6 +33,7 @@ export async function tryAdmission(
   );
   if (refusal === undefined || answer?.words === NOT_JUDGED) {
     return fault(
+      'admission-skips-agents',
       `${webhook.name} is registered, but seedgate did not judge an agent's request, ` +
         'so it lets an agent ask for a certificate in a foreign name',
       'apply the registration.yaml of seedgate init, whose match conditions cover every agent, and compare --profile',
@@ -39,17 +41,22 @@ export async function tryAdmission(
   }
   if (isFailedCall(refusal, names)) {
     return fault(
-      `the API server cannot call ${webhook.name}: ${refusal}`,
+      'admission-call-fails',
+      `the API server cannot call seedgate's admission: ${refusal}`,
       'start seedgate serve, start kube-apiserver with the --admission-control-config-file of seedgate init, ' +
         'and apply the registration.yaml of the same folder',
     );
   }
   if (!answer) throw new Error(refusal);
-  return ok(`${webhook.name} is registered for all that it judges, and refused a dry run as it should`);
+  return ok(
+    'admission-registered',
+    `${webhook.name} is registered for all that it judges, and refused a dry run as it should`,
+  );
 }
 
+/** The webhook for all writes is called beside any other, and the API server reports whichever fails first. */
 export function isFailedCall(refusal: string, webhookNames: readonly string[]): boolean {
-  return webhookNames.some((name) => refusal.includes(`failed calling webhook "${name}"`));
+  return [...webhookNames, CONFINE_WRITES.name].some((name) => refusal.includes(`failed calling webhook "${name}"`));
 }
 
 async function whoMayAsk(examination: Examination, path: string): Promise<UserInfo> {

@@ -12,6 +12,7 @@ import { messageOf } from '../../kube/errors.js';
 import { listAt, qualifiedResource, textAt, valueAt, type KubeObject } from '../../kube/objects.js';
 import { INSTALLATION_NAME } from '../api-server-files.js';
 import { tryAdmission } from './admission-trial.js';
+import type { Code } from './codes.js';
 import { fault, limit, ok, unchecked, type Check, type Connection, type Finding } from './examination.js';
 
 const CURE = 'apply the registration.yaml of seedgate init to the hub';
@@ -24,11 +25,12 @@ export const checkAdmission: Check = async (examination) => {
     findings.push(...flaws);
     if (flaws.some(({ status }) => status === 'fault')) continue;
     const names = own.flatMap((entry) => textAt(entry, 'name') ?? []);
-    const notCalled = (why: string): Finding => unchecked(`${webhook.name} is registered, but was not tried: ${why}`);
+    const notCalled = (why: string): Finding =>
+      unchecked('admission-not-tried', `${webhook.name} is registered, but was not tried: ${why}`);
     const trial = await tryAdmission(examination, webhook, names).catch((error: unknown) =>
       notCalled(messageOf(error)),
     );
-    findings.push(trial ?? ok(`${webhook.name} is registered for all that it judges`));
+    findings.push(trial ?? ok('admission-registered', `${webhook.name} is registered for all that it judges`));
   }
   return findings;
 };
@@ -53,11 +55,12 @@ function pathOf(entry: unknown): string | undefined {
 }
 
 function registrationFlaws(webhook: AdmissionWebhook, entries: readonly unknown[]): Finding[] {
-  const faulty = (problem: string, cure = CURE): Finding => fault(`${webhook.name} ${problem}`, cure);
-  if (entries.length === 0) return [faulty(`is not registered: no webhook calls ${webhook.path}`)];
+  const faulty = (code: Code, problem: string, cure = CURE): Finding => fault(code, `${webhook.name} ${problem}`, cure);
+  if (entries.length === 0)
+    return [faulty('admission-not-registered', `is not registered: no webhook calls ${webhook.path}`)];
   const wanted = registeredRules(webhook.rules);
   const missing = uncovered(wanted, entries);
-  if (missing !== '') return [faulty(`is not registered for ${missing}`)];
+  if (missing !== '') return [faulty('admission-incomplete', `is not registered for ${missing}`)];
 
   const closed = entries.filter((entry) => textAt(entry, 'failurePolicy') !== 'Ignore');
   const isForEverybody =
@@ -69,17 +72,22 @@ function registrationFlaws(webhook: AdmissionWebhook, entries: readonly unknown[
   );
   const selectors = entries.flatMap((entry) => selectorsOf(entry, isForEverybody && isSplit ? split : []));
   const flaws = [
-    ...(open === '' ? [] : [faulty('has the failurePolicy Ignore, so writes are admitted while seedgate is down')]),
-    ...[...new Set(selectors)].map((field) => faulty(`skips writes by its ${field}`)),
+    ...(open === ''
+      ? []
+      : [
+          faulty('admission-fails-open', 'has the failurePolicy Ignore, so writes are admitted while seedgate is down'),
+        ]),
+    ...[...new Set(selectors)].map((field) => faulty('admission-has-selector', `skips writes by its ${field}`)),
   ];
   if (!isForEverybody || flaws.length > 0) return flaws;
   const takesOnlyOrdinary = uncovered(wanted, closed) === uncovered(wanted, [{ rules: ordinaryRules(webhook) }]);
   if (closed.length > 0 && !(takesOnlyOrdinary && isSplit)) {
     const problem = "takes everybody's writes and fails closed, so that while seedgate is down no admin can repair it";
-    return [faulty(problem, `${CURE}, written with the hub's --kubernetes-version`)];
+    return [faulty('admission-blocks-repair', problem, `${CURE}, written with the hub's --kubernetes-version`)];
   }
   return [
     limit(
+      'admission-for-everybody',
       `${webhook.name} has no match conditions: while seedgate is down nobody can make the writes that the product's ` +
         `own webhook takes, and those that only hardening judges, or in the namespace ${OWN_NAMESPACE}, are admitted`,
     ),

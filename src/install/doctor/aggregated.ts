@@ -1,3 +1,4 @@
+import { CONFINE_WRITES } from '../../admission/confine-writes.js';
 import { kindsOf, textAt } from '../../kube/objects.js';
 import { NOT_JUDGED } from '../../policy/probe.js';
 import { isFailedCall } from './admission-trial.js';
@@ -29,7 +30,10 @@ export const checkAggregated: Check = async (examination) => {
     const [server, groups] = [`the aggregated API server ${service}`, [...served]];
     findings.push(
       groups.some((group) => withoutAdmission.includes(group))
-        ? limit(`${server} calls no admission, so only the authorizer confines writes to ${groups.join(', ')}`)
+        ? limit(
+            'aggregated-without-admission',
+            `${server} calls no admission, so only the authorizer confines writes to ${groups.join(', ')}`,
+          )
         : await tryServer(examination, server, groups),
     );
   }
@@ -39,7 +43,8 @@ export const checkAggregated: Check = async (examination) => {
 /** Only a valid object gets as far as admission, so the dry run updates one that exists, and changes nothing in it. */
 async function tryServer(examination: Examination, server: string, groups: readonly string[]): Promise<Finding> {
   const { client, credentials, profile } = examination;
-  const notTried = (why: string): Finding => unchecked(`whether ${server} can call seedgate: ${why}`);
+  const notTried = (why: string): Finding =>
+    unchecked('aggregated-not-tried', `whether ${server} can call seedgate: ${why}`);
   for (const { path, rules } of profile.admission) {
     for (const { resource, operations, subresources = [''] } of rules) {
       if (!groups.includes(resource.group) || !operations.includes('UPDATE') || !subresources.includes('')) continue;
@@ -54,10 +59,12 @@ async function tryServer(examination: Examination, server: string, groups: reado
         own.mergePatch(resource, object.metadata, {}, options),
       );
       if (refusal === undefined || answer?.words === NOT_JUDGED)
-        return fault(`${server} admits an agent's write without seedgate`, CURE);
-      if (answer) return ok(`${server} calls seedgate`);
+        return fault('aggregated-skips-admission', `${server} admits an agent's write without seedgate`, CURE);
+      // The webhook for all writes may refuse first, which shows as much.
+      if (answer ?? refusal.includes(`"${CONFINE_WRITES.name}" denied`))
+        return ok('aggregated-calls-admission', `${server} calls seedgate`);
       return isFailedCall(refusal, names)
-        ? fault(`${server} cannot call seedgate: ${refusal}`, CURE)
+        ? fault('aggregated-call-fails', `${server} cannot call seedgate: ${refusal}`, CURE)
         : notTried(refusal);
     }
   }

@@ -16,8 +16,9 @@ export const checkAlarms: Check = async ({ client, profile }) => {
   return orElseOk(
     alarms.raised().map(({ alarm, message }) => {
       const words = `${alarm.id}: ${message}`;
-      return alarm.quiet ? limit(`${words}; ${alarm.cure}`) : fault(words, alarm.cure);
+      return alarm.quiet ? limit('alarm-raised', `${words}; ${alarm.cure}`) : fault('alarm-raised', words, alarm.cure);
     }),
+    'no-alarm',
     `no ${kinds.map(({ resource }) => resource.kind).join(' or ')} shows a change that seedgate can only detect`,
   );
 };

@@ -37,19 +37,31 @@ export const checkApprover: Check = async ({ client, profile }) => {
     return isInUse
       ? [
           fault(
+            'stock-approver-at-work',
             `${atWork}; it approves what seedgate approve holds back`,
             `once that runs without --dry-run, ${stock.cure}`,
           ),
         ]
-      : [limit(`${atWork}; it checks less than seedgate approve would`)];
+      : [limit('stock-approver-at-work', `${atWork}; it checks less than seedgate approve would`)];
   }
   const noRight = "the product's own approver has no right to approve";
-  if (binding && isInUse) return [ok(noRight)];
-  if (binding) return [unchecked(`whether any certificate gets renewed: ${noRight}, and seedgate approve is not seen`)];
+  if (binding && isInUse) return [ok('stock-approver-off', noRight)];
+  if (binding)
+    return [
+      unchecked(
+        'no-approver-seen',
+        `whether any certificate gets renewed: ${noRight}, and seedgate approve is not seen`,
+      ),
+    ];
   if (!isInUse) return [];
   return hasOwnApprovals
-    ? [ok("the recent approvals are seedgate's, and none is by the product's own approver")]
-    : [unchecked("whether the product's own approver is off: no recent certificate request shows who approves")];
+    ? [ok('stock-approver-off', "the recent approvals are seedgate's, and none is by the product's own approver")]
+    : [
+        unchecked(
+          'stock-approver-unknown',
+          "whether the product's own approver is off: no recent certificate request shows who approves",
+        ),
+      ];
 };
 
 async function mayApprove(client: KubeClient, user: UserInfo): Promise<boolean> {

@@ -1,18 +1,49 @@
 import { text } from 'node:stream/consumers';
+import { WEBHOOK_CONFIGURATIONS } from '../../admission/registration.js';
 import type { Credentials } from '../../kube/credentials.js';
 import { qualifiedResource } from '../../kube/objects.js';
+import { resourceAttributes } from '../../kube/reviews.js';
 import { Transport } from '../../kube/transport.js';
+import { asProbe } from '../../policy/probe.js';
 import { INSTALLATION_NAME } from '../api-server-files.js';
-import { abridged, limit, ok, wayPast, type Check, type Examination, type Finding } from './examination.js';
-import { grantedQuestions, isAllowedByRbac, refusedQuestions, review } from './probes.js';
+import { abridged, fault, limit, ok, wayPast, type Check, type Examination, type Finding } from './examination.js';
+import { grantedQuestions, isAllowedByRbac, PROBE, refusedQuestions, review } from './probes.js';
 
 const WEBHOOK_CALLS = /^apiserver_authorization_webhook_evaluations_total\{.*name="([^"]*)".*\} (\S+)$/gm;
-const CURE =
-  "take it out of kube-apiserver's authorizers, or keep it from agents with a match condition; " +
-  'where it has to stay, as under gardener-operator, --confine-writes enforce confines all but reads';
+const REMOVE = "take it out of kube-apiserver's authorizers, or keep it from agents with a match condition";
+const CURE = `${REMOVE}; where it has to stay, as under gardener-operator, run seedgate with --admission-only`;
+const REGISTRATION = {
+  group: WEBHOOK_CONFIGURATIONS.group,
+  resource: WEBHOOK_CONFIGURATIONS.plural,
+  name: INSTALLATION_NAME,
+};
+const ESCAPES = [
+  ...['users', 'groups', 'serviceaccounts'].map((resource) => ({ verb: 'impersonate', resource })),
+  ...['update', 'patch', 'delete'].map((verb) => ({ verb, ...REGISTRATION })),
+];
 
 /** One allow is enough, so any other authorizer that is asked about agents undoes what seedgate confines. */
 export const checkAuthorizers: Check = async (examination) => {
+  const escapes = await escapesAllowed(examination);
+  if (escapes.length === 0) return otherAuthorizers(examination);
+  const message = `an authorizer other than RBAC lets agents ${abridged(escapes)}, which no admission sees`;
+  return [fault('other-authorizer-escapes', message, REMOVE)];
+};
+
+async function escapesAllowed({ client, profile }: Examination): Promise<string[]> {
+  const allowed: string[] = [];
+  for (const asked of ESCAPES) {
+    const answer = await review(client, {
+      ...asProbe(profile.identity.userOf(PROBE)),
+      attributes: resourceAttributes(asked),
+    });
+    if (answer.failure) break;
+    if (answer.allowed && !isAllowedByRbac(answer)) allowed.push(`${asked.verb} ${asked.resource}`);
+  }
+  return allowed;
+}
+
+async function otherAuthorizers(examination: Examination): Promise<Finding[]> {
   const { client, profile } = examination;
   const allowed = new Set<string>();
   let ownAnswers = 0;
@@ -31,8 +62,8 @@ export const checkAuthorizers: Check = async (examination) => {
 
   const sign = allowed.size > 0 ? `allows them ${abridged([...allowed])}` : `says "${otherWords ?? ''}"`;
   const message = `an authorizer ahead of seedgate or behind it is asked about agents, and ${sign}`;
-  return [wayPast(examination, message, CURE)];
-};
+  return [wayPast(examination, 'other-authorizer', message, CURE)];
+}
 
 /** One that gives no reason, and allows a made-up agent nothing, shows only in how often it is called. */
 async function silentWebhooks({ client, credentials, profile }: Examination): Promise<Finding> {
@@ -44,8 +75,9 @@ async function silentWebhooks({ client, credentials, profile }: Examination): Pr
   const asked = [...(await webhookCalls(credentials))].flatMap(([name, calls]) =>
     calls - (before.get(name) ?? 0) >= questions.length ? [name] : [],
   );
-  if (asked.length < 2) return ok('no authorizer but RBAC and seedgate has a say about agents');
+  if (asked.length < 2) return ok('no-other-authorizer', 'no authorizer but RBAC and seedgate has a say about agents');
   return limit(
+    'other-authorizer-silent',
     `another authorizer (${asked.filter((name) => name !== INSTALLATION_NAME).join(', ')}), ahead of seedgate or behind ` +
       'it, seems to be asked about agents; it allowed a made-up one nothing, but what it allows a real one is not confined',
   );

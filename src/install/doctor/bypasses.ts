@@ -1,13 +1,23 @@
 import { messageOf } from '../../kube/errors.js';
-import { qualifiedResource } from '../../kube/objects.js';
-import { NAMESPACES, SERVICE_ACCOUNTS } from '../../kube/resources.js';
-import type { ResourceRule } from '../../policy/profile.js';
-import { hasSubresource, hasVerb, isUnconditional } from '../../policy/rule-table.js';
+import { listAt } from '../../kube/objects.js';
+import { SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import { AgentSubjects } from '../../rbac/agent-subjects.js';
-import { describeSubject, isSharedGroup, nameOf, Rbac, type Binding, type BindingSubject } from '../../rbac/rbac.js';
-import { listRbac } from '../../rbac/read.js';
+import { describeSubject, isEverybody, isSharedGroup, nameOf, type Binding } from '../../rbac/rbac.js';
 import { isStockBinding, STOCK_BINDINGS_FILE } from '../stock-bindings.js';
-import { abridged, limit, orElseOk, unchecked, wayPast, type Check, type Finding } from './examination.js';
+import { everyWriteEntry, failsOpen } from './confined-writes.js';
+import {
+  abridged,
+  fault,
+  limit,
+  orElseOk,
+  unchecked,
+  wayPast,
+  type Check,
+  type Examination,
+  type Finding,
+} from './examination.js';
+import { isTrial } from './modes.js';
+import { describeRights, rightsOf, type Right } from './rights.js';
 
 // Without an authorizer to stand in for it, an agent that loses a binding is locked out.
 const ONCE_WIRED = "once seedgate is among the API server's authorizers";
@@ -16,80 +26,95 @@ const STOCK_CURE =
   `${ONCE_WIRED}, apply the ${STOCK_BINDINGS_FILE} of seedgate init and empty the product's bindings as ` +
   'docs/stock-bindings.md says; do not delete them';
 
-/** seedgate never denies, so whatever RBAC gives an agent is beyond its reach. */
+/** seedgate never denies, so whatever RBAC gives an agent is beyond its authorizer's reach. */
 export const checkBypasses: Check = async (examination) => {
-  const { client, profile, acceptedBindings = [] } = examination;
+  const { client, profile, serve, acceptedBindings = [] } = examination;
   const findings: Finding[] = [];
   const accounts = await client.list(SERVICE_ACCOUNTS).catch((error: unknown) => {
-    findings.push(unchecked(`bindings to groups of ServiceAccounts: ${messageOf(error)}`));
+    findings.push(unchecked('accounts-not-listed', `bindings to groups of ServiceAccounts: ${messageOf(error)}`));
     return [];
   });
   const agents = new AgentSubjects(
     profile.identity,
     accounts.map(({ metadata }) => metadata),
   );
-  const { bindings, source } = new Rbac(await listRbac(client));
-  if (source.unread) throw new Error(source.unread);
-  const { rules } = profile;
+  const { bindings } = await examination.rbac();
+  const entry = await everyWriteEntry(examination).catch(() => undefined);
+  const areWritesConfined = serve?.confineWrites === 'enforce' && entry !== undefined && !failsOpen(entry);
 
-  for (const name of acceptedBindings.filter((one) => !bindings.some((binding) => nameOf(binding) === one)))
-    findings.push(unchecked(`--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`));
-
-  for (const binding of bindings) {
-    const [subjects, name] = [agents.narrowed(binding)[0]?.subjects ?? [], nameOf(binding)];
-    const rights = subjects.length > 0 ? confinedRights(binding, rules) : [];
-    if (rights.length === 0) continue;
-
-    const message = `${binding.kind} ${name} gives ${described(subjects)} what seedgate confines: ${abridged(rights)}`;
-    const cure = isStockBinding(profile, binding.object) ? STOCK_CURE : cureOf(binding, subjects);
-    findings.push(
-      acceptedBindings.includes(name) ? limit(`${message} (accepted)`) : wayPast(examination, message, cure),
-    );
+  for (const name of acceptedBindings.filter((one) => !bindings.some((binding) => nameOf(binding) === one))) {
+    const message = `--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`;
+    findings.push(unchecked('accepted-binding-unknown', message));
   }
-  return orElseOk(findings, `none of ${bindings.length} bindings gives an agent what seedgate confines`);
+  for (const binding of bindings) {
+    const [narrowed] = agents.narrowed(binding);
+    const finding = (narrowed && judge(examination, narrowed, areWritesConfined)) ?? reservedUser(examination, binding);
+    if (!finding) continue;
+    const isAccepted = acceptedBindings.includes(nameOf(binding)) && finding.code !== 'binding-escapes';
+    findings.push(isAccepted ? limit('binding-accepted', `${finding.message} (accepted)`) : finding);
+  }
+  return orElseOk(findings, 'no-bypass', `none of ${bindings.length} bindings gives an agent what seedgate confines`);
 };
 
-function described(subjects: readonly BindingSubject[]): string {
-  return subjects.map(describeSubject).join(', ');
+/** The worst that a binding does for the agents that are its subjects. */
+function judge(examination: Examination, binding: Binding, areWritesConfined: boolean): Finding | undefined {
+  const rights = rightsOf(binding, examination.profile);
+  const gives = (what: string, holds: (right: Right) => boolean): string | undefined => {
+    const listed = describeRights(rights.filter(holds));
+    const subjects = binding.subjects.map(describeSubject).join(', ');
+    return listed.length > 0
+      ? `${binding.kind} ${nameOf(binding)} gives ${subjects} ${what}: ${abridged(listed)}`
+      : undefined;
+  };
+  const cure = cureOf(examination, binding);
+
+  const escapes = gives('a way round seedgate that no admission sees', ({ scope }) => scope === 'escape');
+  if (escapes) return fault('binding-escapes', escapes, `take these rights out of ${binding.role}; or, ${cure}`);
+
+  const keep = `, or keep it with --accept-binding ${nameOf(binding)}`;
+  const lesserCure = binding.subjects.some(isSharedGroup) ? cure + keep : cure;
+  const reads = gives('what seedgate confines', (right) => right.scope === 'confined' && !right.isStoppedByAdmission);
+  const opensReads = reads === undefined ? undefined : wayPast(examination, 'binding-opens-reads', reads, lesserCure);
+  const writes = !areWritesConfined && gives('writes that admission does not always refuse', ({ isWrite }) => isWrite);
+  if (opensReads?.status === 'fault') return opensReads;
+  if (writes) {
+    // Where seedgate has no authorizer, agents live on their bindings during a trial.
+    const isExpected = examination.serve?.admissionOnly && isTrial(examination, 'confineWrites');
+    return isExpected
+      ? (opensReads ?? limit('binding-opens-writes', writes))
+      : fault('binding-opens-writes', writes, lesserCure);
+  }
+  if (opensReads) return opensReads;
+
+  // Kubernetes and products give every user a few harmless rights.
+  const isForEverybody = binding.subjects.every(isEverybody);
+  const other = gives(
+    'what the profile has no rule for',
+    (right) => right.scope === 'other' && !right.isStoppedByAdmission,
+  );
+  if (other && !isForEverybody) return limit('binding-outside-profile', other);
+  const held = gives('writes that only admission confines', ({ scope, isWrite }) => isWrite && scope !== 'granted');
+  return held === undefined ? undefined : limit('binding-rests-on-admission', held);
 }
 
-function cureOf(binding: Binding, agents: readonly BindingSubject[]): string {
-  const shared = agents.filter(isSharedGroup);
-  if (shared.length > 0) {
-    return (
-      `others rely on this binding, and RBAC cannot leave agents out of ${described(shared)}: keep it with ` +
-      `--accept-binding ${nameOf(binding)}, or put the groups that need the role in its place`
-    );
-  }
-  return agents.length === binding.subjects.length
+function cureOf({ profile }: Examination, binding: Binding): string {
+  if (isStockBinding(profile, binding.object)) return STOCK_CURE;
+  const shared = binding.subjects.filter(isSharedGroup).map(describeSubject).join(', ');
+  if (shared !== '')
+    return `since RBAC cannot leave agents out of ${shared}, put the groups that need the role in its place`;
+  return binding.subjects.length === listAt(binding.object, 'subjects').length
     ? `${ONCE_WIRED}, delete the binding, also from whatever deploys it`
     : `${ONCE_WIRED}, take these subjects out of the binding, also in whatever deploys it`;
 }
 
-/** What the role grants on the profile's resources, less what seedgate gives every agent anyway. */
-function confinedRights(binding: Binding, rules: readonly ResourceRule[]): string[] {
-  const rights = new Set<string>();
-  for (const granted of binding.rules ?? []) {
-    const names = granted.resourceNames;
-    for (const rule of rules) {
-      const { group, plural, namespaced, kind } = rule.resource;
-      if (rule.role !== undefined || !granted.apiGroups.some((one) => one === group || one === '*')) continue;
-      // A request for a Namespace counts as made inside it.
-      if (binding.namespace !== '' && !namespaced && kind !== NAMESPACES.kind) continue;
-      for (const [resource, subresource = ''] of granted.resources.map((one) => one.split('/'))) {
-        if (resource !== plural && resource !== '*') continue;
-        const verbs = granted.verbs.filter((verb) => !isOpenToAll(rule, verb, subresource));
-        const target = qualifiedResource(plural, group) + (subresource && `/${subresource}`);
-        const limit = names.length > 0 ? ` named ${names.join(', ')}` : '';
-        if (verbs.length > 0) rights.add(`${verbs.join(', ')} ${target}${limit}`);
-      }
-    }
-  }
-  return [...rights];
-}
-
-function isOpenToAll({ hardenedGrants }: ResourceRule, verb: string, subresource: string): boolean {
-  return hardenedGrants.some(
-    (grant) => isUnconditional(grant) && hasVerb(grant, verb) && hasSubresource(grant, subresource),
+function reservedUser({ profile }: Examination, binding: Binding): Finding | undefined {
+  const reserved = profile.facts?.reservedUser;
+  const isNamed = binding.subjects.some(({ kind, name }) => kind === 'User' && name === reserved?.name);
+  if (!reserved || !isNamed || !binding.rules?.length) return undefined;
+  const message = `${binding.kind} ${nameOf(binding)} gives ${binding.role} to ${reserved.name}, ${reserved.danger}`;
+  return fault(
+    'binding-to-reserved-user',
+    message,
+    `${reserved.cure}, or keep it with --accept-binding ${nameOf(binding)}`,
   );
 }

@@ -10,17 +10,17 @@ const CURE =
 
 /** seedgate gives each answer to a probe an id of its own, so an id that comes twice has been cached. */
 export const checkCache: Check = async (examination) => {
-  const { client, profile, confineWrites = 'off' } = examination;
+  const { client, profile, serve } = examination;
+  if (serve?.admissionOnly) return [];
   const refusals = refusedQuestions(profile).map(({ question }) => question);
   const refused = await firstAnswered(client, refusals, false);
-  // Whoever confines writes may well have no authorizer.
-  if (!refused) return confineWrites === 'off' ? [unchecked("found no answer of seedgate's to ask for again")] : [];
+  if (!refused) return [unchecked('cache-not-tried', "found no answer of seedgate's to ask for again")];
   const allowed = await firstAllowed(examination);
   return [
     await judge(client, refused, 'refusals', 'an agent stays locked out of what is newly its own'),
     allowed
       ? await judge(client, allowed, 'allows', 'an agent keeps rights that it has lost')
-      : unchecked('allows: found no request that seedgate allows and nobody ahead of it does'),
+      : unchecked('cache-not-tried', 'allows: found no request that seedgate allows and nobody ahead of it does'),
   ];
 };
 
@@ -64,10 +64,15 @@ async function isCached(client: KubeClient, question: ProbeQuestion): Promise<bo
   return false;
 }
 
-async function judge(client: KubeClient, question: ProbeQuestion, answers: string, harm: string): Promise<Finding> {
+async function judge(
+  client: KubeClient,
+  question: ProbeQuestion,
+  answers: 'allows' | 'refusals',
+  harm: string,
+): Promise<Finding> {
   const cached = await isCached(client, question);
-  if (cached === undefined) return unchecked(`${answers}: seedgate did not answer every time`);
+  if (cached === undefined) return unchecked('cache-not-tried', `${answers}: seedgate did not answer every time`);
   return cached
-    ? fault(`the API server caches ${answers}, so ${harm}`, CURE)
-    : ok(`the API server does not cache ${answers}`);
+    ? fault(`${answers}-cached`, `the API server caches ${answers}, so ${harm}`, CURE)
+    : ok(`${answers}-not-cached`, `the API server does not cache ${answers}`);
 }

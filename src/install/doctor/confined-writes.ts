@@ -1,33 +1,36 @@
 import { CONFINE_WRITES } from '../../admission/confine-writes.js';
 import { EVERY_WRITE } from '../../admission/registration.js';
 import { listAt, textAt } from '../../kube/objects.js';
-import { NOT_JUDGED } from '../../policy/probe.js';
 import { entriesFor, selectorsOf } from './admission.js';
 import { isFailedCall } from './admission-trial.js';
 import { ungrantedWrite } from './dry-run.js';
-import { fault, limit, ok, type Check, type Connection, type Examination, type Finding } from './examination.js';
+import { fault, limit, ok, type Check, type Connection, type Finding } from './examination.js';
 import { PROBE } from './probes.js';
 
-export const checkConfinedWrites: Check = async (examination) => {
-  const { confineWrites: mode = 'off' } = examination;
-  const entries = await entriesFor(examination, CONFINE_WRITES.path);
-  if (mode === 'off')
-    return entries.length === 0
-      ? []
-      : [limit('--confine-writes is registered; give doctor its mode to have it checked')];
+const CURE = 'apply the registration.yaml of seedgate init to the hub';
 
-  const cure = `apply the registration.yaml of seedgate init --confine-writes ${mode} to the hub`;
-  const entry = entries.find((one) => listAt(one, 'rules').some(coversEveryWrite) && selectorsOf(one).length === 0);
-  if (!entry) return [fault(`no webhook brings every write of an agent to ${CONFINE_WRITES.path}`, cure)];
+/** The webhook for all writes is needed in every mode, as it also refuses those of a quarantined agent. */
+export const checkConfinedWrites: Check = async (examination) => {
+  const entry = await everyWriteEntry(examination);
+  if (!entry)
+    return [
+      fault('writes-not-registered', `no webhook brings every write of an agent to ${CONFINE_WRITES.path}`, CURE),
+    ];
   const isForAgents = listAt(entry, 'matchConditions').length > 0;
-  const failsOpen = textAt(entry, 'failurePolicy') === 'Ignore';
   const findings = [await trial(examination, textAt(entry, 'name') ?? '')];
-  if (failsOpen && mode === 'enforce') {
-    const message = 'every write is admitted while seedgate is down or slow';
-    findings.push(isForAgents ? fault(message, cure) : limit(`${message}, as the hub has no match conditions`));
+  if (failsOpen(entry) && examination.serve?.confineWrites === 'enforce') {
+    const message = 'a write that a binding allows is admitted while seedgate is down or slow';
+    findings.push(
+      isForAgents
+        ? fault('writes-fail-open', message, `${CURE}, written without --confine-writes`)
+        : limit('writes-fail-open', `${message}, as the registration has no match conditions`),
+    );
   }
-  if (!failsOpen && !isForAgents) findings.push(fault('nobody can write anything while seedgate is down', cure));
-  return [...findings, limit('reads are not confined by --confine-writes: admission sees no get, list or watch')];
+  if (!failsOpen(entry) && !isForAgents) {
+    const cure = `${CURE}, written with the hub's --kubernetes-version`;
+    findings.push(fault('writes-block-everybody', 'nobody can write anything while seedgate is down', cure));
+  }
+  return findings;
 };
 
 /** The entry that brings seedgate every write of an agent. */
@@ -36,29 +39,31 @@ export async function everyWriteEntry(connection: Connection): Promise<unknown> 
   return entries.find((one) => listAt(one, 'rules').some(coversEveryWrite) && selectorsOf(one).length === 0);
 }
 
-function coversEveryWrite(rule: unknown): boolean {
-  return Object.entries(EVERY_WRITE).every(([field, wanted]) => {
-    const given = listAt(rule, field);
-    return wanted.every((value) => given.includes(value)) || (field === 'operations' && given.includes('*'));
-  });
+export function failsOpen(entry: unknown): boolean {
+  return textAt(entry, 'failurePolicy') === 'Ignore';
 }
 
-async function trial(examination: Examination, name: string): Promise<Finding> {
-  const mode = examination.confineWrites;
-  const { refusal, answer } = await ungrantedWrite(examination, PROBE);
-  const cure = `start seedgate serve with --confine-writes ${mode ?? ''}, at the address of seedgate init`;
+function coversEveryWrite(rule: unknown): boolean {
+  return (
+    (textAt(rule, 'scope') ?? '*') === '*' &&
+    Object.entries(EVERY_WRITE).every(([field, wanted]) => {
+      const given = listAt(rule, field);
+      return wanted.every((value) => given.includes(value)) || (field === 'operations' && given.includes('*'));
+    })
+  );
+}
+
+async function trial(connection: Connection, name: string): Promise<Finding> {
+  const { refusal, answer } = await ungrantedWrite(connection, PROBE);
+  const cure = 'start seedgate serve with this --profile, at the address of seedgate init';
   const write = "an agent's write that the profile does not allow";
-  if (refusal === undefined || answer?.words === NOT_JUDGED)
-    return fault(`${write} was admitted in a dry run, and not marked`, cure);
-  if (isFailedCall(refusal, [name])) return fault(`the API server cannot call ${name}: ${refusal}`, cure);
-  if (!answer) throw new Error(`${name} is registered, but was not tried: ${refusal}`);
-  const isAdmitted = answer.words.startsWith('allow');
-  if (mode === 'audit') {
-    return isAdmitted
-      ? limit(`--confine-writes audit refuses nothing: ${write} was only marked in a dry run`)
-      : fault('seedgate refuses the writes that it should only mark', cure);
+  if (refusal !== undefined && !answer) {
+    if (isFailedCall(refusal, [name]))
+      return fault('writes-call-fails', `the API server cannot call ${name}: ${refusal}`, cure);
+    throw new Error(`${name} is registered, but was not tried: ${refusal}`);
   }
-  return isAdmitted
-    ? fault(`${write} was admitted in a dry run`, cure)
-    : ok("an agent's write that the authorizers allow and the profile does not was refused in a dry run");
+  const isEnforced = answer?.serve?.confineWrites === 'enforce';
+  if (!answer || (isEnforced && !/^(deny|unavailable) /.test(answer.words)))
+    return fault('writes-skip-seedgate', `${write} was admitted in a dry run`, cure);
+  return ok('writes-reach-seedgate', `${write} ${isEnforced ? 'was refused' : 'came to seedgate'} in a dry run`);
 }

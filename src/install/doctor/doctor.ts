@@ -1,5 +1,7 @@
 import { KubeClient } from '../../kube/client.js';
 import { messageOf } from '../../kube/errors.js';
+import { Rbac } from '../../rbac/rbac.js';
+import { listRbac } from '../../rbac/read.js';
 import { checkAdmission } from './admission.js';
 import { checkAggregated } from './aggregated.js';
 import { checkAlarms } from './alarms.js';
@@ -8,11 +10,16 @@ import { checkAuthorizers } from './authorizers.js';
 import { checkBypasses } from './bypasses.js';
 import { checkCache } from './cache.js';
 import { checkConfinedWrites } from './confined-writes.js';
-import { limit, unchecked, type Check, type Examination, type Finding } from './examination.js';
+import { unchecked, type Check, type DoctorSettings, type Finding } from './examination.js';
+import { checkIdentities } from './identities.js';
+import { checkModes } from './modes.js';
+import { checkQuarantines } from './quarantines.js';
 import { checkKinds, checkPermissions } from './reads.js';
+import { askServeStatus } from './serve-status.js';
 import { checkWebhook } from './webhook.js';
 
 const CHECKS = {
+  modes: checkModes,
   permissions: checkPermissions,
   kinds: checkKinds,
   webhook: checkWebhook,
@@ -23,8 +30,11 @@ const CHECKS = {
   writes: checkConfinedWrites,
   approver: checkApprover,
   bypasses: checkBypasses,
+  identities: checkIdentities,
+  quarantines: checkQuarantines,
   alarms: checkAlarms,
-  product: async ({ client, profile }) => (await profile.facts?.limitsOn?.(client))?.map(limit) ?? [],
+  product: async ({ client, profile }) =>
+    (await profile.facts?.limitsOn?.(client))?.map((one): Finding => ({ status: 'limit', ...one })) ?? [],
 } satisfies Record<string, Check>;
 
 export type CheckName = keyof typeof CHECKS;
@@ -32,19 +42,26 @@ export type Diagnosis = { readonly check: CheckName } & Finding;
 
 /** Throws only if the hub cannot be reached at all. */
 export async function examine(
-  subject: Omit<Examination, 'client'>,
+  settings: DoctorSettings,
   checks = Object.keys(CHECKS) as CheckName[],
 ): Promise<Diagnosis[]> {
-  const client = new KubeClient(subject.credentials);
+  const client = new KubeClient(settings.credentials);
   try {
     await client.call({ method: 'GET', path: '/api' }).catch((cause: unknown) => {
-      throw new Error(`cannot talk to ${subject.credentials.server}: ${messageOf(cause)}`, { cause });
+      throw new Error(`cannot talk to ${settings.credentials.server}: ${messageOf(cause)}`, { cause });
     });
+    let rbac: Promise<Rbac> | undefined;
+    const connection = { ...settings, client };
+    const examination = {
+      ...connection,
+      serve: await askServeStatus(connection),
+      rbac: () => (rbac ??= readRbac(client)),
+    };
     const diagnoses: Diagnosis[] = [];
     // One after another, as the check of the cache counts calls to the webhook.
     for (const check of checks) {
-      const findings = await CHECKS[check]({ ...subject, client }).catch((error: unknown) => [
-        unchecked(messageOf(error)),
+      const findings = await CHECKS[check](examination).catch((error: unknown) => [
+        unchecked('check-failed', messageOf(error)),
       ]);
       diagnoses.push(...findings.map((finding) => ({ check, ...finding })));
     }
@@ -52,4 +69,10 @@ export async function examine(
   } finally {
     client.close();
   }
+}
+
+async function readRbac(client: KubeClient): Promise<Rbac> {
+  const objects = await listRbac(client);
+  if (objects.unread) throw new Error(objects.unread);
+  return new Rbac(objects);
 }

@@ -1,9 +1,8 @@
 import { Discovery } from '../../kube/discovery.js';
 import { apiVersionOf, qualifiedResource } from '../../kube/objects.js';
 import { isAllowed } from '../../kube/reviews.js';
-import { QUARANTINES } from '../../policy/quarantines.js';
 import { servePermissions } from '../permissions.js';
-import { fault, limit, orElseOk, type Check, type Finding } from './examination.js';
+import { fault, orElseOk, type Check, type Finding } from './examination.js';
 
 // Whether `seedgate serve` can read what its decisions rest on.
 
@@ -20,12 +19,10 @@ export const checkPermissions: Check = async ({ client, profile, serveUser }) =>
     if (lacking.length === 0) continue;
     const lack = `${serveUser.user} may not ${lacking.join(', ')} ${qualifiedResource(resource, group)}`;
     findings.push(
-      resource === QUARANTINES.resource.plural
-        ? limit(`${lack}, so a quarantine would not be seen; ${rbac} allows it`)
-        : fault(lack, `apply ${rbac} to the hub, or pass --serve-user if seedgate is somebody else`),
+      fault('permission-missing', lack, `apply ${rbac} to the hub, or pass --serve-user if seedgate is somebody else`),
     );
   }
-  return orElseOk(findings, `${serveUser.user} has all that ${profile.name} needs`);
+  return orElseOk(findings, 'permissions-complete', `${serveUser.user} has all that ${profile.name} needs`);
 };
 
 export const checkKinds: Check = async ({ client, profile }) => {
@@ -39,14 +36,16 @@ export const checkKinds: Check = async ({ client, profile }) => {
     findings.push(
       others.length > 0
         ? fault(
+            'kind-version-differs',
             `${name} is served as ${others.join(', ')}, but ${profile.name} reads ${resource.version}`,
             `serve ${apiVersionOf(resource)} too, or choose the profile that matches the hub`,
           )
         : fault(
+            'kind-not-served',
             `${name} is not served, so agents are refused whatever rests on it`,
             'install its CRD, bring its aggregated API server up, or choose the profile that matches the hub',
           ),
     );
   }
-  return orElseOk(findings, `all ${kinds.size} kinds that ${profile.name} reads are served`);
+  return orElseOk(findings, 'kinds-served', `all ${kinds.size} kinds that ${profile.name} reads are served`);
 };

@@ -157,7 +157,7 @@ function rightsOn(
       target: qualifiedResource(plural, group) + (subresource && `/${subresource}`) + namesOf(rule),
       scope: isGranted ? 'granted' : isEscape ? 'escape' : grants ? 'confined' : 'other',
       isWrite,
-      // The errors of a JSON patch quote the stored object before admission is asked. And a product may make up a
+      // A JSON patch can test what is stored before admission is asked. And a product may make up a
       // subresource only to ask about it in a review.
       isStoppedByAdmission: isWrite && verb !== 'patch' && !hasNoAdmission && ['', 'status'].includes(subresource),
       isOnSecrets: group === SECRETS.group && plural === SECRETS.plural,

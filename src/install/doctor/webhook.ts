@@ -11,7 +11,7 @@ export const checkWebhook: Check = async (examination) => {
     if (answer.allowed) continue;
     if (answer.own === undefined && answer.failure) {
       const cure = 'start seedgate serve, and compare its address and certificates with those of seedgate init';
-      return [fault(`the API server's call to a webhook fails: ${answer.failure}`, cure)];
+      return [fault('webhook-call-fails', `the API server's call to a webhook fails: ${answer.failure}`, cure)];
     }
     const { resource, group } = question.attributes;
     refusals.push({ ...answer, expected: reason, resource: qualifiedResource(resource, group) });
@@ -21,6 +21,7 @@ export const checkWebhook: Check = async (examination) => {
     return [
       wayPast(
         examination,
+        'webhook-bypassed',
         `RBAC, or an authorizer ahead of seedgate, allows the made-up agent ${PROBE} even a made-up verb, ` +
           "so seedgate's authorizer confines nothing",
         'take AlwaysAllow, or that authorizer, out of the chain, and mend the bindings that are listed under bypasses',
@@ -32,13 +33,14 @@ export const checkWebhook: Check = async (examination) => {
       ? "seedgate is not wired in: the answers come from the product's own authorizer, or an older seedgate than the doctor"
       : `no authorizer knows the agents of ${profile.name}: seedgate is not wired in, or serves another profile`;
     const cure = `start every kube-apiserver with the flags from seedgate init --profile ${profile.file ?? profile.name}`;
-    return [wayPast(examination, message, cure)];
+    return [wayPast(examination, 'webhook-not-wired', message, cure)];
   }
 
   const strange = refusals.filter(({ own, expected }) => own !== expected).map(({ resource }) => resource);
   if (strange.length === 0) return [await checkGraph(examination)];
   return [
     fault(
+      'webhook-rules-differ',
       `a webhook answers, but not as ${profile.name} would for ${abridged(strange)}`,
       'give seedgate serve and seedgate doctor the same --profile and --profile-option',
     ),
@@ -50,11 +52,15 @@ async function checkGraph({ client, profile }: Examination): Promise<Finding> {
     const answer = await review(client, question);
     if (answer.allowed && answer.own === undefined) continue;
     const { failure } = answer;
-    if (!failure) return ok(`agents' requests are answered as ${profile.name} says`);
+    if (!failure) return ok('webhook-answers', `agents' requests are answered as ${profile.name} says`);
     return fault(
+      'graph-not-synced',
       `seedgate is wired in, but cannot answer from its graph: ${failure}`,
       'read /readyz on its health port, which names each kind that is not synced',
     );
   }
-  return unchecked('seedgate is wired in, but others allow every request that would show whether its graph is synced');
+  return unchecked(
+    'graph-not-tried',
+    'seedgate is wired in, but others allow every request that would show whether its graph is synced',
+  );
 }

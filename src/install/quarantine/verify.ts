@@ -1,10 +1,10 @@
 import { messageOf } from '../../kube/errors.js';
-import { qualifiedResource, textAt } from '../../kube/objects.js';
+import { qualifiedResource } from '../../kube/objects.js';
 import { isAllowed, type UserInfo } from '../../kube/reviews.js';
 import { QUARANTINE_RULE, QUARANTINED, QUARANTINES } from '../../policy/quarantines.js';
 import { isEverybody, nameOf, type Binding } from '../../rbac/rbac.js';
 import { areAllowsCached } from '../doctor/cache.js';
-import { everyWriteEntry } from '../doctor/confined-writes.js';
+import { everyWriteEntry, failsOpen } from '../doctor/confined-writes.js';
 import { ungrantedWrite } from '../doctor/dry-run.js';
 import { abridged, type Connection } from '../doctor/examination.js';
 import { grantedQuestions, isAllowedByRbac, review, reviewAnew } from '../doctor/probes.js';
@@ -120,9 +120,7 @@ async function doubtAboutWrites(connection: Connection, { isRefused, failure }: 
   if (entry === undefined)
     return 'no webhook brings seedgate every write of an agent; apply the registration.yaml of seedgate init';
   if (!isRefused) return `seedgate was not seen to refuse its writes${failure === undefined ? '' : `: ${failure}`}`;
-  return textAt(entry, 'failurePolicy') === 'Ignore'
-    ? 'its writes are admitted whenever seedgate is down or slow'
-    : undefined;
+  return failsOpen(entry) ? 'its writes are admitted whenever seedgate is down or slow' : undefined;
 }
 
 /** RBAC's allows are left to the list of bindings. */

@@ -3,7 +3,7 @@ import { confiningWebhook } from '../../admission/rules.js';
 import type { Plugin } from '../../profile/plugin.js';
 import { clientCertificateObjection, confineCertificateRequests } from '../confinement.js';
 import { karmadaCertificates } from './certificates.js';
-import { AGENT_USER_PREFIX, AGENTS_GROUP } from './names.js';
+import { AGENT_USER_PREFIX, AGENTS_GROUP, RBAC_GENERATOR } from './names.js';
 
 const ownIdentity = confineCertificateRequests(
   `It asks the client signer for ${AGENT_USER_PREFIX}<agent> in ${AGENTS_GROUP} alone, with no alternative name.`,
@@ -24,6 +24,11 @@ export const karmada: Plugin = {
       cure: 'start karmada-controller-manager with --controllers=*,-agentcsrapproving',
     },
     groupsWithoutAdmission: ['cluster.karmada.io'],
+    reservedUser: {
+      name: AGENT_USER_PREFIX + RBAC_GENERATOR,
+      danger: 'whose certificate karmadactl register gets with a bootstrap token, and may have got for a year',
+      cure: 'join clusters with seedgate agent as docs/karmada.md says, and delete the binding',
+    },
   },
   admission: () => [confiningWebhook([ownIdentity])],
 };

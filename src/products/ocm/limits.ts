@@ -3,6 +3,7 @@ import { hasStatus } from '../../kube/errors.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
 import { isAllowed } from '../../kube/reviews.js';
 import { Fields } from '../../policy/fields.js';
+import type { ProductLimit } from '../../policy/product-facts.js';
 import { MANAGED_CLUSTERS, PLACEMENTS } from './resources.js';
 
 /** Those to whom OCM's chart binds the bootstrap role. */
@@ -11,8 +12,11 @@ const BOOTSTRAP_CALLERS = [
   { user: 'system:serviceaccount:open-cluster-management:agent-registration-bootstrap', groups: [] },
 ];
 
-export async function limitsOn(hub: KubeClient): Promise<string[]> {
-  return [...(await bootstrapLimits(hub)), ...(await placementLimits(hub))];
+export async function limitsOn(hub: KubeClient): Promise<ProductLimit[]> {
+  return [
+    ...(await bootstrapLimits(hub)).map((message) => ({ code: 'bootstrap-lists-fleet', message })),
+    ...(await placementLimits(hub)).map((message) => ({ code: 'placement-trusts-claims', message })),
+  ];
 }
 
 async function bootstrapLimits(hub: KubeClient): Promise<string[]> {
