@@ -28,6 +28,8 @@ interface Surroundings<Label> {
 const CACHE_SIZE = 50_000;
 // Below this a search costs some tens of microseconds, less than the request that asks for it.
 const FAN_DEGREE = 32;
+// Without it, each question and each change would walk the whole of a long chain or cycle.
+const MAX_DEPTH = 32;
 const NONE: readonly never[] = [];
 
 /**
@@ -36,6 +38,8 @@ const NONE: readonly never[] = [];
  * Searches stop at fans and their results are cached. A changed edge drops the entries of just the vertices
  * that lead to it, and stops at fans too, where one successor is looked at again. So neither a question nor a
  * change ever walks the thousands of objects that share a vertex, and no entry needs a time limit.
+ *
+ * A search follows at most MAX_DEPTH edges, and a path passes through at most that many fans.
  */
 export class Reach<Label> {
   readonly statistics = { hits: 0, misses: 0 };
@@ -118,6 +122,7 @@ export class Reach<Label> {
         fans.push({ end, path });
         continue;
       }
+      if (path.length === MAX_DEPTH) continue;
       for (const edge of this.graph.edgesFrom(end)) {
         if (!paths.has(edge.to) && this.follows(edge)) paths.set(edge.to, path.concat(edge));
       }
@@ -128,12 +133,14 @@ export class Reach<Label> {
 
   /** The given fans and all that lie behind them, each with the route that leads to it. */
   private *fansBehind(nearest: readonly Route<Label>[]): Generator<[Fan, Route<Label>]> {
-    const routes = new Map(nearest.map((route) => [route.end, route]));
-    for (const route of routes.values()) {
+    const routes = new Map(nearest.map((route) => [route.end, { route, depth: 1 }]));
+    for (const { route, depth } of routes.values()) {
       const fan = this.fans.get(route.end) ?? this.index(route.end);
       yield [fan, route];
+      if (depth === MAX_DEPTH) continue;
       for (const [end, successors] of fan.towardFan) {
-        if (!routes.has(end)) routes.set(end, { end, path: this.extend(route, successors, end, 'fans') });
+        if (routes.has(end)) continue;
+        routes.set(end, { route: { end, path: this.extend(route, successors, end, 'fans') }, depth: depth + 1 });
       }
     }
   }
@@ -183,13 +190,13 @@ export class Reach<Label> {
     // Searches end at a fan, so its edges matter to them only when it has just become one or ceased to be one.
     if (degree > this.fanDegree || (this.cache.size === 0 && this.fans.size === 0)) return;
 
-    const affected = new Set([from]);
-    for (const current of affected) {
+    const affected = new Map([[from, 0]]);
+    for (const [current, depth] of affected) {
       this.cache.delete(current);
       for (const incoming of this.graph.edgesInto(current)) {
         if (!this.follows(incoming)) continue;
         if (this.isFan(incoming.from)) this.outdate(this.fans.get(incoming.from), current);
-        else affected.add(incoming.from);
+        else if (depth < MAX_DEPTH && !affected.has(incoming.from)) affected.set(incoming.from, depth + 1);
       }
     }
   }
