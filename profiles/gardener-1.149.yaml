@@ -15,7 +15,7 @@ options:
     text: >-
       For hardening: the Secrets that Gardener copies to every seed as default domains, written as approved-references
       is. A gardenlet adds them to spec.dns.defaults of its Seed, and so may read them.
-    default: garden/default-domain*
+    default: none
 
 kinds:
   ControllerDeployment: { apiVersion: core.gardener.cloud/v1, plural: controllerdeployments, scope: Cluster }

@@ -137,16 +137,24 @@ watch:
 
 # To Gardener all edges weigh the same, so their uses bind only under the hardening rule read-only-reference.
 edges:
-  - { on: BackupEntry, id: bucket, from: 'BackupBucket:{spec.bucketName}', use: read }
-  - { on: BackupEntry, id: seed, to: 'Seed:{spec.seedName}', use: write }
-  - { on: BackupEntry, id: current-seed, to: 'Seed:{status.seedName}', use: write }
-  - { on: BackupEntry, id: shoot, to: 'Shoot:{namespace}/{variables.ownerShoot}', use: write }
-
-  - on: Bastion
+  - on: BackupEntry
+    id: bucket
+    from: BackupBucket:{spec.bucketName}
+    use: read
+    unchecked: The rules create and bucket-change check the bucket, which they read live.
+  - on: BackupEntry
     id: seed
     to: Seed:{spec.seedName}
     use: write
-    unchecked: &hand-over With this an agent can only hand over what it has.
+    unchecked: &hand-over In a migration, the old seed hands over to the new one.
+  - { on: BackupEntry, id: current-seed, to: 'Seed:{status.seedName}', use: write, unchecked: *hand-over }
+  - on: BackupEntry
+    id: shoot
+    to: Shoot:{namespace}/{variables.ownerShoot}
+    use: write
+    unchecked: A migrating Shoot leads to two seeds. The rules owner-name and owner-change check the owner.
+
+  - { on: Bastion, id: seed, to: 'Seed:{spec.seedName}', use: write }
   - { on: Project, id: namespace, to: 'Namespace:{spec.namespace}', use: write }
   - on: SecretBinding
     id: secret
@@ -187,10 +195,14 @@ edges:
     where: { spec.gardenlet.bootstrap: ServiceAccount }
     <<: *window
 
-  - { on: Seed, id: namespace, from: 'Namespace:seed-{name}', use: write }
-  - { on: Seed, id: cluster-identity, from: 'ConfigMap:kube-system/cluster-identity', use: read }
-  - { on: Seed, id: heartbeat, from: 'Lease:gardener-system-seed-lease/{name}', use: write }
-  - { on: Seed, id: bucket-name, from: 'SeedBucketName:{metadata.uid}', use: write }
+  - on: Seed
+    id: namespace
+    from: Namespace:seed-{name}
+    use: write
+    unchecked: &own-seed Every Seed has this edge, and an agent can create only its own.
+  - { on: Seed, id: cluster-identity, from: 'ConfigMap:kube-system/cluster-identity', use: read, unchecked: *own-seed }
+  - { on: Seed, id: heartbeat, from: 'Lease:gardener-system-seed-lease/{name}', use: write, unchecked: *own-seed }
+  - { on: Seed, id: bucket-name, from: 'SeedBucketName:{metadata.uid}', use: write, unchecked: *own-seed }
 
   - { on: ServiceAccount, id: secrets, from: 'Secret:{namespace}/{secrets[].name}', use: read }
 

@@ -150,6 +150,7 @@ grants:
     verbs: [get, patch]
     names: &secrets ['{options.cluster-namespace}/{agent}', '{options.cluster-namespace}/{agent}-impersonator']
     needs: admitted
+    setsOwners: An agent makes its Cluster the owner of these two, whose content it writes anyway.
   - { kind: Secret, id: create, verbs: [create], names: *secrets, orUnnamed: true, needs: admitted }
 
   - { kind: Service, id: all, verbs: [list, watch], needs: admitted }

@@ -1,10 +1,13 @@
-import { resourceAttributes, type AccessRequest } from '../kube/reviews.js';
+import { resourceAttributes } from '../kube/reviews.js';
 import type { Authorizer } from '../policy/authorizer.js';
 import { Fields } from '../policy/fields.js';
 import type { Grace } from '../policy/grace.js';
 import type { Agent, HardeningMode } from '../policy/profile.js';
+import { edgeChangeOf } from './edge-changes.js';
+import { EdgeQuota } from './edge-quota.js';
 import { declaredOnly, remembering, type LookupSource } from './lookups.js';
 import {
+  forbiddenIf,
   judgementOf,
   LookupError,
   matches,
@@ -40,12 +43,16 @@ class UnreadableObject extends Error {}
 
 /** Runs one webhook's rules over a request. */
 export class Admitter {
+  private readonly quota: EdgeQuota;
+
   constructor(
     readonly webhook: AdmissionWebhook,
     private readonly authorizer: Authorizer,
     private readonly lookups: LookupSource,
     private readonly grace?: Grace,
-  ) {}
+  ) {
+    this.quota = new EdgeQuota(authorizer);
+  }
 
   /** Undefined for a caller whom this webhook does not judge. */
   async admit(request: AdmissionRequest): Promise<AdmissionDecision | undefined> {
@@ -54,19 +61,25 @@ export class Admitter {
     const matching = this.webhook.rules.filter((rule) => matches(rule, request));
     if (matching.length === 0) return decided(agent, 'unmatched', this.webhook.unmatched(request));
 
-    // An agent can be ahead of the graph, so a denial for want of a path waits for that path.
-    const wanting: AccessRequest[] = [];
+    const wanting: (() => boolean)[] = [];
     const subject = this.caseOf(request, agent, wanting);
+    const change = this.webhook.callers === 'agents' ? subject.edgeChange() : undefined;
+    const tooLarge = (excess: string): AdmissionDecision =>
+      decided(agent, `${request.resource}/edge-limit`, forbiddenIf(excess));
+    if (change?.after.excess) return tooLarge(`this object is too large for seedgate: ${change.after.excess}`);
+
+    // An agent can be ahead of the graph, so a denial for want of a path waits for that path.
     let decision = await this.decide(subject, matching);
     for (let waits = 0; waits < MOST_WAITS && agent && decision.verdict === 'deny' && wanting.length > 0; waits++) {
-      const questions = wanting.splice(0);
-      const hasCome = (): boolean => questions.some((one) => !this.authorizer.authorize(one, 'enforce').restsOnLack);
+      const awaited = wanting.splice(0);
+      const hasCome = (): boolean => awaited.some((one) => one());
       // The graph may have moved on during the look-ups.
       if (!hasCome()) await this.grace?.until(agent.name, hasCome);
       if (!hasCome()) break;
       decision = await this.decide(subject, matching);
     }
-    return decision;
+    const excess = change && decision.verdict === 'allow' ? this.quota.charge(subject, change) : undefined;
+    return excess === undefined ? decision : tooLarge(excess);
   }
 
   private async decide(subject: Case, matching: readonly AdmissionRule[]): Promise<AdmissionDecision> {
@@ -89,12 +102,16 @@ export class Admitter {
     return { ...(mode === 'enforce' ? hardened : plain).decision, hardening: turned ? cause?.hardening : undefined };
   }
 
-  private caseOf(request: AdmissionRequest, agent: Agent | undefined, wanting: AccessRequest[]): Case {
+  private caseOf(request: AdmissionRequest, agent: Agent | undefined, wanting: (() => boolean)[]): Case {
     const strictly = (object: unknown): Fields =>
       new Fields(object, (problem) => {
         throw new UnreadableObject(problem);
       });
-    const { landscape, options } = this.authorizer;
+    const { authorizer } = this;
+    const { landscape, options, profile } = authorizer;
+    const watched = profile.watched.find(
+      ({ resource }) => resource.group === request.group && resource.plural === request.resource,
+    );
     return {
       request,
       agent: agent ?? NO_AGENT,
@@ -110,11 +127,17 @@ export class Admitter {
         },
       },
       now: Date.now(),
+      authorizer,
+      edgeChange() {
+        landscape.catchUpWithClock();
+        return watched && edgeChangeOf(landscape, watched, request);
+      },
+      waitFor: (hasCome) => void wanting.push(hasCome),
       authorize: (attributes) => {
         const question = { ...request.caller, attributes: resourceAttributes(attributes) };
-        const decision = this.authorizer.authorize(question, 'enforce');
+        const decision = authorizer.authorize(question, 'enforce');
         if (decision.verdict === 'unavailable') throw new LookupError(decision.reason);
-        if (decision.restsOnLack) wanting.push(question);
+        if (decision.restsOnLack) wanting.push(() => !authorizer.authorize(question, 'enforce').restsOnLack);
         return decision;
       },
     };

@@ -1,5 +1,10 @@
 import { isRecord, valueAt } from '../kube/objects.js';
-import { resourceAttributes, type AccessRequest, type ResourceAttributes } from '../kube/reviews.js';
+import {
+  resourceAttributes,
+  type AccessRequest,
+  type ResourceAttributes,
+  type SelectorRequirement,
+} from '../kube/reviews.js';
 import type { Authorizer, Decision } from '../policy/authorizer.js';
 import type { Grace } from '../policy/grace.js';
 import type { HardeningMode } from '../policy/profile.js';
@@ -14,6 +19,9 @@ export const CONFINE_WRITES = {
   /** These hold only reviews, which are questions and store nothing. */
   exemptGroups: ['authentication.k8s.io', 'authorization.k8s.io'],
 };
+
+const DEEPEST_FIELD = 8;
+const LONGEST_VALUE = 253;
 
 /** Asks the authorizer about an agent's write, whoever authorized it. */
 export class WriteConfiner {
@@ -71,18 +79,26 @@ function waysToSend(request: AdmissionRequest): AccessRequest[][] {
     case 'UPDATE':
       return [[question('update')], [question('patch')]];
     case 'DELETE': {
-      // The narrowest selector that finds this object.
-      const labels = valueAt(request.oldObject, 'metadata', 'labels');
-      const requirements = Object.entries(isRecord(labels) ? labels : {}).map(([key, value]) => ({
-        key,
-        operator: 'In',
-        values: [String(value)],
-      }));
-      return [[question('delete')], [question('deletecollection', { ...collection, labelSelector: { requirements } })]];
+      // The narrowest selectors that find this object. A Secret's data is no field that can be selected.
+      const { metadata, ...fields } = request.oldObject ?? {};
+      const selectors = {
+        labelSelector: { requirements: requirementsOn(valueAt(metadata, 'labels')) },
+        fieldSelector: { requirements: requirementsOn({ ...fields, metadata: { name, namespace }, data: null }) },
+      };
+      return [[question('delete')], [question('deletecollection', { ...collection, ...selectors })]];
     }
     default:
       return [[question('create')], [question('get')]];
   }
+}
+
+/** One for each value that a selector could name: none that is long or deep, or stands in a list. */
+function requirementsOn(value: unknown, path: readonly string[] = []): SelectorRequirement[] {
+  if (isRecord(value) && path.length < DEEPEST_FIELD) {
+    return Object.entries(value).flatMap(([key, inner]) => requirementsOn(inner, [...path, key]));
+  }
+  if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'boolean') return [];
+  return String(value).length > LONGEST_VALUE ? [] : [{ key: path.join('.'), operator: 'In', values: [String(value)] }];
 }
 
 /** A way is as good as its worst answer, and the best way decides. */

@@ -1,9 +1,6 @@
-import { celString } from '../kube/cel.js';
-import { qualifiedResource, type ApiResource, type KubeObject } from '../kube/objects.js';
-import { CLUSTER_ROLES } from '../kube/resources.js';
+import { apiVersionOf, qualifiedResource, type ApiResource, type KubeObject } from '../kube/objects.js';
 import type { HardeningMode, Identity } from '../policy/profile.js';
 import { CONFINE_WRITES } from './confine-writes.js';
-import { QUARANTINE_WEBHOOK } from './quarantine.js';
 import { OPERATIONS, type AdmissionRule, type AdmissionWebhook, type Operation } from './rules.js';
 
 export const WEBHOOK_CONFIGURATIONS: ApiResource = {
@@ -39,8 +36,9 @@ export function registeredRules(rules: readonly AdmissionRule[]): RegisteredRule
   return [...registered.values()];
 }
 
-/** What the registration depends on, beside the profile. */
+/** What the registration depends on, beside the profile. A mode that is left out is `enforce`. */
 export interface RegistrationSettings {
+  readonly hardening?: HardeningMode | undefined;
   readonly confineWrites?: HardeningMode | undefined;
   /** The hub's minor version, such as 25. Undefined stands for a current one. */
   readonly kubernetesVersion?: number | undefined;
@@ -50,15 +48,17 @@ export function hasMatchConditions({ kubernetesVersion = Infinity }: Registratio
   return kubernetesVersion >= 28;
 }
 
+export const REGISTRATION_NAME = 'seedgate';
+export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
+
 /** Where the manifests put seedgate. */
 export const OWN_NAMESPACE = 'seedgate';
-
-/** The name of a match condition, by which seedgate's webhooks can be told from a product's namesakes. */
-export const AGENTS_ONLY = 'agents-only';
 
 export const EVERY_WRITE = { apiGroups: ['*'], apiVersions: ['*'], resources: ['*/*'], operations: OPERATIONS };
 // The wait must end well before a caller gives up, as a leader election does after 5 s.
 const FAIL_OPEN = { failurePolicy: 'Ignore', timeoutSeconds: 3 };
+/** A held answer must still arrive within the shortest of the timeouts here. */
+export const LONGEST_GRACE_MS = FAIL_OPEN.timeoutSeconds * 1_000 - 1_000;
 const NO_REVIEWS = {
   name: 'no-reviews',
   expression: `!(request.resource.group in ${JSON.stringify(CONFINE_WRITES.exemptGroups)})`,
@@ -66,7 +66,6 @@ const NO_REVIEWS = {
 
 /** `clientConfigFor` says how the API server reaches a path: by `url` or `service`, with a `caBundle`. */
 export function webhookConfiguration(
-  name: string,
   profile: { readonly admission: readonly AdmissionWebhook[]; readonly identity: Identity },
   clientConfigFor: (path: string) => object,
   settings: RegistrationSettings = {},
@@ -74,52 +73,21 @@ export function webhookConfiguration(
   const entry = (webhook: Pick<AdmissionWebhook, 'name' | 'path'>, own: object): object =>
     entryOf(webhook.name, clientConfigFor(webhook.path), own);
   const agentsOnly = agentsOnlyCondition(profile.identity);
+  const { hardening = 'enforce', confineWrites = 'enforce' } = settings;
   const canMatch = hasMatchConditions(settings);
   const webhooks = profile.admission.flatMap((webhook) => {
     const rules = registeredRules(webhook.rules);
     if (webhook.callers === 'everyone') return [entry(webhook, { rules })];
     if (canMatch) return [entry(webhook, { matchConditions: [agentsOnly], rules })];
-    return entriesForEverybody(webhook).map((own) => entry(webhook, own));
+    return entriesForEverybody(webhook, hardening).map((own) => entry(webhook, own));
   });
 
-  const { confineWrites = 'off' } = settings;
-  if (confineWrites !== 'off') {
-    const conditions = canMatch && { matchConditions: [agentsOnly, NO_REVIEWS] };
-    const failsClosed = canMatch && confineWrites === 'enforce';
-    webhooks.push(entry(CONFINE_WRITES, { ...(!failsClosed && FAIL_OPEN), ...conditions, rules: [EVERY_WRITE] }));
-  }
-  if (canMatch) {
-    // So that an agent whom RBAC lets write ClusterRoles cannot touch a quarantine.
-    const rules = [{ ...EVERY_WRITE, apiGroups: [CLUSTER_ROLES.group], resources: [CLUSTER_ROLES.plural] }];
-    webhooks.push(entry(QUARANTINE_WEBHOOK.webhook, { matchConditions: [agentsOnly], rules }));
-  }
-  return configurationOf(name, webhooks);
-}
-
-/** Sends seedgate every write of one cluster's callers, and nobody else's. It needs match conditions. */
-export function quarantineConfiguration(
-  name: string,
-  identity: Identity,
-  agent: string,
-  clientConfig: object,
-): KubeObject {
-  const fits = `.exists(text, text.matches(${celString(identity.patternOf(agent))}))`;
-  const [user, extra] = ['request.userInfo', 'request.userInfo.extra'];
-  const expression =
-    `has(${user}.groups) && ([${user}.username]${fits} || ${user}.groups${fits}) || ` +
-    `has(${extra}) && ${extra}.exists(key, ${extra}[key]${fits})`;
-  const matchConditions = [agentsOnlyCondition(identity), NO_REVIEWS, { name: 'this-cluster', expression }];
-  const entry = entryOf(QUARANTINE_WEBHOOK.webhook.name, clientConfig, { matchConditions, rules: [EVERY_WRITE] });
-  return configurationOf(name, [entry]);
-}
-
-function configurationOf(name: string, webhooks: readonly object[]): KubeObject {
-  return {
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: WEBHOOK_CONFIGURATIONS.kind,
-    metadata: { name },
-    webhooks,
-  };
+  // In every mode, as it also brings the writes of a quarantined agent.
+  const conditions = canMatch && { matchConditions: [agentsOnly, NO_REVIEWS] };
+  const failsClosed = canMatch && confineWrites === 'enforce';
+  webhooks.push(entry(CONFINE_WRITES, { ...(!failsClosed && FAIL_OPEN), ...conditions, rules: [EVERY_WRITE] }));
+  const { kind } = WEBHOOK_CONFIGURATIONS;
+  return { apiVersion: apiVersionOf(WEBHOOK_CONFIGURATIONS), kind, metadata: { name: REGISTRATION_NAME }, webhooks };
 }
 
 function entryOf(name: string, clientConfig: object, own: object): object {
@@ -136,28 +104,28 @@ function entryOf(name: string, clientConfig: object, own: object): object {
 }
 
 /** Keeps everybody else's writes, Secrets among them, away from seedgate and independent of it. */
-function agentsOnlyCondition(identity: Identity): object {
+export function agentsOnlyCondition(identity: Identity): { name: string; expression: string } {
   const isAgent = identity.matchExpression('request.userInfo.groups', 'request.userInfo.username');
-  return { name: AGENTS_ONLY, expression: `has(request.userInfo.groups) && (${isAgent})` };
+  return { name: 'agents-only', expression: `has(request.userInfo.groups) && (${isAgent})` };
 }
 
 /**
- * Without match conditions everybody's writes come to seedgate. So only what the product's own webhook takes fails
- * closed, and nothing in the namespace where seedgate is repaired.
+ * Without match conditions everybody's writes come to seedgate. So only the rules that can refuse fail closed, and
+ * nothing in the namespace where seedgate is repaired.
  */
-function entriesForEverybody(webhook: AdmissionWebhook): object[] {
+function entriesForEverybody(webhook: AdmissionWebhook, hardening: HardeningMode): object[] {
   const { name, rules } = webhook;
-  const ordinary = ordinaryRules(webhook);
-  const hardeningOnly = registeredRules(rules).flatMap((rule) => {
-    const taken = ordinary.find((one) => keyOf(one) === keyOf(rule))?.operations ?? [];
+  const refusing = hardening === 'enforce' ? registeredRules(rules) : ordinaryRules(webhook);
+  const markingOnly = registeredRules(rules).flatMap((rule) => {
+    const taken = refusing.find((one) => keyOf(one) === keyOf(rule))?.operations ?? [];
     const operations = rule.operations.filter((operation) => !taken.includes(operation));
     return operations.length > 0 ? [{ ...rule, operations }] : [];
   });
-  const namespaced = ordinary.map((rule) => ({ ...rule, scope: 'Namespaced' }));
+  const namespaced = refusing.map((rule) => ({ ...rule, scope: 'Namespaced' }));
   return [
-    { namespaceSelector: ownNamespaceSelector('NotIn'), rules: ordinary },
+    { namespaceSelector: ownNamespaceSelector('NotIn'), rules: refusing },
     { name: `own-namespace.${name}`, ...FAIL_OPEN, namespaceSelector: ownNamespaceSelector('In'), rules: namespaced },
-    { name: `hardening.${name}`, ...FAIL_OPEN, rules: hardeningOnly },
+    { name: `hardening.${name}`, ...FAIL_OPEN, rules: markingOnly },
   ].filter((entry) => entry.rules.length > 0);
 }
 
@@ -166,7 +134,7 @@ export function ordinaryRules({ rules }: AdmissionWebhook): RegisteredRule[] {
 }
 
 export function ownNamespaceSelector(operator: string): object {
-  return { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator, values: [OWN_NAMESPACE] }] };
+  return { matchExpressions: [{ key: NAMESPACE_NAME_LABEL, operator, values: [OWN_NAMESPACE] }] };
 }
 
 function keyOf({ apiGroups, resources }: RegisteredRule): string {

@@ -1,12 +1,23 @@
 import type { Lookups } from '../kube/lookups.js';
 import type { ApiResource, KubeObject, ObjectName } from '../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../kube/reviews.js';
-import type { Decision } from '../policy/authorizer.js';
+import type { Authorizer, Decision } from '../policy/authorizer.js';
 import type { Fields } from '../policy/fields.js';
 import type { Agent, Profile } from '../policy/profile.js';
+import type { EdgeChange } from './edge-changes.js';
 
 export const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'] as const;
 export type Operation = (typeof OPERATIONS)[number];
+
+/** The verbs by which the authorizer knows each operation. A CONNECT is asked as a create or a get. */
+export const VERBS_OF: Readonly<Record<Operation, readonly string[]>> = {
+  CREATE: ['create'],
+  UPDATE: ['update', 'patch'],
+  DELETE: ['delete', 'deletecollection'],
+  CONNECT: [],
+};
+
+export const ANY_SUBRESOURCE = '*';
 
 export interface AdmissionRequest {
   readonly uid: string;
@@ -48,6 +59,11 @@ export interface Case {
   readonly lookups: Lookups;
   readonly mirrored: Mirrored;
   readonly now: number;
+  readonly authorizer: Authorizer;
+  /** Undefined if the write changes no field that the graph keeps. */
+  edgeChange(): EdgeChange | undefined;
+  /** Has a denial wait a moment for the graph, and be judged again if this comes to hold. */
+  waitFor(hasCome: () => boolean): void;
   /** What the authorizer would answer this caller under `--hardening enforce`. A denial waits for a path that this misses. */
   authorize(attributes: Partial<ResourceAttributes>): Decision;
 }
@@ -133,7 +149,8 @@ export function matches(
   return (
     resource.group === request.group &&
     resource.plural === request.resource &&
-    subresources.includes(request.subresource) &&
+    (subresources.includes(request.subresource) ||
+      (request.subresource !== '' && subresources.includes(ANY_SUBRESOURCE))) &&
     operations.some((operation) => operation === request.operation)
   );
 }

@@ -81,7 +81,7 @@ export class CredentialFolder<File extends string> {
     return join(this.path, file);
   }
 
-  private read(file: File): string | undefined {
+  read(file: File): string | undefined {
     const path = this.pathOf(file);
     return existsSync(path) ? new TextDecoder().decode(readFileSync(path)) : undefined;
   }

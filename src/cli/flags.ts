@@ -4,7 +4,7 @@ import { collect, parseDuration, parsePort } from './values.js';
 
 // Flags that several commands share, so that they are spelled and explained alike.
 
-export const DEFAULT_HARDENING = 'audit';
+export const DEFAULT_HARDENING = 'enforce';
 
 const SHORTEST_STALENESS_MS = 2_000;
 
@@ -37,13 +37,14 @@ export function serveUserFlag(): Option {
 }
 
 export function hardeningFlag(): Option {
-  const help = "off: answer as the product's own authorizer does; audit: also mark what enforce would refuse";
+  const help =
+    "refuse what would widen an agent's reach; audit only marks that, as a trial; off answers as the product itself does";
   return new Option('--hardening <mode>', help).choices(HARDENING_MODES).default(DEFAULT_HARDENING);
 }
 
 export function confineWritesFlag(): Option {
   const help = "put agents' writes to the profile in admission, whoever authorized them; audit only marks; reads pass";
-  return new Option('--confine-writes <mode>', help).choices(HARDENING_MODES).default('off');
+  return new Option('--confine-writes <mode>', help).choices(HARDENING_MODES).default('enforce');
 }
 
 export function maxStalenessFlag(): Option {

@@ -21,6 +21,7 @@ const COMMANDS = {
   'who-can': 'list every agent that may make a request, each with its path',
   access: 'list all that one agent can reach and the credentials that it shares, or rank all agents',
   quarantine: 'cut an agent off at once, lift that, or list who is cut off',
+  'approve-references': 'let an agent refer to objects that it does not hold yet, or list such approvals',
   check: 'test files of expectations about who may do what',
   rules: "print a profile's identity, options, grants, edges, admission rules and hardening",
   audit: "search, summarize and replay decision logs or kube-apiserver's audit log",

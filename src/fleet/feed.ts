@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { AdmissionCoverage } from '../admission/coverage.js';
 import { clusterLookups, fileLookups, type LookupSource } from '../admission/lookups.js';
 import type { FleetProfile } from '../admission/rules.js';
 import { Past } from '../history/past.js';
@@ -17,7 +18,7 @@ import { doubting, NO_DOUBTS, type Doubts } from '../policy/reliance.js';
 import { Rbac } from '../rbac/rbac.js';
 import { listRbac, settingAside, withManifests } from '../rbac/read.js';
 import { listOnce } from './list-once.js';
-import { withQuarantines } from './quarantine-source.js';
+import { withQuarantines, withRegistration } from './own-objects.js';
 import { loggingReporter, type Reporter } from './reporter.js';
 import { clusterSource, fileSource, takeIn, type Intake, type Source } from './sources.js';
 
@@ -123,7 +124,7 @@ export class Feed {
       origin instanceof ManifestSet
         ? fileSource(origin, profile.watched, intake)
         : withQuarantines(clusterSource(origin, profile.watched, intake, options), this.authorizer, {
-            ...intake(QUARANTINES),
+            ...this.authorizer.approvedReferences.watching(intake(QUARANTINES)),
             ...options,
             client: origin,
           });
@@ -132,13 +133,25 @@ export class Feed {
     return source;
   }
 
+  /** Adds the hub's registration to a source. With files it is assumed. */
+  followRegistration(
+    source: Source,
+    coverage: AdmissionCoverage,
+    options: { maxStalenessMs: number; log: Logger },
+  ): Source {
+    const { origin: client, authorizer } = this;
+    return client instanceof KubeClient
+      ? withRegistration(source, authorizer, coverage, { ...options, client })
+      : source;
+  }
+
   close(): void {
     if (this.origin instanceof KubeClient) this.origin.close();
   }
 
   private takeQuarantines(intake: Intake): void {
     const roles = this.rbac?.source.objects.filter(({ kind }) => kind === QUARANTINES.resource.kind);
-    takeIn(roles ?? [], intake(QUARANTINES));
+    takeIn(roles ?? [], this.authorizer.approvedReferences.watching(intake(QUARANTINES)));
   }
 }
 

@@ -68,6 +68,10 @@ export class Graph<Label> {
     return node ? this.graph.outDegree(node) : Number(this.leaves.has(key));
   }
 
+  edgeCountOf(owner: Vertex): number {
+    return this.edgesByOwner.get(owner)?.length ?? 0;
+  }
+
   edgesFrom(key: Vertex): Edge<Label>[] {
     const node = this.nodes.get(key);
     if (node) return this.graph.mapOutEdges(node, (_, edge) => edge);

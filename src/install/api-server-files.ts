@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { webhookConfiguration, type RegistrationSettings } from '../admission/registration.js';
+import { REGISTRATION_NAME, webhookConfiguration, type RegistrationSettings } from '../admission/registration.js';
 import type { FleetProfile } from '../admission/rules.js';
 import type { KeyPair } from '../certificates/authority.js';
 import { renderKubeconfig } from '../kube/kubeconfig.js';
@@ -12,6 +12,8 @@ export interface Wiring extends RegistrationSettings {
   readonly profile: FleetProfile;
   /** Where kube-apiserver reaches seedgate. */
   readonly url: URL;
+  /** Stands before the path of each admission webhook, where kube-apiserver has no client certificate. */
+  readonly admissionPath?: string | undefined;
   /** Where kube-apiserver reads the files. */
   readonly folder: string;
   readonly caCertificate: string;
@@ -19,8 +21,8 @@ export interface Wiring extends RegistrationSettings {
   readonly nodeAuthorizer: boolean;
 }
 
-/** What kube-apiserver calls the authorizer in its metrics, and the name of the admission registration. */
-export const INSTALLATION_NAME = 'seedgate';
+/** What kube-apiserver calls the authorizer in its metrics. */
+export const INSTALLATION_NAME = REGISTRATION_NAME;
 
 // Paths in a kubeconfig are relative to it.
 const CLIENT_FILES = { 'client-certificate': 'client.crt', 'client-key': 'client.key' };
@@ -82,8 +84,11 @@ export function admissionKubeconfig(url: URL, user: KubeconfigEntry): string {
 
 export function admissionRegistration(wiring: Omit<Wiring, 'folder' | 'client' | 'nodeAuthorizer'>): KubeObject {
   const caBundle = Buffer.from(wiring.caCertificate).toString('base64');
-  const clientConfigFor = (path: string): object => ({ url: urlOf(wiring.url, path), caBundle });
-  return webhookConfiguration(INSTALLATION_NAME, wiring.profile, clientConfigFor, wiring);
+  const clientConfigFor = (path: string): object => ({
+    url: urlOf(wiring.url, (wiring.admissionPath ?? '') + path),
+    caBundle,
+  });
+  return webhookConfiguration(wiring.profile, clientConfigFor, wiring);
 }
 
 export function authorizationConfiguration(version: 'v1' | 'v1beta1', authorizers: readonly object[]): string {

@@ -1,3 +1,5 @@
+import { hasMatchConditions } from '../admission/registration.js';
+import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../admission/secret-path.js';
 import { createAuthority, DAY_MS, issueCertificate, type KeyPair } from '../certificates/authority.js';
 import { CredentialFolder, endOf, PRIVATE, PUBLIC } from '../certificates/credential-folder.js';
 import { toYaml } from '../kube/to-yaml.js';
@@ -12,12 +14,14 @@ import { GARDEN_OBJECTS, GARDEN_PATCH, gardenResourceFiles, runsUnderGardenerOpe
 import { rbacManifest, servePermissions } from './permissions.js';
 import { STOCK_BINDINGS_FILE, stockBindingsPolicy } from './stock-bindings.js';
 
-export interface InstallationOptions extends Omit<Wiring, 'caCertificate' | 'client'> {
+export interface InstallationOptions extends Omit<Wiring, 'caCertificate' | 'client' | 'admissionPath'> {
   readonly out: string;
   /** Whether an earlier run's files may be replaced. Its CA never is. */
   readonly overwrite: boolean;
   /** Leaves out all that needs a flag of the API server. */
   readonly admissionOnly?: boolean | undefined;
+  /** Accepts that, on a hub without match conditions, an outage of seedgate stops some writes of everybody. */
+  readonly failClosed?: boolean | undefined;
 }
 
 export interface InstallationReport {
@@ -28,6 +32,8 @@ export interface InstallationReport {
 
 export const API_SERVER_FOLDER = 'kube-apiserver';
 
+const SECRET_PATH = `serve/${SECRET_PATH_FILE}` as const;
+
 const FILE_MODES = {
   'installation.json': PUBLIC,
   'ca.crt': PUBLIC,
@@ -35,6 +41,7 @@ const FILE_MODES = {
   'serve/ca.crt': PUBLIC,
   'serve/tls.crt': PUBLIC,
   'serve/tls.key': PRIVATE,
+  [SECRET_PATH]: PRIVATE,
   'kube-apiserver/ca.crt': PUBLIC,
   'kube-apiserver/client.crt': PUBLIC,
   'kube-apiserver/client.key': PRIVATE,
@@ -44,7 +51,8 @@ const FILE_MODES = {
   'kube-apiserver/admission.yaml': PUBLIC,
   'kube-apiserver/authorization-config.flags': PUBLIC,
   'kube-apiserver/authorization-webhook.flags': PUBLIC,
-  'registration.yaml': PUBLIC,
+  // It can hold the secret path.
+  'registration.yaml': PRIVATE,
   'rbac.yaml': PUBLIC,
   [GARDEN_PATCH]: PUBLIC,
   [GARDEN_OBJECTS]: PRIVATE,
@@ -57,6 +65,7 @@ const SERVING_LIFETIME_MS = 365 * DAY_MS;
 
 /** Writes what kube-apiserver and `seedgate serve` need to trust and reach each other. */
 export async function writeInstallation(options: InstallationOptions): Promise<InstallationReport> {
+  refuseFailingOpen(options);
   const folder = new CredentialFolder(options.out, { marker: 'installation.json', version: 1, modes: FILE_MODES });
   const authority = await authorityOf(folder, options);
   const remainingMs = endOf(authority).getTime() - Date.now();
@@ -72,7 +81,8 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
 
   // It lasts as long as the CA, so that the yearly renewal never touches the control plane.
   const client = await issueCertificate(authority, { commonName: 'kube-apiserver', validForMs: remainingMs });
-  const wiring = { ...options, caCertificate: authority.certificate, client };
+  const admissionPath = options.admissionOnly ? secretPathOf(folder) : undefined;
+  const wiring = { ...options, caCertificate: authority.certificate, client, admissionPath };
   for (const [file, content] of Object.entries(options.admissionOnly ? {} : apiServerFiles(wiring))) {
     folder.write(`${API_SERVER_FOLDER}/${file as ApiServerFile}`, content);
   }
@@ -88,6 +98,30 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
   if (options.profile.file !== undefined)
     folder.write('rbac.yaml', rbacManifest(INSTALLATION_NAME, servePermissions(options.profile)));
   return { files: folder.outcomes, servingExpiresAt: endOf(serving), authorityExpiresAt: endOf(authority) };
+}
+
+/**
+ * Without match conditions a webhook cannot tell agents from admins while it is down. Failing open is never safe, even
+ * behind the authorizer: an agent can have a write authorized, and hold back its body until seedgate is gone.
+ */
+function refuseFailingOpen(options: InstallationOptions): void {
+  const { hardening = 'enforce', confineWrites = 'enforce', admissionOnly, failClosed } = options;
+  if (hasMatchConditions(options) || (hardening !== 'enforce' && confineWrites !== 'enforce')) return;
+  const cause = 'before Kubernetes 1.28, a webhook that is down either stops admins too, or lets agents through';
+  const trial = 'for a trial that protects nothing, pass --hardening audit --confine-writes audit';
+  if (admissionOnly) throw new Error(`${cause}, so --admission-only cannot enforce. Upgrade the hub or, ${trial}`);
+  if (failClosed) return;
+  throw new Error(
+    `${cause}. Pass --fail-closed to accept that, while seedgate is down, nobody can make the writes that its rules ` +
+      `judge; ${trial}`,
+  );
+}
+
+/** The path outlasts a renewal, as seedgate reads it only at its start. */
+function secretPathOf(folder: InstallationFolder): string {
+  const path = parseSecretPath(folder.read(SECRET_PATH) ?? newSecretPath(), SECRET_PATH);
+  folder.write(SECRET_PATH, `${path}\n`);
+  return path;
 }
 
 async function authorityOf(folder: InstallationFolder, { out, overwrite }: InstallationOptions): Promise<KeyPair> {

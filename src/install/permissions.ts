@@ -1,3 +1,4 @@
+import { WEBHOOK_CONFIGURATIONS } from '../admission/registration.js';
 import type { FleetProfile } from '../admission/rules.js';
 import { apiVersionOf, type ApiResource } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
@@ -14,7 +15,7 @@ export interface PolicyRule {
 /** The least RBAC under which `seedgate serve` works: what its informers follow and its admission rules look up. */
 export function servePermissions(profile: FleetProfile): PolicyRule[] {
   const needs: { resource: ApiResource; verb: string }[] = [
-    ...[...profile.watched, QUARANTINES].flatMap(({ resource }) =>
+    ...[...profile.watched, QUARANTINES, { resource: WEBHOOK_CONFIGURATIONS }].flatMap(({ resource }) =>
       ['list', 'watch'].map((verb) => ({ resource, verb })),
     ),
     ...profile.admission.flatMap(({ reads }) => reads),

@@ -2,6 +2,7 @@ import type { Vertex } from '../graph/vertex.js';
 import type { MirrorHandlers } from '../kube/mirror.js';
 import { textAt, type KubeObject } from '../kube/objects.js';
 import { keyOf } from './landscape.js';
+import { isOversized, TOO_MANY_BYTES } from './limits.js';
 import { FailedExpression, type WatchedKind } from './relations.js';
 
 /** A state of an object that no webhook can refuse, and that somebody must hear of. */
@@ -81,6 +82,7 @@ class AlarmWatch {
     suspects.delete(key);
     texts.delete(key);
     try {
+      if (isOversized(next?.object)) throw new FailedExpression(TOO_MANY_BYTES);
       if (next && alarm.shares) texts.set(key, alarm.shares(next.object));
       if (next && alarm.holds(next.object, next.oldObject)) suspects.set(key, undefined);
     } catch (error) {

@@ -1,10 +1,11 @@
 import type { Path } from '../graph/reach.js';
 import { vertex, type Vertex } from '../graph/vertex.js';
 import type { AccessRequest, ResourceAttributes } from '../kube/reviews.js';
+import { ApprovedReferences } from './approved-references.js';
 import type { Landscape } from './landscape.js';
 import { Paths } from './paths.js';
 import type { Agent, Grant, HardeningMode, Profile, ResourceRule } from './profile.js';
-import { NOT_READ_YET, QUARANTINE_RULE, QUARANTINED, Quarantines } from './quarantines.js';
+import { NOT_KNOWN, QUARANTINE_RULE, QUARANTINED, Quarantines } from './quarantines.js';
 import type { Relation } from './relations.js';
 import { Reliance, type Doubts } from './reliance.js';
 import { covers, requestedVertex, RuleTable } from './rule-table.js';
@@ -17,6 +18,8 @@ export interface Decision {
   readonly agent: Agent | undefined;
   /** The grant that allowed, or the check that refused. */
   readonly rule: string;
+  /** The grant that allowed. */
+  readonly grant?: Grant | undefined;
   /** What the caller is told. */
   readonly reason: string;
   /** The vertex from which a path was sought, if one was. */
@@ -28,6 +31,15 @@ export interface Decision {
   /** A refusal for want of a path, or an allow for want of an object: an event on its way could change it. */
   readonly restsOnLack?: boolean;
 }
+
+/** Why admission would not see a write that is safe only with it. */
+export interface AdmissionGap {
+  readonly verdict: Exclude<Verdict, 'allow'>;
+  readonly reason: string;
+}
+
+/** Names the decisions that such a gap makes. */
+export const UNREGISTERED_RULE = 'unregistered';
 
 export interface AuthorizerOptions {
   readonly hardening: HardeningMode;
@@ -50,6 +62,9 @@ export class Authorizer {
   readonly table: RuleTable;
   readonly paths: Paths;
   readonly quarantines = new Quarantines();
+  readonly approvedReferences = new ApprovedReferences();
+  /** The registration is assumed, unless a server follows it. */
+  admissionGap: (asked: ResourceAttributes) => AdmissionGap | undefined = () => undefined;
 
   private readonly reliance: Reliance;
   private readonly anyPath: PathFinder = (from, agent, verb) => this.paths.path(from, agent, verb);
@@ -75,8 +90,12 @@ export class Authorizer {
     if (!agent) return refused(agent, 'not-an-agent', '');
     if (this.quarantines.get(agent.name)) return refused(agent, QUARANTINE_RULE, QUARANTINED);
     const decision = this.decide(agent, request.attributes, mode);
-    if (decision.verdict !== 'allow' || this.quarantines.areKnown()) return decision;
-    return { ...refused(agent, QUARANTINE_RULE, NOT_READ_YET), verdict: 'unavailable' };
+    if (decision.verdict !== 'allow') return decision;
+    if (!this.quarantines.areKnown()) return { ...refused(agent, QUARANTINE_RULE, NOT_KNOWN), verdict: 'unavailable' };
+    const gap = mode !== 'off' && 'resource' in request.attributes ? this.admissionGap(request.attributes) : undefined;
+    if (!gap) return decision;
+    if (mode === 'enforce') return { ...refused(agent, UNREGISTERED_RULE, gap.reason), verdict: gap.verdict };
+    return { ...decision, hardening: decision.hardening ?? UNREGISTERED_RULE };
   }
 
   /** For telling people what a quarantine withholds. No request is answered by this. */
@@ -155,12 +174,22 @@ export class Authorizer {
 
 function allowed(agent: Agent, grant: Grant, { subject, path }: Finding, hardening?: string): Decision {
   const restsOnLack = grant.needs === 'absence';
-  return { verdict: 'allow', agent, rule: grant.name, reason: '', subject, path, hardening, restsOnLack };
+  return { verdict: 'allow', agent, rule: grant.name, grant, reason: '', subject, path, hardening, restsOnLack };
 }
 
 function refused(agent: Agent | undefined, rule: string, reason: string, { subject }: Partial<Finding> = {}): Decision {
   const restsOnLack = subject !== undefined;
-  return { verdict: 'no-opinion', agent, rule, reason, subject, path: undefined, hardening: undefined, restsOnLack };
+  return {
+    verdict: 'no-opinion',
+    agent,
+    rule,
+    grant: undefined,
+    reason,
+    subject,
+    path: undefined,
+    hardening: undefined,
+    restsOnLack,
+  };
 }
 
 /** The objects along an allow's path, from the subject to the agent. Empty where no path was needed. */

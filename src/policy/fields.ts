@@ -1,4 +1,5 @@
 import { isRecord, valueAt, type KubeObject } from '../kube/objects.js';
+import { OVERSIZED_PATH, withinLimit } from './limits.js';
 
 /** A key, or every entry of a list. */
 type Step = string | typeof EACH;
@@ -141,8 +142,8 @@ export class Fields {
 
 /** Makes a function that copies an object's name and the given paths, and nothing else. */
 export function trimmer(paths: readonly string[]): (object: KubeObject) => KubeObject {
-  const shape = shapeOf(['metadata.name', 'metadata.namespace', ...paths]);
-  return (object) => trim(object, shape) as KubeObject;
+  const shape = shapeOf(['metadata.name', 'metadata.namespace', OVERSIZED_PATH, ...paths]);
+  return (object) => withinLimit(trim(object, shape) as KubeObject);
 }
 
 /** The paths as one tree. */

@@ -1,17 +1,10 @@
-import { Graph, type Edge } from '../graph/graph.js';
+import { Graph } from '../graph/graph.js';
 import { kindOf, vertex, type Vertex } from '../graph/vertex.js';
 import type { MirrorHandlers } from '../kube/mirror.js';
 import type { ApiResource, KubeObject, ObjectName } from '../kube/objects.js';
+import { derive } from './derivation.js';
 import { Fields, trimmer } from './fields.js';
-import {
-  FailedExpression,
-  pathsKeptOf,
-  SELF,
-  type End,
-  type Relation,
-  type WatchedKind,
-  type World,
-} from './relations.js';
+import { lookedUp, pathsKeptOf, type Relation, type WatchedKind, type World } from './relations.js';
 
 export interface LandscapeOptions {
   /** Wall-clock time in milliseconds. */
@@ -33,6 +26,7 @@ interface Entry {
  */
 export class Landscape {
   readonly graph = new Graph<Relation>();
+  readonly now: () => number;
 
   private readonly entriesByKind = new Map<string, Map<Vertex, Entry>>();
   private readonly dependents = new Map<Vertex, Set<Entry>>();
@@ -42,7 +36,7 @@ export class Landscape {
   private readonly timeBound = new Set<Entry>();
   /** The stretch of time in which every comparison with the clock still has the answer that it had. */
   private steady = { after: -Infinity, until: Infinity };
-  private readonly now: () => number;
+  private readonly trimmers = new Map<WatchedKind, (object: KubeObject) => KubeObject>();
 
   constructor(private readonly options: LandscapeOptions = {}) {
     this.now = options.now ?? Date.now;
@@ -50,12 +44,19 @@ export class Landscape {
 
   /** The way in for objects of one kind, from an informer or from files. */
   intake(kind: WatchedKind): MirrorHandlers {
-    const trim = trimmer(pathsKeptOf(kind));
     return {
-      trim: (object) => (kind.only?.matches(object.metadata.name) === false ? undefined : trim(object)),
+      trim: (object) => this.trim(kind, object),
       put: (object) => this.replace(keyOf(kind.resource, object), { kind, object }),
       remove: (object) => this.replace(keyOf(kind.resource, object), undefined),
     };
+  }
+
+  /** The fields that are kept of an object. Undefined for one that the kind ignores. */
+  trim(kind: WatchedKind, object: KubeObject): KubeObject | undefined {
+    if (kind.only?.matches(object.metadata.name) === false) return undefined;
+    const trim = this.trimmers.get(kind) ?? trimmer(pathsKeptOf(kind));
+    this.trimmers.set(kind, trim);
+    return trim(object);
   }
 
   /** Call before reading the graph. There is no timer that could fire late, and a clock set back is followed too. */
@@ -83,6 +84,11 @@ export class Landscape {
     return (entryOf(owner)?.dependsOn ?? []).map((key) => ({ key, wasFound: entryOf(key) !== undefined }));
   }
 
+  /** The objects whose edges depend on this one. */
+  dependentsOf(key: Vertex): Pick<Entry, 'key' | 'kind' | 'object'>[] {
+    return [...(this.dependents.get(key) ?? [])];
+  }
+
   /** The kinds that any object of this kind has looked up. */
   kindsLookedUpBy(kind: string): Iterable<string> {
     return this.kindsLookedUp.get(kind) ?? [];
@@ -94,7 +100,11 @@ export class Landscape {
   }
 
   objectNamed({ kind }: ApiResource, { namespace = '', name }: ObjectName): KubeObject | undefined {
-    return this.entriesOf(kind).get(vertex(kind, namespace, name))?.object;
+    return this.objectAt(vertex(kind, namespace, name));
+  }
+
+  objectAt(key: Vertex): KubeObject | undefined {
+    return this.entriesByKind.get(kindOf(key))?.get(key)?.object;
   }
 
   private entriesOf(kind: string): Map<Vertex, Entry> {
@@ -124,27 +134,16 @@ export class Landscape {
     this.forgetInputs(entry);
     const problems = new Set<string>();
     const object = new Fields(entry.object, (problem) => problems.add(problem));
-    const world = this.worldOf(entry, problems);
-    const verticesAt = (end: Relation['from']): readonly Vertex[] =>
-      end === SELF ? [entry.key] : end.vertices(object, world);
-
     for (const path of entry.kind.required ?? []) if (!object.has(path)) object.warn(path, 'is missing');
-    const edges: Omit<Edge<Relation>, 'owner'>[] = [];
-    for (const label of entry.kind.relations) {
-      try {
-        if (!label.when.every((condition) => condition.holds(object, world))) continue;
-        const ends = verticesAt(label.to);
-        for (const from of verticesAt(label.from)) for (const to of ends) edges.push({ from, to, label });
-      } catch (error) {
-        if (!(error instanceof FailedExpression)) throw error;
-        problems.add(`the edge ${label.id} is left out, as an expression failed: ${error.message}`);
-        const named = [label.from, label.to].flatMap((end) =>
-          end === SELF ? [] : possiblyNamedBy(end, object, world),
-        );
-        entry.unsureOf = (entry.unsureOf ?? []).concat(named);
-        for (const key of named) enlist(this.unsure, key, entry);
-      }
-    }
+    const { edges, unsureOf, failures } = derive(
+      entry.key,
+      entry.kind.relations,
+      object,
+      this.worldOf(entry, problems),
+    );
+    for (const failure of failures) problems.add(failure);
+    if (unsureOf.length > 0) entry.unsureOf = unsureOf;
+    for (const key of unsureOf) enlist(this.unsure, key, entry);
     this.graph.declare(entry.key, edges);
     if (problems.size > 0) this.options.warn?.(entry.key, [...problems]);
   }
@@ -157,7 +156,7 @@ export class Landscape {
         enlist(this.dependents, key, entry);
         enlist(this.kindsLookedUp, entry.kind.resource.kind, resource.kind);
         const found = this.entriesOf(resource.kind).get(key);
-        return found && new Fields(found.object, (problem) => problems.add(`in ${key}, ${problem}`));
+        return found && lookedUp(key, new Fields(found.object, (problem) => problems.add(`in ${key}, ${problem}`)));
       },
       isPast: (time) => {
         this.timeBound.add(entry);
@@ -174,14 +173,6 @@ export class Landscape {
     for (const key of entry.dependsOn ?? []) delist(this.dependents, key, entry);
     for (const key of entry.unsureOf ?? []) delist(this.unsure, key, entry);
     entry.dependsOn = entry.unsureOf = undefined;
-  }
-}
-
-function possiblyNamedBy(end: End, object: Fields, world: World): readonly string[] {
-  try {
-    return end.vertices(object, world);
-  } catch {
-    return end.kinds;
   }
 }
 

@@ -65,6 +65,11 @@ class LimitedPaths {
     return undefined;
   }
 
+  /** Whether a path through the edge can justify the verb. */
+  permits(edge: Edge<Relation>, verb: string, isFirstHop: boolean): boolean {
+    return !this.limitOn(edge, verb, isFirstHop);
+  }
+
   private limitOn(edge: Edge<Relation>, verb: string, isFirstHop: boolean): Limit | undefined {
     return this.limitsByRelation
       .get(edge.label)
@@ -73,8 +78,8 @@ class LimitedPaths {
       );
   }
 
-  // Made on first need, and shared by the verbs that every limit treats alike.
-  private reachFor(verb: string): Reach<Relation> {
+  /** Over the edges that pass the verb on. Made on first need, and shared by the verbs that every limit treats alike. */
+  reachFor(verb: string): Reach<Relation> {
     const treatment = this.limits.map((limit) => Number(limit.verbs.includes(verb))).join('');
     let reach = this.reaches.get(treatment);
     if (!reach) {

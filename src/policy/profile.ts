@@ -54,8 +54,6 @@ export interface Identity {
   identify(user: UserInfo): Agent | undefined;
   /** How the main agent of a cluster authenticates. */
   userOf(agentName: string): UserInfo;
-  /** A regular expression, also for RE2, that fits the user name, a group or an extra of each caller of a cluster. */
-  patternOf(agentName: string): string;
   /** CEL that holds for every agent and for few others, given expressions for the caller's groups and name. */
   matchExpression(groups: string, user: string): string;
 }
@@ -80,6 +78,8 @@ export interface Grant {
   readonly subject?: Subject;
   /** The id of the hardening rule under which this grant no longer suffices. */
   readonly withdrawnBy?: string;
+  /** Why an update under this grant may change the ownerReferences, although the agent may not delete the object. */
+  readonly setsOwners?: string | undefined;
 }
 
 /** The vertex that a grant's `needs` is about, where it is not the requested object. */

@@ -12,7 +12,7 @@ export const QUARANTINE_PREFIX = 'seedgate:quarantine:';
 export const QUARANTINE_RULE = 'quarantine';
 /** All that the agent is told. The operator's reason is not for its eyes. */
 export const QUARANTINED = 'this cluster is quarantined';
-export const NOT_READ_YET = 'seedgate has not read the quarantines yet';
+export const NOT_KNOWN = 'seedgate cannot tell who is quarantined, as its view of the ClusterRoles is missing or stale';
 
 export const LONGEST_REASON = 1_000;
 const VERSION = 'seedgate/version';
@@ -48,10 +48,8 @@ export function describeQuarantine({ agent, reason, since }: Quarantine): string
 
 /** The clusters whose agents are allowed nothing. Only the deletion of its object lifts one, never a failure to read. */
 export class Quarantines {
-  /** False until they have been listed, or the hub has refused that. */
+  /** False while a new one could go unseen. Nothing is allowed then. */
   areKnown = (): boolean => true;
-  /** False while the hub refuses to show them, so that a new one goes unseen. */
-  isReadable = (): boolean => true;
 
   readonly intake: MirrorHandlers = {
     trim(object) {

@@ -2,6 +2,7 @@ import type { Vertex } from '../graph/vertex.js';
 import type { ApiResource } from '../kube/objects.js';
 import type { Alarm } from './alarms.js';
 import type { Fields } from './fields.js';
+import { isOversized } from './limits.js';
 
 /** All that an edge may depend on beyond its own object. What is asked here is tracked, and changes to it followed. */
 export interface World {
@@ -29,6 +30,12 @@ export interface EdgeCondition {
 /** Thrown by an end or condition that cannot tell. There is then no edge, and what it might name is not known to be absent. */
 export class FailedExpression extends Error {}
 
+/** An oversized object has lost its fields, which must not be taken for absent ones. */
+export function lookedUp(key: Vertex, found: Fields): Fields {
+  if (isOversized(found.value)) throw new FailedExpression(`${key} is too large`);
+  return found;
+}
+
 /** What an agent does with the objects that an edge leads from. */
 export const USES = ['read', 'finalizers', 'write'] as const;
 export type Use = (typeof USES)[number];
@@ -45,6 +52,8 @@ export interface Relation {
   readonly when: readonly EdgeCondition[];
   readonly field: string;
   readonly use: Use;
+  /** Why an agent's write may add such an edge, whatever it opens. */
+  readonly unchecked?: string | undefined;
 }
 
 export interface WatchedKind {
@@ -73,4 +82,18 @@ export function pathsKeptOf(kind: WatchedKind): string[] {
 
 export function pathsForEdgesOf({ relations, required = [], exposes = [] }: WatchedKind): string[] {
   return [...relations.flatMap(pathsReadBy), ...required, ...exposes];
+}
+
+/** All edges that one relation can give, as kinds. */
+export interface Link {
+  readonly owner: string;
+  readonly from: readonly string[];
+  readonly to: readonly string[];
+}
+
+export function linksOf(watched: readonly WatchedKind[]): Link[] {
+  return watched.flatMap(({ resource: { kind: owner }, relations }) => {
+    const kindsAt = (end: Relation['from']): readonly string[] => (end === SELF ? [owner] : end.kinds);
+    return relations.map(({ from, to }) => ({ owner, from: kindsAt(from), to: kindsAt(to) }));
+  });
 }

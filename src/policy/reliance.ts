@@ -2,7 +2,7 @@ import type { Path } from '../graph/reach.js';
 import { kindOf, type Vertex } from '../graph/vertex.js';
 import type { Doubt } from '../kube/informer.js';
 import type { Landscape } from './landscape.js';
-import { SELF, type Relation, type WatchedKind } from './relations.js';
+import { linksOf, type Link, type Relation, type WatchedKind } from './relations.js';
 
 /** The watched kinds that cannot be taken at their word, by name. Empty while all is well. */
 export type Doubts = ReadonlyMap<string, Doubt>;
@@ -13,13 +13,6 @@ export function doubting(kinds: readonly WatchedKind[], doubt: Doubt): Doubts {
   return new Map(kinds.map(({ resource }) => [resource.kind, doubt]));
 }
 
-/** All edges that one relation can give, as kinds. */
-interface Link {
-  readonly owner: string;
-  readonly from: readonly string[];
-  readonly to: readonly string[];
-}
-
 /** Tells which findings in the graph still stand when some kinds are in doubt. */
 export class Reliance {
   private readonly links: readonly Link[];
@@ -28,10 +21,7 @@ export class Reliance {
     watched: readonly WatchedKind[],
     private readonly landscape: Landscape,
   ) {
-    this.links = watched.flatMap(({ resource: { kind: owner }, relations }) => {
-      const kindsAt = (end: Relation['from']): readonly string[] => (end === SELF ? [owner] : end.kinds);
-      return relations.map(({ from, to }) => ({ owner, from: kindsAt(from), to: kindsAt(to) }));
-    });
+    this.links = linksOf(watched);
   }
 
   /** A path rests on the objects that declare its edges, and on what those looked up, found or not. */

@@ -1,16 +1,13 @@
-import { matches, type AdmissionRule, type AdmissionWebhook } from '../admission/rules.js';
+import { matches, type AdmissionRule } from '../admission/rules.js';
 import type { ApiResource } from '../kube/objects.js';
-import { isWithin } from '../policy/fields.js';
-import { pathsReadBy, SELF } from '../policy/relations.js';
+import { SELF } from '../policy/relations.js';
 import { hasSubresource, hasVerb } from '../policy/rule-table.js';
-import { pathsUnder } from './cel/expressions.js';
 import type { CompiledAdmission } from './compile/admission.js';
 import type { CompiledEdge } from './compile/edges.js';
 import type { CompiledGrant } from './compile/grants.js';
 import type { CompiledHardening } from './compile/hardening.js';
 import type { CompiledIdentity } from './compile/identity.js';
-import type { Place } from './place.js';
-import { labelOf, type Sections } from './sections.js';
+import type { Sections } from './sections.js';
 
 // What shows only when the parts of a profile are seen together.
 
@@ -21,18 +18,10 @@ export interface Parts {
   readonly edges: readonly CompiledEdge[];
   readonly hardening: readonly CompiledHardening[];
   readonly ownAdmission: readonly CompiledAdmission[];
-  readonly admission: readonly AdmissionWebhook[];
+  /** The file's and the plug-in's rules, without the built-in ones. */
+  readonly admission: readonly AdmissionRule[];
 }
 
-const WRITES = [
-  ['create', 'CREATE'],
-  ['update', 'UPDATE'],
-  ['patch', 'UPDATE'],
-] as const;
-/** No writer chooses these. The API server fills in the user of a CertificateSigningRequest. */
-const GIVEN_FIELDS = /^(metadata\.(name|namespace|uid|\w+Timestamp)|spec\.username)\b/;
-/** An update of a status may change the metadata too. */
-const STATUS_FIELDS = /^(status|metadata)\b/;
 const KNOWN_VERBS =
   /^(get|list|watch|create|update|patch|delete(collection)?|approve|attest|bind|escalate|impersonate|sign|use)$/;
 const SILENCER = 'or say why none is needed in "unchecked"';
@@ -46,7 +35,7 @@ export function checkReferences(parts: Parts): void {
   }
   const ids = new Map(hardening.map(({ id }) => [id, id]));
   for (const { id, place } of identity.distrusts) place.find(ids, id, 'hardening rule');
-  for (const { hardening: id } of admission.flatMap(({ rules }) => rules)) {
+  for (const { hardening: id } of admission) {
     if (id !== undefined) sections.place.at('hardening').find(ids, id, "rule for the plug-in's hardening");
   }
   const named = new Set(linksOf(parts).flatMap(({ on, from, to }) => [...on, ...from, ...to]));
@@ -65,11 +54,7 @@ export function warningsOf(parts: Parts): string[] {
       grant.entry.unchecked ? [] : [...uncheckedCreate(grant, parts), ...hidingRole(grant, parts), ...oddVerbs(grant)],
     ),
     ...parts.ownAdmission.flatMap((rule) => oddSubresources(rule, parts)),
-    ...parts.edges.flatMap((edge) =>
-      edge.entry.unchecked
-        ? []
-        : [...writableField(edge, parts), ...chosenName(edge, parts), ...uncheckedFinalizers(edge, parts)],
-    ),
+    ...parts.edges.flatMap((edge) => (edge.entry.unchecked ? [] : uncheckedFinalizers(edge, parts))),
     ...parts.grants
       .filter((compiled) => compiled.grant.needs === 'path' && !starts.has(subjectKindOf(compiled)))
       .map((compiled) =>
@@ -82,6 +67,8 @@ export function warningsOf(parts: Parts): string[] {
 
 function uncheckedCreate(compiled: CompiledGrant, parts: Parts): string[] {
   const { resource, entry } = compiled;
+  // Admission checks the edges of every new object.
+  if (parts.edges.some((edge) => edge.resource === resource)) return [];
   if (!createsAnyName(compiled) || rulesOn(resource, '', 'CREATE', entry.role, parts).length > 0) return [];
   return [
     entry.place.says(`an agent may create any ${entry.kind}, whatever it holds; add an admission rule, ${SILENCER}`),
@@ -95,50 +82,6 @@ function hidingRole({ entry: { kind, role, place } }: CompiledGrant, { sections 
   return [
     place.says(`the role ${role} loses the other grants on ${kind}; repeat them for it, and say so in "unchecked"`),
   ];
-}
-
-function writableField({ entry, resource: owner, relations, expressions }: CompiledEdge, parts: Parts): string[] {
-  const reads = expressions.flatMap((expression) => expression.reads);
-  for (const { grant, resource, entry: granted } of parts.grants) {
-    // The edge rests on its own object, and on those that it looks up.
-    const fields = [
-      ...(resource === owner ? relations.flatMap(pathsReadBy) : []),
-      ...pathsUnder(granted.kind, reads),
-    ].filter((path) => !GIVEN_FIELDS.test(path));
-    for (const [verb, operation] of WRITES.filter(([verb]) => hasVerb(grant, verb))) {
-      const field = fields.find((path) =>
-        (operation === 'UPDATE' && STATUS_FIELDS.test(path) ? ['', 'status'] : ['']).some(
-          (subresource) =>
-            hasSubresource(grant, subresource) &&
-            !(subresource === '' && /^status\b/.test(path) && writesStatusApart(resource, parts)) &&
-            !rulesOn(resource, subresource, operation, granted.role, parts).some((rule) =>
-              checks(rule, path, entry.place, parts),
-            ),
-        ),
-      );
-      if (field === undefined) continue;
-      const how = `${labelOf(granted)} lets an agent ${verb} ${field.replace(/\.\*$/, '')}, and so choose this edge`;
-      return [entry.place.says(`${how}; add an admission rule that checks the field, ${SILENCER}`)];
-    }
-  }
-  return [];
-}
-
-/** Whoever creates an object chooses its name, and with it all that is named after that. */
-function chosenName({ entry, resource }: CompiledEdge, parts: Parts): string[] {
-  if (![entry.from].flat().some((end) => typeof end === 'string' && end.includes('{name}'))) return [];
-  const open = parts.grants.find(
-    (compiled) =>
-      compiled.resource === resource &&
-      !compiled.entry.unchecked &&
-      createsAnyName(compiled) &&
-      !rulesOn(resource, '', 'CREATE', compiled.entry.role, parts).some((rule) =>
-        checks(rule, 'metadata.name', entry.place, parts),
-      ),
-  );
-  if (!open) return [];
-  const how = `${labelOf(open.entry)} lets an agent choose a new object's name, and so this edge`;
-  return [entry.place.says(`${how}; add an admission rule that checks the name, ${SILENCER}`)];
 }
 
 /** A create has no name, unless it is of a subresource. */
@@ -182,11 +125,6 @@ function uncheckedFinalizers({ entry, relations }: CompiledEdge, parts: Parts): 
   ];
 }
 
-/** A kind of which agents may write the status has that subresource, so other writes leave the status alone. */
-function writesStatusApart(resource: ApiResource, { grants }: Parts): boolean {
-  return grants.some(({ grant, resource: granted }) => granted === resource && grant.subresources.includes('status'));
-}
-
 function rulesOn(
   { group, plural }: ApiResource,
   subresource: string,
@@ -195,18 +133,8 @@ function rulesOn(
   parts: Parts,
 ): AdmissionRule[] {
   const forOthers = parts.ownAdmission.filter(({ entry }) => (entry.role ?? role) !== role).map(({ rule }) => rule);
-  return parts.admission
-    .flatMap(({ rules }) => rules)
-    .filter((rule) => matches(rule, { group, resource: plural, subresource, operation }) && !forOthers.includes(rule));
-}
-
-/** A plug-in's rule is taken at its word, but not for an edge that a later file adds. */
-function checks(rule: AdmissionRule, path: string, edge: Place, { ownAdmission, sections }: Parts): boolean {
-  const own = ownAdmission.find((candidate) => candidate.rule === rule);
-  if (!own) return edge.depth <= sections.pluginDepth;
-  const isFrozen = own.entry.mayChange?.every((free) => !isWithin(path, free) && !isWithin(free, path));
-  return (
-    isFrozen === true || own.reads.some((read) => isWithin(read, path) || (read.endsWith('*') && isWithin(path, read)))
+  return parts.admission.filter(
+    (rule) => matches(rule, { group, resource: plural, subresource, operation }) && !forOthers.includes(rule),
   );
 }
 

@@ -1,22 +1,19 @@
-import { NAMESPACES, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
+import { SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
 import { authenticated, type UserInfo } from '../kube/reviews.js';
 import { isWithin } from '../policy/fields.js';
 import { pathsUnder, type Expression } from './cel/expressions.js';
 import { INPUTS as ADMISSION_INPUTS } from './compile/admission.js';
 import { compileCondition, GRANT_INPUTS } from './compile/conditions.js';
 import { conditionsOf, isChosen, isWaived, type Context } from './compile/context.js';
-import { INPUTS as EDGE_INPUTS } from './compile/edges.js';
-import { PLACEHOLDER_TYPES } from './compile/ends.js';
 import { compileCaller, IDENTITY_INPUTS } from './compile/identity.js';
-import { fill, parseTemplate, parseVertex, placeholdersOf } from './compile/templates.js';
-import type { Place, Placed } from './place.js';
+import { fill, parseTemplate } from './compile/templates.js';
+import type { Placed } from './place.js';
 import type { EntryOf } from './schema.js';
 
 // Entries that are well-formed, but open far more than their author is likely to have meant.
 
 type GrantEntry = Placed<EntryOf<'grants'>>;
 type IdentityEntry = Placed<EntryOf<'identities'>>;
-type EdgeEntry = Placed<EntryOf<'edges'>>;
 
 const SILENCER = 'or say why this is safe in "unchecked"';
 const STRANGERS: readonly UserInfo[] = [
@@ -32,12 +29,10 @@ const STRANGERS: readonly UserInfo[] = [
     },
   },
 ];
-/** The fields of an object that whoever may write in its namespace cannot choose. */
-const GIVEN = ['metadata.namespace', 'metadata.uid'];
 
 /** Throws at the first such entry that does not say why it is safe. */
 export function refuseOpenEntries(context: Context): void {
-  const { identities, grants, edges, hardening } = context.sections;
+  const { identities, grants, hardening } = context.sections;
   const exceptions = hardening.flatMap(({ exceptions, place }) =>
     place
       .at('exceptions')
@@ -47,7 +42,6 @@ export function refuseOpenEntries(context: Context): void {
   requireChoices(context);
   for (const entry of identities) if (!entry.unchecked) checkIdentity(entry, context);
   for (const entry of [...grants, ...exceptions]) if (!entry.unchecked) checkGrant(entry, context);
-  for (const entry of edges) if (!entry.unchecked) checkEdge(entry, context);
 }
 
 /** A grant that is left out allows nothing, but any other entry may be what keeps something shut. */
@@ -179,36 +173,4 @@ function isNamedByAdmission(grant: GrantEntry, context: Context): boolean {
 
 function readsAny(expression: Expression | undefined, root: string, fields: readonly string[]): boolean {
   return pathsUnder(root, expression?.reads ?? []).some((path) => fields.some((field) => isWithin(path, field)));
-}
-
-function checkEdge(entry: EdgeEntry, context: Context): void {
-  const { on, place, where = {} } = entry;
-  if (!context.kinds.resource(on, place).namespaced) return;
-  const isListed = (path: string): boolean => Object.hasOwn(where, path) && !path.includes('[]');
-  for (const [end, at] of [...place.at('from').each(entry.from), ...place.at('to').each(entry.to)]) {
-    const field = namespaceFieldsOf(end, context, at).find((path) => !GIVEN.includes(path) && !isListed(path));
-    if (field === undefined) continue;
-    const cure = typeof end === 'string' ? 'write {namespace} in its place' : `add "namespace: '{namespace}'"`;
-    throw at.error(`lets whoever writes a ${on} name any other namespace, by ${field}; ${cure}, ${SILENCER}`);
-  }
-}
-
-/** The fields that decide which namespace an end leads into. */
-function namespaceFieldsOf(end: NonNullable<EdgeEntry['to']>, context: Context, place: Place): string[] {
-  if (typeof end !== 'string') {
-    const { ref = '', kind, kinds = kind ? [kind] : [], namespace } = end;
-    if (kinds.includes(NAMESPACES.kind)) return [`${ref}.name`];
-    const isNamespaced = kinds.some((name) => context.kinds.resource(name, place).namespaced);
-    return isNamespaced && namespace === undefined ? [`${ref}.namespace`] : [];
-  }
-  const { kind, namespace, name } = parseVertex(end, context, place);
-  return placeholdersOf(kind === NAMESPACES.kind ? name : namespace).flatMap((placeholder) => {
-    if (placeholder === 'name' || placeholder === 'namespace') return `metadata.${placeholder}`;
-    if (!placeholder.startsWith('variables.')) return placeholder;
-    const { reads, looksUp } = context.expressions.compile(placeholder, EDGE_INPUTS, place, PLACEHOLDER_TYPES);
-    return [
-      ...pathsUnder('object', reads),
-      ...looksUp.flatMap(({ kind, namespaced }) => (namespaced ? pathsUnder(kind, reads) : [])),
-    ].map((path) => path.replace(/(\[\])?(\.\*)?$/, ''));
-  });
 }

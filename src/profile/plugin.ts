@@ -1,3 +1,4 @@
+import type { ProductReferences } from '../admission/new-references.js';
 import type { AdmissionWebhook } from '../admission/rules.js';
 import type { AgentIdentity, AgentSettings } from '../certificates/agent/identity.js';
 import type { ApprovalPolicy } from '../certificates/approver/policy.js';
@@ -23,6 +24,7 @@ export interface Plugin {
   readonly ends?: ReadonlyMap<string, End>;
   /** The file's own admission rules join the first webhook. */
   admission?(profile: Profile, option: (name: string) => string): AdmissionWebhook[];
+  references?(profile: Profile, option: (name: string) => string): ProductReferences;
   /** The product's own words for a refusal. `usual` words it from the grants that `isTold` picks. */
   refusals?(
     rule: Omit<ResourceRule, 'refusals'>,

@@ -80,6 +80,9 @@ export function profileSchema() {
     fieldSelector: filled.describe('FIELD=VALUE, to which a list or watch must be pinned').optional(),
     when,
     needs: id.describe('path, absence, or an entry of needs').optional(),
+    setsOwners: filled
+      .describe('Why an agent that may not delete the object may change its ownerReferences')
+      .optional(),
     unchecked,
   });
 
@@ -109,7 +112,12 @@ export function profileSchema() {
       .optional(),
     when,
     field: filled.describe('What explain shows as the declaring field, if not the first that is read').optional(),
-    unchecked,
+    unchecked: z
+      .union([filled, z.strictObject({ namespaces: filled, widening: filled }).partial()])
+      .describe(
+        "Why an agent's write may add this edge, whatever it opens; or why it may name any namespace, if it can",
+      )
+      .optional(),
   });
 
   const admissionRule = z.strictObject({

@@ -59,7 +59,7 @@ export class Metrics {
     sample(registry, 'seedgate_refusal_grace_total', 'Decisions that were to wait for the graph.', waits, ['outcome']);
 
     sample(registry, 'seedgate_quarantines', 'Clusters under quarantine.', () => quarantines.list().length);
-    const isReadable = (): number => Number(quarantines.isReadable());
+    const isReadable = (): number => Number(quarantines.areKnown());
     sample(registry, 'seedgate_quarantines_readable', 'Whether a new quarantine would be seen.', isReadable);
 
     const { reach } = paths;

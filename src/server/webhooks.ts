@@ -1,10 +1,11 @@
+import { timingSafeEqual } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { Router, type ErrorRequestHandler, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
 import type { Admitter } from '../admission/admitter.js';
 import type { WriteConfiner } from '../admission/confine-writes.js';
-import { QUARANTINE_WEBHOOK, quarantineRefusal } from '../admission/quarantine.js';
 import type { Judgement } from '../admission/rules.js';
+import { quarantineRefusal } from '../admission/quarantine.js';
 import type { DecisionLog } from '../audit/decision-log.js';
 import { admissionEntry, authorizationEntry, withheldEntry, type WebhookEntry } from '../audit/records.js';
 import type { Authorizer, Decision } from '../policy/authorizer.js';
@@ -23,6 +24,8 @@ export interface WebhookParts {
   readonly admitters: readonly (Admitter | WriteConfiner)[];
   readonly admissionOnly: boolean;
   readonly signer: ProbeSigner;
+  /** Where callers have no certificate: what must stand before the path of an admission webhook. */
+  readonly secretPath: string | undefined;
   readonly decisionLog: DecisionLog;
   /** Hold back each allow until its record is written, and withhold it if that fails. */
   readonly requireDecisionLog: boolean;
@@ -43,8 +46,8 @@ export function webhookRouter(parts: WebhookParts): Router {
   const admissionBodies = new JsonBodyReader(ADMISSION_REVIEW_LIMITS);
   const routes = new Map<string, RequestHandler>();
   if (!parts.admissionOnly) routes.set(parts.authorizer.profile.authorizationPath, authorize(parts));
-  for (const admitter of [...parts.admitters, QUARANTINE_WEBHOOK])
-    routes.set(admitter.webhook.path, admit(admitter, admissionBodies, parts));
+  for (const admitter of parts.admitters)
+    routes.set(`{/:secret}${admitter.webhook.path}`, admit(admitter, admissionBodies, parts));
 
   for (const [path, handler] of routes) router.post(path, handler);
   router.all([...routes.keys()], (_, response, next) => {
@@ -52,7 +55,12 @@ export function webhookRouter(parts: WebhookParts): Router {
     next(new BadRequest('only POST is served here', 405));
   });
   router.use((_, __, next) =>
-    next(new BadRequest(`no such webhook; this profile serves ${[...routes.keys()].join(', ')}`, 404)),
+    next(
+      new BadRequest(
+        `no such webhook; this profile serves ${[...routes.keys()].join(', ').replaceAll('{/:secret}', '')}`,
+        404,
+      ),
+    ),
   );
   return router.use(answerError(parts));
 }
@@ -87,12 +95,10 @@ function answerAccess(parts: WebhookParts, review: AccessReview, decision: Decis
   });
 }
 
-function admit(
-  admitter: Admitter | WriteConfiner | typeof QUARANTINE_WEBHOOK,
-  bodies: JsonBodyReader,
-  parts: WebhookParts,
-): RequestHandler {
+function admit(admitter: Admitter | WriteConfiner, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {
   return (request, response, next): void => {
+    if (parts.secretPath !== undefined && !startsWith(request.url, parts.secretPath))
+      return next(new BadRequest('without a client certificate, admission is served only at its secret path', 404));
     const decide = async (body: unknown): Promise<void> => {
       const review = parseAdmissionReview(body);
       const decision = quarantineRefusal(parts.authorizer, review) ?? (await admitter.admit(review));
@@ -113,6 +119,12 @@ function admit(
     };
     bodies.read(request, (body) => void decide(body).catch(next), next);
   };
+}
+
+/** Takes as long whichever character differs. */
+function startsWith(url: string, secret: string): boolean {
+  const [given, wanted] = [Buffer.from(url).subarray(0, secret.length), Buffer.from(secret)];
+  return given.length === wanted.length && timingSafeEqual(given, wanted);
 }
 
 function recordThenAnswer(parts: WebhookParts, entry: WebhookEntry, answer: (final: WebhookEntry) => void): void {

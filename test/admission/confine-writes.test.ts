@@ -31,10 +31,13 @@ describe('confining writes', () => {
     ['DELETE', [{ verbs: ['deletecollection'] }], 'allow'],
     ['DELETE', [{ verbs: ['deletecollection'], labelSelector: 'site={agent}' }], 'allow'],
     ['DELETE', [{ verbs: ['deletecollection'], labelSelector: 'owner={agent}' }], 'deny'],
+    ['DELETE', [{ verbs: ['deletecollection'], fieldSelector: 'spec.site={agent}' }], 'allow'],
+    ['DELETE', [{ verbs: ['deletecollection'], fieldSelector: 'metadata.namespace=ops' }], 'allow'],
+    ['DELETE', [{ verbs: ['deletecollection'], fieldSelector: 'spec.owner={agent}' }], 'deny'],
     ['DELETE', [{ verbs: ['update'] }], 'deny'],
   ]) {
     it(`answers ${operation} with ${verdict} under ${JSON.stringify(grants)}`, async () => {
-      const oldObject = backup({}, { labels: { site: 'east', owner: 'west' } });
+      const oldObject = backup({ site: 'east', owner: 'west' }, { labels: { site: 'east', owner: 'west' } });
       expect((await admit(granting(...grants), operation, { ...BACKUP, oldObject })).verdict).to.equal(verdict);
     });
   }

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { pathOf } from '../../src/kube/client.js';
@@ -13,7 +13,7 @@ import { accessReview } from '../support/server.js';
 
 describe('--confine-writes on an API server without flags, where RBAC lets agents do everything', () => {
   needsCluster('kubectl');
-  const shared = ['--admission-only', '--confine-writes=enforce'];
+  const shared = ['--admission-only'];
   const installed = new InstalledHub({ init: shared, serve: [...shared, '--allow-anonymous-callers'] });
   const web = { namespace: 'garden-dev', name: 'web' };
   const labelled = { metadata: { labels: { touched: 'yes' } } };
@@ -104,6 +104,38 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
     const question = accessReview(gardenlet('aws'), onSecret('get', 'web'));
     const options = { path: installed.profile.authorizationPath, agent: false, rejectUnauthorized: false };
     expect((await installed.replicas[0].post(question, options)).status).to.equal(404);
+  });
+
+  it('answers and records an admission review only at the secret path', async () => {
+    const [replica] = installed.replicas;
+    const secretPath = readFileSync(join(installed.folder, 'serve/admission-path'), 'utf8').trim();
+    const review = (name) => ({
+      apiVersion: 'admission.k8s.io/v1',
+      kind: 'AdmissionReview',
+      request: {
+        uid: '1',
+        userInfo: { username: gardenlet('aws').user, groups: gardenlet('aws').groups },
+        operation: 'DELETE',
+        resource: { resource: 'secrets' },
+        name,
+      },
+    });
+    const post = (prefix, route, name) =>
+      replica.post(review(name), {
+        path: `${prefix}/webhooks/admission/${route}`,
+        agent: false,
+        rejectUnauthorized: false,
+      });
+    for (const route of ['confine-writes', 'seedrestriction']) {
+      for (const prefix of ['', '/guess', secretPath.slice(0, -1), `${secretPath.slice(0, -1)}x`]) {
+        const { status, body } = await post(prefix, route, 'forged');
+        expect([status, body.includes(secretPath)]).to.deep.equal([404, false]);
+      }
+    }
+    expect((await post(secretPath, 'confine-writes', 'real')).status).to.equal(200);
+    const names = () => replica.decisions().map(({ request }) => request.name);
+    await eventually(() => expect(names()).to.include('real').and.not.include('forged'));
+    expect(replica.program.stderr).not.to.include(secretPath);
   });
 
   it('satisfies the doctor, who says that reads are not confined', async () => {

@@ -1,7 +1,10 @@
+import { once } from 'node:events';
+import { request } from 'node:https';
 import { expect } from 'chai';
 import { admissionRegistration } from '../../src/install/api-server-files.js';
+import { pathOf } from '../../src/kube/client.js';
 import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.js';
-import { SHOOTS } from '../../src/products/gardener/resources.js';
+import { SEEDS, SHOOTS } from '../../src/products/gardener/resources.js';
 import { needsCluster, OLD_API_SERVER } from '../support/binaries.js';
 import { gardenlet, secret, shoot } from '../support/gardener.js';
 import { statusOf } from '../support/hub.js';
@@ -11,11 +14,7 @@ import { runSeedgate } from '../support/seedgate.js';
 
 describe('kube-apiserver 1.25, started from the output of init --kubernetes-version 1.25', () => {
   needsCluster('kubectl', OLD_API_SERVER);
-  const confined = '--confine-writes=enforce';
-  const installed = new InstalledHub({
-    init: ['--kubernetes-version=1.25', confined],
-    serve: [confined, '--hardening=enforce'],
-  });
+  const installed = new InstalledHub({ init: ['--kubernetes-version=1.25', '--fail-closed'] });
   const web = { namespace: 'garden-dev', name: 'web' };
   const labelled = { metadata: { labels: { touched: 'yes' } } };
   const messages = async (wanted) =>
@@ -61,15 +60,33 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
   });
 
   describe('with seedgate stopped', () => {
-    before(() => installed.replicas[0].stop());
+    let finishHeldWrite;
+    before(async () => {
+      const { hub, replicas } = installed;
+      const { certificate: cert, key } = await hub.pki.client(gardenlet('aws').user, gardenlet('aws').groups);
+      const headers = { 'Content-Type': 'application/merge-patch+json' };
+      const options = { method: 'PATCH', ca: hub.pki.ca.certificate, cert, key, headers, agent: false };
+      const held = request(hub.url + pathOf(SEEDS, { name: 'aws' }), options);
+      held.flushHeaders();
+      await eventually(() => expect(replicas[0].decisions().at(-1)).to.include({ rule: 'seeds/own' }));
+      await replicas[0].stop('SIGKILL');
+      finishHeldWrite = async () => {
+        held.end(JSON.stringify({ spec: { secretRef: { namespace: 'kube-system', name: 'root' } } }));
+        const [response] = await once(held, 'response');
+        return response.resume().statusCode;
+      };
+    });
 
-    it("lets others write all that Gardener's own webhook does not take", async () => {
-      const { admin } = installed.hub;
-      await admin.mergePatch(SECRETS, web, labelled);
-      await admin.mergePatch(SHOOTS, web, { metadata: { annotations: { a: 'b' } } });
-      await installed.hub.apply(shoot('new', 'aws'));
-      await installed.hub.delete(shoot('new', 'aws'), secret('web'));
-      expect(await statusOf(installed.hub.apply(secret('new')))).to.equal(500);
+    it('lets others make only the writes that no rule judges', async () => {
+      const { hub } = installed;
+      await hub.apply(shoot('new', 'aws'), { apiVersion: 'v1', kind: 'ConfigMap', metadata: web });
+      await hub.delete(shoot('new', 'aws'), secret('web'));
+      expect(await statusOf(hub.admin.mergePatch(SHOOTS, web, labelled))).to.equal(500);
+      expect(await statusOf(hub.apply(secret('new')))).to.equal(500);
+    });
+
+    it('refuses a write that was authorized before, and whose body comes only now', async () => {
+      expect(await finishHeldWrite()).to.equal(500);
     });
 
     it('lets agents do nothing', async () => {

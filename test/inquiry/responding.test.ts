@@ -1,10 +1,8 @@
 import { expect } from 'chai';
-import { RE2JS } from 're2js';
 import { access } from '../../src/inquiry/access.js';
 import { knownAgents } from '../../src/inquiry/fleet.js';
 import { ranking } from '../../src/inquiry/ranking.js';
 import { Mirror } from '../../src/kube/mirror.js';
-import { profileNamed } from '../../src/products/index.js';
 import { recording } from '../support/conformance.js';
 import { exampleFleet } from '../support/example-fleet.js';
 import { gardenlet, secretBinding, shoot } from '../support/gardener.js';
@@ -114,18 +112,6 @@ describe('a quarantine in answers', () => {
     const { code, stdout } = await runSeedgate(['check', file, ...GARDENER, `--overlay=${listOf(stored)}`]);
     expect([code, stdout.includes('Failed check quarantine')]).to.deep.equal([1, true]);
   });
-
-  for (const name of ['gardener-1.71', 'gardener-1.149', 'karmada', 'ocm', 'examples/profiles/node-agents.yaml']) {
-    it(`has a pattern for the callers of one cluster of ${name} that fits no namesake`, () => {
-      const { identity } = profileNamed(name);
-      const pattern = RE2JS.compile(identity.patternOf('a.b'));
-      const fits = (agent: string) => {
-        const { user, groups, extra = {} } = identity.userOf(agent);
-        return [user, ...groups, ...Object.values(extra).flat()].some((text) => pattern.matcher(text).find());
-      };
-      expect(['a.b', 'a-b', 'a.b-2', 'x-a.b'].filter(fits)).to.deep.equal(['a.b']);
-    });
-  }
 
   it('turns every allow into no decision until the quarantines have been read', () => {
     const fleet = exampleFleet('gardener-1.71');

@@ -65,13 +65,33 @@ describe('the folder of seedgate init', () => {
     ['1.32', 'v1', true],
   ]) {
     it(`writes only what Kubernetes ${version} takes`, async () => {
-      await write(undefined, { kubernetesVersion: parseKubernetesVersion(version), confineWrites: 'enforce' });
+      await write(undefined, { kubernetesVersion: parseKubernetesVersion(version), failClosed: true });
       const written = contents();
       expect(written['kube-apiserver/authorization.yaml']?.match(/apiVersion: \S+\/(\w+)/)[1]).to.equal(configVersion);
       expect('kube-apiserver/authorization-config.flags' in written).to.equal(configVersion !== undefined);
       expect(written['registration.yaml'].includes('matchConditions')).to.equal(hasConditions);
     });
   }
+
+  it('refuses to enforce where an outage would let agents through, unless admins are to be stopped too', async () => {
+    const old = { kubernetesVersion: 27 };
+    for (const modes of [{}, { hardening: 'audit' }, { confineWrites: 'off' }]) {
+      expect(await failureOf(write(undefined, { ...old, ...modes }))).to.include('Pass --fail-closed');
+      const withoutAuthorizer = { ...old, ...modes, admissionOnly: true, failClosed: true };
+      expect(await failureOf(write(undefined, withoutAuthorizer))).to.include('--admission-only cannot enforce');
+    }
+    await write(undefined, { ...old, hardening: 'audit', confineWrites: 'audit', admissionOnly: true });
+    expect(read('registration.yaml')).to.include('failurePolicy: Ignore');
+  });
+
+  it('registers a secret path where the API server has no certificate, and keeps it through a renewal', async () => {
+    await write(undefined, { admissionOnly: true });
+    const path = read('serve/admission-path').trim();
+    expect(path).to.match(/^\/[0-9a-f]{48}$/);
+    await write(undefined, { admissionOnly: true, overwrite: true });
+    const paths = [...read('registration.yaml').matchAll(/https:\S+/g)].map(([url]) => new URL(url).pathname);
+    expect(paths.map((one) => one.slice(0, path.length))).to.deep.equal([path, path, path]);
+  });
 
   it('takes no version that it cannot read or serve', () => {
     for (const text of ['', '25', '1', '1.19', '2.25', '1.2x', '1.25.', 'latest'])

@@ -161,40 +161,8 @@ describe('the warnings about a profile file', () => {
     expect(warnings([create], [rule({ kind: 'Secret', operations: ['CREATE'], names: ['a/b'] })])).to.equal('');
   });
 
-  it('name an edge from a field that the agent can write, until a rule checks that very field', () => {
-    const told = 'edges[0]: Backup/write lets an agent patch spec.secretName';
-    for (const loose of [
-      undefined,
-      [rule({ mayChange: ['spec'] })],
-      [rule({ requires: 'object.spec.site == agent' })],
-    ]) {
-      expect(warnings([write('patch')], loose)).to.include(told);
-    }
-    for (const tight of [{ mayChange: ['spec.site'] }, { requires: 'object.spec == oldObject.spec' }]) {
-      expect(warnings([write('patch')], [rule(tight)])).to.equal('');
-    }
-    const status = [write('patch', { subresources: ['status'] })];
-    expect(warnings(status)).to.equal('');
-    expect(warnings(status, undefined, [{ ...TO_SECRET, from: 'Secret:ops/{status.key}' }])).to.include('status.key');
-  });
-
-  it("name an added edge from such a field, of which the plug-in's rules know nothing", () => {
-    const edges = [{ on: 'Seed', id: 'note', from: 'Secret:garden/{metadata.annotations.key}', use: 'read' }];
-    const { warnings } = profileOf({ version: 1, name: 'more', extends: 'gardener-1.149', edges });
-    expect(warnings.join()).to.include('lets an agent create metadata.annotations.key');
-  });
-
-  it('name an edge to what is named after an object that the agent can create', () => {
-    const edges = [{ ...TO_SECRET, from: 'Secret:{namespace}/{name}' }];
-    const under = (more) => warnings([write('create')], [rule({ operations: ['CREATE'], ...more })], edges);
-    expect(under({ requires: 'object.spec.site == agent' })).to.include("choose a new object's name");
-    for (const tight of [
-      { names: ['ops/{agent}'] },
-      { requires: 'request.name == agent' },
-      { requires: 'object.metadata.name == agent' },
-    ]) {
-      expect(under(tight)).to.equal('');
-    }
+  it('leave to admission the edges that an agent can write', () => {
+    expect(warnings([write('create'), write('patch', { id: 'patch' })])).to.equal('');
   });
 
   it('name a verb or subresource that looks misspelt, and an edge that points away from the agent', () => {
@@ -211,11 +179,6 @@ describe('the warnings about a profile file', () => {
     const told = (grants) => profileOf({ version: 1, name: 'more', extends: 'gardener-1.149', grants }).warnings;
     expect(told(on('ConfigMap')).join()).to.include('the role extension loses the other grants on ConfigMap');
     expect(told(on('Secret'))).to.deep.equal([]);
-  });
-
-  it('name an edge that looks up a field that the agent can write', () => {
-    const edges = [{ ...TO_SECRET, when: "hub.get('Site', object.spec.site).value().spec.approved" }];
-    expect(warnings([write('patch', { kind: 'Site' })], undefined, edges)).to.include('patch spec.approved');
   });
 
   it('name finalizers that nothing tells from other changes, and a grant that never holds', () => {

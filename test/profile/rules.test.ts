@@ -96,6 +96,7 @@ describe("a profile file's edges", () => {
     expect(servePermissions(offline.profile).flatMap(({ resources }) => resources)).to.deep.equal([
       'backups',
       'sites',
+      'validatingwebhookconfigurations',
       'clusterroles',
     ]);
   });

@@ -20,6 +20,13 @@ spec:
             severity: critical
           annotations:
             summary: 'An object on the hub raised the alarm {{ $labels.alarm }}. The log of {{ $labels.pod }} names it, and the cure.'
+        - alert: SeedgateAdmissionNotRegistered
+          expr: seedgate_admission_registered == 0
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            summary: "The hub's registration is missing or older than the profile of {{ $labels.pod }}, so agents cannot create or change objects."
         - alert: SeedgateLosingTouch
           expr: increase(seedgate_informer_failures_total[5m]) > 3
           for: 2m

@@ -27,6 +27,13 @@ rules:
       - list
       - watch
   - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingwebhookconfigurations
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - certificates.k8s.io
     resources:
       - certificatesigningrequests

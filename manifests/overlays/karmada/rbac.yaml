@@ -5,6 +5,13 @@ metadata:
   name: seedgate
 rules:
   - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingwebhookconfigurations
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - certificates.k8s.io
     resources:
       - certificatesigningrequests

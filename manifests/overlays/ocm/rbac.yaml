@@ -28,6 +28,13 @@ rules:
       - list
       - watch
   - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingwebhookconfigurations
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - authorization.k8s.io
     resources:
       - subjectaccessreviews

@@ -5,7 +5,7 @@ import { hasMatchConditions, type RegistrationSettings } from '../../admission/r
 import { printable } from '../../audit/printable.js';
 import { GARDEN_OBJECTS, GARDEN_PATCH, runsUnderGardenerOperator } from '../../install/garden-resource.js';
 import { API_SERVER_FOLDER, writeInstallation } from '../../install/installation.js';
-import { confineWritesFlag } from '../flags.js';
+import { confineWritesFlag, hardeningFlag } from '../flags.js';
 import { printLines, warn } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 
@@ -15,6 +15,7 @@ interface InitFlags extends ProfileFlags, RegistrationSettings {
   readonly apiServerDir?: string;
   readonly withoutNodeAuthorizer?: boolean;
   readonly admissionOnly?: boolean;
+  readonly failClosed?: boolean;
   readonly overwrite?: boolean;
 }
 
@@ -32,6 +33,11 @@ export const command = new Command('init')
   )
   .option('--without-node-authorizer', 'for a hub that has no kubelets')
   .option('--kubernetes-version <version>', "the hub's version, if it is older than 1.32", parseKubernetesVersion)
+  .option(
+    '--fail-closed',
+    'before Kubernetes 1.28: while seedgate is down, refuse the writes that it judges to everybody',
+  )
+  .addOption(hardeningFlag())
   .addOption(confineWritesFlag())
   .addOption(
     new Option(
@@ -50,7 +56,7 @@ Example:
   .action(init);
 
 async function init(flags: InitFlags): Promise<void> {
-  const { url, out, overwrite = false, admissionOnly, confineWrites = 'off' } = flags;
+  const { url, out, overwrite = false, admissionOnly, hardening, confineWrites } = flags;
   const folder = flags.apiServerDir ?? posix.resolve(out, API_SERVER_FOLDER);
   const nodeAuthorizer = !flags.withoutNodeAuthorizer;
   const profile = chosenProfile(flags);
@@ -58,14 +64,16 @@ async function init(flags: InitFlags): Promise<void> {
 
   const day = (date: Date): string => date.toISOString().slice(0, 10);
   const rbac = profile.file === undefined ? '' : ` and the rights in ${join(out, 'rbac.yaml')}`;
-  const mode = confineWrites === 'off' ? '' : ` --confine-writes ${confineWrites}`;
+  const mode = Object.entries({ hardening, 'confine-writes': confineWrites })
+    .map(([flag, value = 'enforce']) => (value === 'enforce' ? '' : ` --${flag} ${value}`))
+    .join('');
   const anonymous = admissionOnly ? ' --admission-only --allow-anonymous-callers' : '';
   const steps = [
     `Run seedgate serve${anonymous}${mode} at ${url.origin} with the files in ${join(out, 'serve')}${rbac}.`,
     admissionOnly
-      ? 'Let nobody but the API server connect to it: its answers reveal what an agent may write.'
+      ? `Keep ${join(out, 'registration.yaml')} to yourself: it holds the secret path at which admission answers.`
       : `Let kube-apiserver read ${join(out, API_SERVER_FOLDER)} at ${folder}, and add the flags of one .flags file.`,
-    `Apply ${join(out, 'registration.yaml')} to the hub, and run seedgate doctor${mode}.`,
+    `Apply ${join(out, 'registration.yaml')} to the hub, and run seedgate doctor.`,
   ];
   const underOperator =
     `Under gardener-operator, in place of step 2: apply ${join(out, GARDEN_OBJECTS)} beside the Garden resource, and ` +
@@ -80,14 +88,11 @@ async function init(flags: InitFlags): Promise<void> {
   if (/\.svc(\.cluster\.local)?$/.test(url.hostname)) {
     warn("an API server on the host's network cannot resolve a Service name; give that one an IP");
   }
-  if (admissionOnly) {
+  if (admissionOnly) warn('admission sees no reads, so they are not confined');
+  if (!hasMatchConditions(flags))
     warn(
-      `admission sees no reads, so they are not confined${mode ? '' : '; nor are most writes, without --confine-writes'}`,
+      'before Kubernetes 1.28, a binding that lets agents write is not confined while seedgate is down; remove them all',
     );
-  }
-  if (mode && !hasMatchConditions(flags)) {
-    warn("before Kubernetes 1.28 everybody's writes come to seedgate, so --confine-writes admits all while it is down");
-  }
 }
 
 /** The minor version, from one as the API server or a cloud reports it. */

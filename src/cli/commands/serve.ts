@@ -1,10 +1,14 @@
 import { once, setMaxListeners } from 'node:events';
-import { resolve } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import { Admitter } from '../../admission/admitter.js';
 import { WriteConfiner } from '../../admission/confine-writes.js';
+import { AdmissionCoverage } from '../../admission/coverage.js';
+import { LONGEST_GRACE_MS } from '../../admission/registration.js';
+import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../../admission/secret-path.js';
 import { openLogTarget } from '../../audit/log-target.js';
 import { RecentLines } from '../../audit/recent-lines.js';
 import { Feed, type FeedSettings } from '../../fleet/feed.js';
@@ -57,9 +61,6 @@ interface ServeFlags extends ProfileFlags, FeedSettings, Partial<TlsPaths> {
   readonly logLevel: string;
 }
 
-// kube-apiserver waits no longer for a webhook.
-const LONGEST_GRACE_MS = 30_000;
-
 export const command = new Command('serve')
   .addOption(profileFlag())
   .addOption(profileOptionFlag())
@@ -82,7 +83,10 @@ export const command = new Command('serve')
   .option('--tls-cert-file <file>', 'required; the serving certificate, reloaded when it changes')
   .option('--tls-private-key-file <file>', 'required; its key')
   .option('--client-ca-file <file>', 'answer only callers with a certificate from this CA')
-  .option('--allow-anonymous-callers', 'answer anybody who can connect')
+  .option(
+    '--allow-anonymous-callers',
+    `answer anybody who can connect; admission only at the secret path in ${SECRET_PATH_FILE}, beside the certificate`,
+  )
   .addOption(decisionLogFlag())
   .option('--require-decision-log', 'allow nothing until its record is written')
   .option('--graph-log <file>', "where the graph's history is appended, for questions about the past")
@@ -110,6 +114,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     log.warn({ warning }, 'the profile may allow too much or too little'),
   );
   const tls = await TlsFiles.open(tlsPaths(flags));
+  const secretPath = secretPathOf(flags, log);
   const feed = await Feed.openLogging(profile, flags, log);
   const inspection = inspectPort === undefined ? undefined : { port: inspectPort, recent: new RecentLines() };
   const tap = inspection && ((line: string): void => inspection.recent.add(line));
@@ -124,9 +129,21 @@ async function serve(flags: ServeFlags): Promise<void> {
   const graphLog = openGraphLog(flags, authorizer, registry, log);
   const journaled = (kind: WatchedKind, handlers: MirrorHandlers): MirrorHandlers =>
     graphLog?.watching(kind, handlers) ?? handlers;
-  const source: Source = feed.source(
-    { maxStalenessMs: flags.maxStaleness, log },
-    (intake) => (kind) => metrics.timed(kind, alarms.watching(kind, journaled(kind, intake(kind)))),
+  const following = { maxStalenessMs: flags.maxStaleness, log };
+  const coverage = new AdmissionCoverage(profile, secretPath);
+  const source: Source = feed.followRegistration(
+    feed.source(
+      following,
+      (intake) => (kind) => metrics.timed(kind, alarms.watching(kind, journaled(kind, intake(kind)))),
+    ),
+    coverage,
+    following,
+  );
+  sample(
+    registry,
+    'seedgate_admission_registered',
+    'Whether the registration covers all that the profile judges.',
+    () => Number(flags.fromFiles !== undefined || coverage.isComplete()),
   );
   graphLog?.follow(() => source.hasSynced());
   const expiry = (): number => tls.expiresAt.getTime() / 1_000;
@@ -142,6 +159,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     admitters,
     admissionOnly,
     signer: new ProbeSigner({ profile: profile.name, hardening, confineWrites, admissionOnly }),
+    secretPath,
     decisionLog,
     requireDecisionLog,
     metrics,
@@ -233,7 +251,24 @@ function tlsPaths({
   return { tlsCertFile, tlsPrivateKeyFile, clientCaFile };
 }
 
+/** Undefined where callers have certificates. Without the file, it is a path that nobody knows. */
+function secretPathOf(
+  { allowAnonymousCallers, admissionOnly, tlsCertFile = '' }: ServeFlags,
+  log: Logger,
+): string | undefined {
+  if (!allowAnonymousCallers) return undefined;
+  const file = join(dirname(tlsCertFile), SECRET_PATH_FILE);
+  if (existsSync(file)) return parseSecretPath(readFileSync(file, 'utf8'), file);
+  const problem = `without --client-ca-file, admission needs the secret path in ${file}; seedgate init --admission-only writes it`;
+  if (admissionOnly) throw new Error(problem);
+  log.warn(problem);
+  return newSecretPath();
+}
+
 function parseGrace(text: string): number {
-  if (parseDuration(text) > LONGEST_GRACE_MS) throw new InvalidArgumentError('It must be at most 30s.');
+  if (parseDuration(text) > LONGEST_GRACE_MS)
+    throw new InvalidArgumentError(
+      `It must be at most ${LONGEST_GRACE_MS / 1_000}s, or kube-apiserver would give up on the answer.`,
+    );
   return parseDuration(text);
 }

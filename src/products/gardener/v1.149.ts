@@ -18,8 +18,8 @@ import { commonRules, leaseRule, signingRequestRule } from './admission/rules.js
 import { forOwnShoot, secretRule, type SecretScheme } from './admission/secrets.js';
 import { foreignBucket } from './hardening/backups.js';
 import { looseBootstrapObject } from './hardening/bootstrap-objects.js';
+import { gardenerReferences, lastingReferences } from './hardening/references.js';
 import { finalizersOnly, noExtensionToken, ownSeedStatus, smallHoles, under } from './hardening/rules.js';
-import { selfGrantedReference } from './hardening/self-grants.js';
 import {
   after,
   GARDEN_NAMESPACE,
@@ -114,11 +114,12 @@ const deployers = [MANAGED_SEEDS, GARDENLETS];
 export const gardener1149: Plugin = {
   ...gardenerPlugin({ tokenSecretName, requestShape, requestedShoot, deployers }),
   refusals: refusals1149,
+  references: (profile, option) => gardenerReferences(profile, option, deployers, 'default-domain-secrets'),
   admission: (profile, option) => [
     seedRestriction(
       [
         ...[...rules, secretRule(secrets, profile)].map(waivedIfExisting),
-        ...selfGrantedReference(profile, option, deployers, 'default-domain-secrets'),
+        ...lastingReferences(option),
         ...foreignBucket,
         ...under('managed-seed-cycle', ownSeedStatus),
         ...under('extension-bootstrap-token', noExtensionToken),

@@ -5,8 +5,8 @@ import { commonRules, leaseRule, signingRequestRule } from './admission/rules.js
 import { secretRule, type SecretScheme } from './admission/secrets.js';
 import { foreignBucket } from './hardening/backups.js';
 import { looseBootstrapObject } from './hardening/bootstrap-objects.js';
+import { gardenerReferences, lastingReferences } from './hardening/references.js';
 import { finalizersOnly, ownSeedStatus, smallHoles, under } from './hardening/rules.js';
-import { selfGrantedReference } from './hardening/self-grants.js';
 import { tokenSecretNameFrom, type TokenSecretName } from './names.js';
 import { gardenerPlugin, seedRestriction } from './plugin.js';
 import { refusals171 } from './refusals.js';
@@ -29,11 +29,12 @@ const secrets: SecretScheme = {
 export const gardener171: Plugin = {
   ...gardenerPlugin({ tokenSecretName, requestShape, deployers: [MANAGED_SEEDS] }),
   refusals: refusals171,
+  references: (profile, option) => gardenerReferences(profile, option, [MANAGED_SEEDS]),
   admission: (profile, option) => [
     seedRestriction([
       ...commonRules,
       ...[signingRequestRule(requestShape), bindingRule, leaseRule, secretRule(secrets, profile), accountRule],
-      ...selfGrantedReference(profile, option, [MANAGED_SEEDS]),
+      ...lastingReferences(option),
       ...foreignBucket,
       ...under('foreign-seed', ownSeedStatus),
       ...looseBootstrapObject(secrets),

@@ -67,18 +67,19 @@ export function compileAdmission(context: Context): CompiledAdmission[] {
   });
 }
 
-/** The plug-in's webhooks with the file's rules in the first, or a webhook for those alone. */
+/** The plug-in's webhooks, or else one of seedgate's. The file's rules and the built-in ones join the first. */
 export function webhooksOf(
   own: readonly CompiledAdmission[],
   ofPlugin: readonly AdmissionWebhook[],
+  builtIn: (others: readonly AdmissionRule[]) => AdmissionRule[],
 ): AdmissionWebhook[] {
-  if (own.length === 0) return [...ofPlugin];
   const [first = confiningWebhook([]), ...others] = ofPlugin;
   for (const { rule, entry } of own) {
     const isTaken = first.rules.some(({ id, resource }) => id === rule.id && resource.kind === rule.resource.kind);
     if (isTaken) throw entry.place.error(`the plug-in has ${labelOf(entry)}; choose another id`);
   }
-  return [{ ...first, rules: [...first.rules, ...own.map(({ rule }) => rule)] }, ...others];
+  const rules = [...first.rules, ...own.map(({ rule }) => rule)];
+  return [{ ...first, rules: [...rules, ...builtIn(rules)] }, ...others];
 }
 
 function ownName({ names: given, place }: RuleEntry, resource: ApiResource, context: Context): Demand | undefined {

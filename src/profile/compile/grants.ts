@@ -51,7 +51,18 @@ export function compileGrants(entries: readonly GrantEntry[], context: Context):
     const withdrawnBy = withdrawers.find(({ withdraws }) => withdraws?.includes(`${kind}/${id}`))?.id;
     const [name, when] = [`${resource.plural}/${id}`, compileCondition(entry, resource, context)];
     // Spelled out so that all grants have one shape, which keeps the decision loop fast.
-    const grant = { id, name, verbs, subresources, when, needs: need?.needs, subject: need?.subject, withdrawnBy };
+    const { needs: needed, subject } = need ?? {};
+    const grant = {
+      id,
+      name,
+      verbs,
+      subresources,
+      when,
+      needs: needed,
+      subject,
+      withdrawnBy,
+      setsOwners: entry.setsOwners,
+    };
     return { resource, unmet: need?.unmet, grant };
   });
 }

@@ -38,7 +38,6 @@ export function compileIdentity(context: Context): CompiledIdentity {
     },
     userOf: (name) => main.userOf(name),
     agentOf: (user) => main.agentOf(user),
-    patternOf: (name) => callers.map((caller) => caller.patternOf(name)).join('|'),
     matchExpression: (groups, user) =>
       [...new Set(callers.map((caller) => caller.matchExpression(groups, user)))].join(' || '),
     roles: identities.map(({ id, role = id }) => role),
@@ -124,7 +123,6 @@ export function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Con
       const name = userPattern.exec(userName)?.[1];
       return (name && identify({ ...userOf(name), user: userName })?.name) ?? '';
     },
-    patternOf: (name) => carrierPattern.source.replace(/\((\.|\[\^:])\+\)/, () => escaped(name)),
     matchExpression: matchExpressionOf(user, groups.at(-1)),
   };
 }

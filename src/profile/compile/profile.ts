@@ -1,3 +1,4 @@
+import { builtInRules } from '../../admission/built-in-rules.js';
 import type { Profile } from '../../policy/profile.js';
 import { environmentWith } from '../cel/environment.js';
 import { Expressions } from '../cel/expressions.js';
@@ -60,9 +61,12 @@ export function compileProfile(
   };
   const ownAdmission = compileAdmission(context);
   const pluginOption = (key: string): string => sections.place.at('plugin').find(options, key, 'option');
-  const admission = webhooksOf(ownAdmission, plugin.admission?.(profile, pluginOption) ?? []);
+  const ofPlugin = plugin.admission?.(profile, pluginOption) ?? [];
+  const references = plugin.references?.(profile, pluginOption);
+  const admission = webhooksOf(ownAdmission, ofPlugin, (others) => builtInRules(profile, others, references));
 
-  const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission };
+  const written = [...ofPlugin.flatMap(({ rules }) => rules), ...ownAdmission.map(({ rule }) => rule)];
+  const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission: written };
   checkReferences(parts);
   if (file) refuseOpenEntries(context);
   return {

@@ -78,7 +78,7 @@ for (const profile of GARDENER_PROFILES) {
       });
 
       it('lets a gardenlet start: it adds the default domains to its Seed, and creates its Gardenlet', async () => {
-        const options = { 'approved-references': 'garden/chart-*' };
+        const options = { 'approved-references': 'garden/chart-*', 'default-domain-secrets': 'garden/default-domain*' };
         const garden = new OfflineGarden(profile, 'enforce', options).apply(seed('fresh'));
         const withDns = (dns) => ({ by: 'fresh', old: seed('fresh'), object: seed('fresh', { spec: { dns } }) });
         const naming = (target) => ({ credentialsRef: typed(SECRETS, target) });
@@ -90,7 +90,7 @@ for (const profile of GARDENER_PROFILES) {
         ]) {
           expect(outcome(await garden.admit(withDns(dns)))).to.equal('deny self-granted-reference');
         }
-        const closed = new OfflineGarden(profile, 'enforce', { 'default-domain-secrets': 'none' });
+        const closed = new OfflineGarden(profile, 'enforce');
         expect(outcome(await closed.admit(defaults))).to.equal('deny self-granted-reference');
 
         const ociRepository = { pullSecretRef: { name: 'chart-pull' }, caBundleSecretRef: { name: 'chart-ca' } };
@@ -159,14 +159,14 @@ for (const profile of GARDENER_PROFILES) {
       ]);
     });
 
-    it('names the option that lifts a refusal', async () => {
+    it('names the command or option that lifts a refusal', async () => {
       const garden = new OfflineGarden(profile, 'enforce');
       const told = async (write, to = garden) => (await to.admit(write)).rejection?.message;
-      const repointing = { old: named('Seed', 'aws'), object: seed('aws', { spec: backup('garden/new') }) };
-      const [, entry] = /add (\S+) to the option approved-references$/.exec(await told(repointing));
-      expect(await told(repointing, new OfflineGarden(profile, 'enforce', { 'approved-references': entry }))).to.equal(
-        undefined,
-      );
+      const spec = { ...backup('garden/new'), dns: { provider: backup('garden/dns').backup } };
+      const repointing = { old: named('Seed', 'aws'), object: seed('aws', { spec }) };
+      expect(await told(repointing)).to.match(/seedgate approve-references aws Secret:garden\/new Secret:garden\/dns$/);
+      const approving = new OfflineGarden(profile, 'enforce', { 'approved-references': 'aws:garden/new+garden/d*' });
+      expect(await told(repointing, approving)).to.equal(undefined);
 
       const old = named('BackupBucket', 'aws-bucket');
       const generatedSecretRef = { namespace: 'backups', name: 'generated-bucket-aws-bucket' };

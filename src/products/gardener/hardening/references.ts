@@ -1,75 +1,113 @@
-import { kindOf, type Vertex } from '../../../graph/vertex.js';
+import { SELF_GRANTED_REFERENCE } from '../../../admission/built-in-rules.js';
+import { without } from '../../../admission/edge-changes.js';
+import type { ProductReferences } from '../../../admission/new-references.js';
+import type { AdmissionRule, Case } from '../../../admission/rules.js';
+import type { Edge } from '../../../graph/graph.js';
+import { kindOf, partsOf, vertex, type Vertex } from '../../../graph/vertex.js';
 import type { ApiResource } from '../../../kube/objects.js';
 import { SECRETS } from '../../../kube/resources.js';
-import type { Fields } from '../../../policy/fields.js';
-import { FailedExpression, SELF, type Use, type WatchedKind } from '../../../policy/relations.js';
-import { EMPTY_WORLD } from '../admission/judging.js';
-import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../resources.js';
+import { derive } from '../../../policy/derivation.js';
+import { Fields } from '../../../policy/fields.js';
+import type { Profile } from '../../../policy/profile.js';
+import type { Relation } from '../../../policy/relations.js';
+import { EMPTY_WORLD, forbidden, lookUp } from '../admission/judging.js';
+import { GARDEN_NAMESPACE, GENERATED_SECRET_PREFIX } from '../names.js';
+import { BACKUP_BUCKETS, CONTROLLER_INSTALLATIONS, GARDENLETS, MANAGED_SEEDS, SEEDS, SHOOTS } from '../resources.js';
+import { approvalsIn } from './approvals.js';
 
-export interface Reference {
-  readonly field: string;
-  readonly target: Vertex;
-  /** Stands for the most that the reference opens. */
-  readonly verb: 'get' | 'patch' | 'update';
-  /** It stands in a gardenlet's configuration that does not decode, and opens its target once anybody mends that. */
-  readonly isDormant: boolean;
-}
+// What Gardener adds to the rule that every profile has against widening an agent's reach.
+
+type Option = (name: string) => string;
+
+const DEFAULT_DOMAINS = 'spec.dns.defaults[].credentialsRef';
 
 /** Where a kind that deploys a gardenlet embeds the Seed that this will register. */
 const TEMPLATES = new Map([
-  [MANAGED_SEEDS, 'spec.gardenlet.config.seedConfig'],
-  [GARDENLETS, 'spec.config.seedConfig'],
+  [MANAGED_SEEDS.kind, 'spec.gardenlet.config.seedConfig'],
+  [GARDENLETS.kind, 'spec.config.seedConfig'],
 ]);
 
-/** Reads references with the relations that make the graph, so that no field can be overlooked. */
-export function referencesOf(watched: readonly WatchedKind[], resource: ApiResource, object: Fields): Reference[] {
-  const template = TEMPLATES.get(resource);
-  const [seed] = template === undefined ? [] : object.records(template);
-  // What the embedded Seed names is opened to that seed, not to the writer.
-  const references = (seed ? referencesOf(watched, SEEDS, seed) : []).map(({ field, target }): Reference => ({
-    field: `${template ?? ''}.${field}`,
-    target,
-    verb: 'get',
-    isDormant: false,
-  }));
-  const kind = watched.find((candidate) => candidate.resource.kind === resource.kind);
-  if (!kind || kind.only?.matches(object.name) === false) return references;
+/** `domainOption` names the Secrets that a gardenlet of this version puts into its Seed's default domains. */
+export function gardenerReferences(
+  { watched }: Profile,
+  option: Option,
+  deployers: readonly ApiResource[],
+  domainOption?: string,
+): ProductReferences {
+  const isApproved = approvalsIn('approved-references', option('approved-references'));
+  const isDefaultDomain = domainOption === undefined ? undefined : approvalsIn(domainOption, option(domainOption));
+  const referencesOf = (owner: Vertex, kind: string, object: Fields): Edge<Relation>[] => {
+    const relations = watched.find(({ resource }) => resource.kind === kind)?.relations ?? [];
+    const { edges } = derive(owner, relations, object, EMPTY_WORLD);
+    return edges.filter(({ from, label }) => from !== owner && label.unchecked === undefined);
+  };
+  const inTemplate = (owner: Vertex, object: unknown): Edge<Relation>[] => {
+    const path = TEMPLATES.get(kindOf(owner));
+    const seeds = path === undefined ? [] : new Fields(object).records(path);
+    return seeds.flatMap((seed) => referencesOf(owner, SEEDS.kind, seed));
+  };
 
-  for (const relation of kind.relations) {
-    const { from, when } = relation;
-    // An end that follows from the object's name, or from the UID that the API server gives it, is not the writer's to choose.
-    if (from === SELF || from.reads.every((path) => path === 'metadata.uid')) continue;
-    const isDormant = !unlessFailed(() => when.every((condition) => condition.holds(object, EMPTY_WORLD)));
-    // Elsewhere a condition says what sort of object a name means, so a relation that it stops names nothing.
-    if (isDormant && template === undefined) continue;
-    for (const target of unlessFailed(() => from.vertices(object, EMPTY_WORLD)) ?? []) {
-      references.push({ field: relation.field, target, verb: verbOf(relation.use, target), isDormant });
+  return {
+    implied({ request: { resource, namespace, name, object, oldObject } }) {
+      const deployer = deployers.find(({ plural }) => plural === resource);
+      const owner = deployer && vertex(deployer.kind, namespace, name);
+      return owner ? without(inTemplate(owner, object), inTemplate(owner, oldObject)) : [];
+    },
+    // Read live, since a gardenlet creates its bucket a moment after its Seed, and its Seed from the template.
+    async approved(subject) {
+      const seed = subject.agent.name;
+      const meant = new Set<Vertex>();
+      for (const resource of [SEEDS, ...deployers]) {
+        const namespace = resource.namespaced ? GARDEN_NAMESPACE : '';
+        const found = await lookUp(subject, resource, { namespace, name: seed });
+        const owner = vertex(resource.kind, namespace, seed);
+        const edges = found ? [...referencesOf(owner, resource.kind, found), ...inTemplate(owner, found.value)] : [];
+        for (const { from } of edges) meant.add(from);
+      }
+      return (edge) =>
+        meant.has(edge.from) ||
+        isApproved(seed, edge.from) ||
+        generatedSecretHome(edge) === option('generated-secret-namespace') ||
+        (kindOf(edge.from) === SECRETS.kind &&
+          edge.label.field === DEFAULT_DOMAINS &&
+          !!isDefaultDomain?.(seed, edge.from));
+    },
+  };
+}
+
+/** What an agent holds today moves away with its Shoot, so it must not tie that to an object which stays. */
+export function lastingReferences(option: Option): AdmissionRule[] {
+  const judge: AdmissionRule['judge'] = (subject: Case) => {
+    const change = subject.edgeChange();
+    for (const edge of change?.added.filter(({ label }) => label.unchecked === undefined) ?? []) {
+      const { from, to, owner, label } = edge;
+      if (from === owner && !change?.isCreate) return forbidden(`an agent may not move this ${kindOf(owner)} to ${to}`);
+      const home = generatedSecretHome(edge);
+      if (kindOf(from) !== SECRETS.kind || label.use !== 'write' || home === option('generated-secret-namespace'))
+        continue;
+      const advice = home && `; if generated Secrets belong there, set the option generated-secret-namespace=${home}`;
+      return forbidden(`an agent may not add a reference that lets it write ${from}${advice ?? ''}`);
     }
-  }
-  return references;
+    return undefined;
+  };
+  return [BACKUP_BUCKETS, CONTROLLER_INSTALLATIONS, MANAGED_SEEDS, SHOOTS].map((resource) => ({
+    id: 'lasting-references',
+    text: "No reference may be added that lets the agent write a Secret, other than its bucket's generated one. An update may not move the object to another seed or Shoot.",
+    hardening: SELF_GRANTED_REFERENCE,
+    resource,
+    // A write to a status cannot change the spec, and only a bucket's status holds a reference.
+    subresources: resource === BACKUP_BUCKETS ? ['', 'status'] : [''],
+    operations: resource === BACKUP_BUCKETS ? ['CREATE', 'UPDATE'] : ['UPDATE'],
+    judge,
+  }));
 }
 
-/** The seeds and Shoots to which an object's spec says that it belongs. */
-export function holdersOf(watched: readonly WatchedKind[], resource: ApiResource, object: Fields): Vertex[] {
-  const relations = watched.find((kind) => kind.resource.kind === resource.kind)?.relations ?? [];
-  return relations.flatMap(({ from, to, field }) =>
-    from === SELF && to !== SELF && field.startsWith('spec.')
-      ? (unlessFailed(() => to.vertices(object, EMPTY_WORLD)) ?? [])
-      : [],
-  );
-}
-
-/** An expression that fails gives no edge in the graph either. */
-function unlessFailed<T>(derive: () => T): T | undefined {
-  try {
-    return derive();
-  } catch (error) {
-    if (error instanceof FailedExpression) return undefined;
-    throw error;
-  }
-}
-
-function verbOf(use: Use, target: Vertex): Reference['verb'] {
-  if (use === 'finalizers') return 'patch';
-  return use === 'write' && kindOf(target) === SECRETS.kind ? 'update' : 'get';
+/** The namespace of the edge's Secret, if that is named as the generated one of the bucket that refers to it. */
+function generatedSecretHome({ from, owner }: Edge<Relation>): string | undefined {
+  const [secret, bucket] = [partsOf(from), partsOf(owner)];
+  const isGenerated =
+    secret.kind === SECRETS.kind &&
+    bucket.kind === BACKUP_BUCKETS.kind &&
+    secret.name === GENERATED_SECRET_PREFIX + bucket.name;
+  return isGenerated ? secret.namespace : undefined;
 }

@@ -8,8 +8,6 @@ import { ownSeedUpdate } from '../admission/rules.js';
 import { secretRule, type SecretScheme } from '../admission/secrets.js';
 import { GENERATED_SECRET_PREFIX, isBootstrapToken, LEADER_ELECTION_LEASE } from '../names.js';
 
-const ACCOUNT_TOKEN_TYPE = 'kubernetes.io/service-account-token';
-
 /** Ties admission rules to a hardening rule of the profile's file. */
 export function under(hardening: string, ...rules: readonly AdmissionRule[]): AdmissionRule[] {
   return rules.map((rule) => ({ ...rule, hardening }));
@@ -37,10 +35,9 @@ const noLeaderElection = onCreate(
   'no-leader-election',
 );
 
-function typeAndNamespace(home: string): AdmissionRule {
-  const text = `The type must not be ${ACCOUNT_TOKEN_TYPE}, and a ${GENERATED_SECRET_PREFIX}* Secret must be in ${home}.`;
-  const judge: AdmissionRule['judge'] = ({ object, request }) => {
-    if (object.text('type') === ACCOUNT_TOKEN_TYPE) return forbidden(`the type must not be ${ACCOUNT_TOKEN_TYPE}`);
+function generatedSecretHome(home: string): AdmissionRule {
+  const text = `A ${GENERATED_SECRET_PREFIX}* Secret must be in ${home}.`;
+  const judge: AdmissionRule['judge'] = ({ request }) => {
     if (!request.name.startsWith(GENERATED_SECRET_PREFIX) || request.namespace === home) return undefined;
     return forbidden(`a generated bucket Secret must be in ${home}, as the option generated-secret-namespace says`);
   };
@@ -51,7 +48,7 @@ export function smallHoles(scheme: SecretScheme, profile: Profile, option: (name
   const skipping = secretRule(scheme, profile, 'skip');
   const text = `${skipping.text} Broken ManagedSeeds are skipped.`;
   return [
-    ...under('unchecked-secret', typeAndNamespace(option('generated-secret-namespace'))),
+    ...under('unchecked-secret', generatedSecretHome(option('generated-secret-namespace'))),
     ...under('leader-election-lease', noLeaderElection),
     ...under('broken-managed-seed', { ...skipping, id: 'create-despite-broken', text, replaces: skipping.id }),
   ];

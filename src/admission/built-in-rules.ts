@@ -1,0 +1,128 @@
+import { isDeepStrictEqual } from 'node:util';
+import { listAt, textAt, type ApiResource } from '../kube/objects.js';
+import { CORE_EVENTS, EVENTS, LEASES, SECRETS } from '../kube/resources.js';
+import { Fields } from '../policy/fields.js';
+import { PathGrants } from '../policy/path-grants.js';
+import type { Grant, Profile } from '../policy/profile.js';
+import { hasSubresource, hasVerb } from '../policy/rule-table.js';
+import { judgeNewReferences, type ProductReferences } from './new-references.js';
+import {
+  ANY_SUBRESOURCE,
+  forbiddenIf,
+  judgementOf,
+  matches,
+  VERBS_OF,
+  type AdmissionRule,
+  type Case,
+  type Judgement,
+  type Operation,
+} from './rules.js';
+
+// The rules that every profile has without writing any. They belong to hardening.
+
+export const SELF_GRANTED_REFERENCE = 'self-granted-reference';
+
+const ACCOUNT_TOKEN_TYPE = 'kubernetes.io/service-account-token';
+const ACCOUNT_NAME = ['metadata', 'annotations', 'kubernetes.io/service-account.name'];
+/** Whoever may update one of these can void it anyway. Heartbeats so need no admission. */
+const EXPENDABLE = [LEASES, EVENTS, CORE_EVENTS];
+
+type Match = Pick<AdmissionRule, 'resource' | 'operations' | 'subresources'>;
+
+/** `others` are the profile's own rules for agents. */
+export function builtInRules(
+  profile: Profile,
+  others: readonly AdmissionRule[],
+  product?: ProductReferences,
+): AdmissionRule[] {
+  const newReferences = judgeNewReferences(new PathGrants(profile), product);
+  const resources = [...new Set(profile.rules.map(({ resource }) => resource))];
+  const judged = resources.filter(({ group }) => !profile.facts?.groupsWithoutAdmission?.includes(group));
+  return judged.flatMap((resource): AdmissionRule[] => {
+    const grants = profile.rules.flatMap((rule) => (rule.resource === resource ? rule.hardenedGrants : []));
+    const isWatched = profile.watched.some((kind) => isSame(kind.resource, resource));
+    const ownerUpdates = EXPENDABLE.some((other) => isSame(other, resource))
+      ? []
+      : granted(resource, 'UPDATE', grants, isWatched || isKubernetes(resource));
+    return [
+      ...(isWatched ? granted(resource, ['CREATE', 'UPDATE', 'DELETE'], grants, true) : []).map((match) => ({
+        ...match,
+        id: 'new-references',
+        text: 'A new edge must open nothing that the agent does not hold, and lead to no other agent.',
+        hardening: SELF_GRANTED_REFERENCE,
+        judge: newReferences,
+      })),
+      ...ownerUpdates.map((match) => ({
+        ...match,
+        id: 'owner-references',
+        text: 'Only an agent that may delete the object may change its ownerReferences.',
+        hardening: 'owner-reference',
+        judge: (subject: Case) => judgeOwners(subject, others),
+      })),
+      ...(isSame(resource, SECRETS) ? granted(resource, ['CREATE', 'UPDATE'], grants, false) : []).map((match) => ({
+        ...match,
+        id: 'account-token',
+        text: `A Secret of type ${ACCOUNT_TOKEN_TYPE} must not be created, nor pointed at another account.`,
+        hardening: 'unchecked-secret',
+        judge: judgeAccountToken,
+      })),
+    ];
+  });
+}
+
+/** The writes that the grants allow. Only an update changes the object through a subresource. */
+function granted(
+  resource: ApiResource,
+  wanted: Operation | readonly Operation[],
+  grants: readonly Grant[],
+  withSubresources: boolean,
+): Match[] {
+  const allowing = (operation: Operation): Grant[] =>
+    grants.filter((grant) => VERBS_OF[operation].some((verb) => hasVerb(grant, verb)));
+  const operations = [wanted].flat().filter((one) => allowing(one).some((grant) => hasSubresource(grant, '')));
+  const subresources = new Set(
+    (withSubresources ? allowing('UPDATE') : []).flatMap((grant) =>
+      grant.subresources === 'any' ? ANY_SUBRESOURCE : grant.subresources.filter(Boolean),
+    ),
+  );
+  return [
+    ...(operations.length > 0 ? [{ resource, operations }] : []),
+    ...(subresources.size > 0 ? [{ resource, operations: ['UPDATE'] as const, subresources: [...subresources] }] : []),
+  ];
+}
+
+/** The garbage collector deletes an object whose owners are gone, so choosing its owners is as good as deleting it. */
+async function judgeOwners(subject: Case, rules: readonly AdmissionRule[]): Promise<Judgement> {
+  const { object, oldObject, group, version, resource, namespace, name } = subject.request;
+  const ownersOf = (one: unknown): unknown => listAt(one, 'metadata', 'ownerReferences');
+  if (isDeepStrictEqual(ownersOf(object), ownersOf(oldObject))) return undefined;
+  const target = { group, version, resource, namespace, name };
+  const allows = (verb: string, subresource = ''): Grant | undefined =>
+    subject.authorize({ ...target, verb, subresource }).grant;
+  if (VERBS_OF.UPDATE.some((verb) => allows(verb, subject.request.subresource)?.setsOwners)) return undefined;
+
+  const refusal = forbiddenIf('an agent may change the ownerReferences only of an object that it may delete');
+  if (allows('delete')?.needs === 'absence' || !allows('delete')) return refusal;
+  const request = { ...subject.request, operation: 'DELETE', subresource: '', object: undefined };
+  for (const rule of rules.filter((one) => matches(one, request))) {
+    if (await judgementOf(rule.judge, { ...subject, request, object: new Fields(undefined) })) return refusal;
+  }
+  return undefined;
+}
+
+/** Kubernetes fills such a Secret with the token of the account that it names. */
+function judgeAccountToken({ object, request }: Case): Judgement {
+  if (object.text('type') !== ACCOUNT_TOKEN_TYPE) return undefined;
+  if (!request.oldObject) return forbiddenIf(`the type must not be ${ACCOUNT_TOKEN_TYPE}`);
+  const isSameAccount = textAt(request.object, ...ACCOUNT_NAME) === textAt(request.oldObject, ...ACCOUNT_NAME);
+  return forbiddenIf(isSameAccount ? undefined : 'an agent may not point a token Secret at another account');
+}
+
+function isSame(one: ApiResource, other: ApiResource): boolean {
+  return one.group === other.group && one.plural === other.plural;
+}
+
+/** Unlike a CRD's, the subresources of Kubernetes' own kinds can change the metadata. */
+function isKubernetes({ group }: ApiResource): boolean {
+  return !group.includes('.') || group.endsWith('.k8s.io');
+}

@@ -1,0 +1,79 @@
+import type { Edge } from '../graph/graph.js';
+import type { Vertex } from '../graph/vertex.js';
+import { approvalCommand } from '../policy/approved-references.js';
+import type { PathGrants } from '../policy/path-grants.js';
+import type { Relation } from '../policy/relations.js';
+import { EscalationCheck, type Escalation } from './escalation.js';
+import { forbiddenIf, LookupError, type AdmissionRule, type Case } from './rules.js';
+
+/** What a product knows of references, beyond its edges. */
+export interface ProductReferences {
+  /** Edges that the write does not declare, but that will follow from it. */
+  implied(subject: Case): Edge<Relation>[];
+  /** Resolves to a test for the edges that the hub's operator has meant for this agent. */
+  approved(subject: Case): Promise<(edge: Edge<Relation>) => boolean>;
+}
+
+// Keeps a refusal within what a decision record holds.
+const MOST_NAMED = 40;
+
+/** Refuses a write that would widen anybody's reach, and names every reference that would need approval. */
+export function judgeNewReferences(grants: PathGrants, product?: ProductReferences): AdmissionRule['judge'] {
+  return async (subject) => {
+    const { authorizer, agent } = subject;
+    const [written, implied] = [subject.edgeChange(), product?.implied(subject) ?? []];
+    const key = written?.key ?? implied[0]?.owner;
+    if (key === undefined) return undefined;
+    const [awaited] = written?.awaited ?? [];
+    if (awaited) {
+      subject.waitFor(() => authorizer.landscape.objectAt(awaited) !== undefined);
+      return forbiddenIf(`${awaited} does not exist, so nothing tells what a reference to it would open`);
+    }
+
+    const { isCreate = false, edges: declared = [], added = [] } = written ?? {};
+    const change = { key, isCreate, edges: declared, added: [...added, ...implied] };
+    const check = new EscalationCheck(subject, change, grants);
+    const edges = check.edgesToCheck();
+    if (edges.length > 0 && !authorizer.isCurrent())
+      throw new LookupError("seedgate's graph is not synced or is stale");
+    const unapproved = (found: Escalation[], isApproved: (edge: Edge<Relation>) => boolean): Escalation[] =>
+      found.filter(({ type, edge }) => !(isApprovable(type, edge) && isApproved(edge)));
+    let escalations = unapproved(
+      edges.flatMap((edge) => check.escalationBy(edge) ?? []),
+      ({ from }) => authorizer.approvedReferences.has(agent.name, from),
+    );
+    if (product && escalations.length > 0) escalations = unapproved(escalations, await product.approved(subject));
+
+    const [first] = escalations;
+    if (!first) return undefined;
+    subject.waitFor(() => !new EscalationCheck(subject, change, grants).escalationBy(first.edge));
+    return forbiddenIf(describe(escalations, change.key, agent.name));
+  };
+}
+
+/** An approval lets an agent refer to an object. It never lets it hand its own to somebody else. */
+function isApprovable(type: Escalation['type'], { from, owner }: Edge<Relation>): boolean {
+  return type !== 'foreign-target' && from !== owner;
+}
+
+/** Names only what the agent has written itself, as other edges may be another cluster's. */
+function describe(escalations: readonly Escalation[], written: Vertex, agent: string): string {
+  const own = escalations.filter(({ edge }) => edge.owner === written);
+  const unheld = [...new Set(own.flatMap(({ type, edge }) => (type === 'not-held' ? edge.from : [])))];
+  const named = unheld.filter((object) => object !== written).slice(0, MOST_NAMED);
+  const sentences = own.slice(0, MOST_NAMED).map((escalation) => {
+    const { from, to, label } = escalation.edge;
+    if (escalation.type === 'not-held') return `${label.field} would let it ${escalation.verb} ${objectsAt(from)}`;
+    return escalation.type === 'other-agent'
+      ? `${label.field} would make ${from} lead to another agent`
+      : `${label.field} would make ${from} lead to ${to}, which is not this agent's`;
+  });
+  function objectsAt(from: Vertex): string {
+    return from === written ? 'this object' : `${from} or what that refers to`;
+  }
+  if (own.length > MOST_NAMED) sentences.push(`and so would ${own.length - MOST_NAMED} more references`);
+  if (own.length < escalations.length) sentences.push('the edges of other objects would open more than they do now');
+  const command = approvalCommand(agent, named);
+  const advice = command ? `. To approve that, run on the hub: ${command}` : '';
+  return `an agent may not widen anybody's reach: ${[...new Set(sentences)].join('; ')}${advice}`;
+}
