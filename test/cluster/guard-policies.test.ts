@@ -8,6 +8,7 @@ import { AWKWARD_NAMES, guardOf, OWNER } from '../support/guards.js';
 import { Hub, statusOf } from '../support/hub.js';
 import { eventually } from '../support/processes.js';
 import { signingRequest } from '../support/scripted-agent.js';
+import { describeCel } from './policies/cel.js';
 
 const custom = (kind) => ({
   group: 'example.com',
@@ -58,6 +59,8 @@ describe('guards on a real kube-apiserver', () => {
     await hub.install([WIDGETS], { withStatus: true });
   });
   after(() => hub?.stop());
+
+  describeCel(() => hub);
 
   describe('once applied', () => {
     const [whole, tagged, web] = [at('whole', 'a'), at('tagged', 'a'), at('named', 'web')];

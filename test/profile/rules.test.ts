@@ -212,13 +212,17 @@ describe("a profile file's admission rules", () => {
     ["object.spec.a.matches('^(a+)+$')", { a: `${'a'.repeat(5_000)}!` }, 'must meet'],
     ["[object.spec.a].all(a, a.matches('^(a+)+$'))", { a: `${'a'.repeat(5_000)}!` }, 'must meet'],
     ["duration(object.spec.a) > duration('1s')", { a: '1'.repeat(100_000) }, 'too long for a duration'],
-    ["object.spec.a.all(x, object.spec.a.all(y, x + y != ''))", { a: many }, 'too large'],
-    ['object.spec.a.all(x, x in object.spec.a)', { a: many }, 'too large'],
-    ["cel.bind(a, object.spec.a.split(''), a.all(x, a.all(y, x == y)))", { a: 'a'.repeat(7_000) }, 'too large'],
+    ["object.spec.a.all(x, object.spec.a.all(y, x + y != ''))", { a: many }, 'more than 1000000 steps'],
+    ['object.spec.a.all(x, x in object.spec.a)', { a: many }, 'more than 1000000 steps'],
+    [
+      "cel.bind(a, object.spec.a.split(''), a.all(x, a.all(y, x == y)))",
+      { a: 'a'.repeat(7_000) },
+      'more than 1000000 steps',
+    ],
     [
       'object.spec.a.lastIndexOf(object.spec.b) > 0',
       { a: 'a'.repeat(900_000), b: `${'a'.repeat(400_000)}b` },
-      'too large',
+      'more than 1000000 steps',
     ],
   ]) {
     it(`do not hang on ${requires}`, async () => expect(await refusal({ requires }, backup(spec))).to.include(message));

@@ -1,50 +1,66 @@
-import { createRequire } from 'node:module';
-import { Environment, evaluate } from '@marcbachmann/cel-js';
-import type * as Re2 from 're2js';
 import { isDnsLabel } from '../../kube/dns-label.js';
-import { HubValue } from './values.js';
+import { parseTime } from '../../policy/fields.js';
+import type { Evaluation } from './inputs.js';
+import { CONVERSIONS } from './library/conversions.js';
+import { LISTS } from './library/lists.js';
+import { OPERATORS } from './library/operators.js';
+import { OPTIONALS } from './library/optionals.js';
+import { forEach, type Implementation, type Overloads } from './library/overloads.js';
+import { STRINGS } from './library/strings.js';
+import { TIME } from './library/time.js';
+import { DYN, parseTypes, type Type } from './types.js';
+import { fail } from './values.js';
 
 /** CEL functions by signature, such as `tokenName(string): string`. */
 export type Functions = Readonly<Record<string, (...texts: string[]) => string | boolean>>;
 
-/** cel-js runs these two on JavaScript's backtracking regular expressions, so calls of them go to stand-ins. */
-export const STAND_INS: ReadonlyMap<string, string> = new Map([
-  ['matches', 'matchesRe2'],
-  ['duration', 'shortDuration'],
-]);
-
-const MAX_DURATION_LENGTH = 32;
-
-const patterns = new Map<string, Re2.RE2JS>();
-
-/** Throws if RE2 does not take the pattern. The library is loaded only for a profile that has one. */
-export function patternOf(source: string): Re2.RE2JS {
-  const pattern = patterns.get(source) ?? (createRequire(import.meta.url)('re2js') as typeof Re2).RE2JS.compile(source);
-  patterns.set(source, pattern);
-  return pattern;
+export interface Overload {
+  /** A receiver comes first. */
+  readonly params: readonly Type[];
+  readonly result: Type;
+  readonly run: Implementation;
 }
 
+/** All that an expression can call, by names such as `size`, `.size`, `sets.contains` and `+`. */
+export type Environment = ReadonlyMap<string, readonly Overload[]>;
+
+export const NAMESPACES = ['hub', 'optional', 'sets'];
+
+/** What a call costs that leaves CEL, to hash a name or look an object up. */
+const STEPS_PER_CALL_OUT = 20;
+
 export function environmentWith(functions: Functions, agentOf: (user: string) => string): Environment {
-  const limits = { maxAstNodes: 2_000, maxDepth: 64 };
-  const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false, limits });
-  environment.registerType('Hub', HubValue).registerVariable('hub', 'Hub');
-  for (const name of ['agent', 'role']) environment.registerVariable(name, 'string');
-  for (const name of ['object', 'oldObject', 'request', 'user', 'from', 'to'])
-    environment.registerVariable(name, 'dyn');
-  const all = {
-    'Hub.get(string, string): optional<dyn>': (hub: HubValue, kind: string, name: string) => hub.get(kind, '', name),
-    'Hub.get(string, string, string): optional<dyn>': (hub: HubValue, kind: string, namespace: string, name: string) =>
-      hub.get(kind, namespace, name),
-    'Hub.isPast(string): bool': (hub: HubValue, time: string) => hub.isPast(time),
-    'Hub.agentOf(string): string': (_: HubValue, user: string) => agentOf(user),
+  const own: Overloads = {
+    'hub.get(string, string): optional<dyn>': (kind: string, name: string, run: Evaluation) =>
+      run.lookUp(kind, '', name),
+    'hub.get(string, string, string): optional<dyn>': (
+      kind: string,
+      namespace: string,
+      name: string,
+      run: Evaluation,
+    ) => run.lookUp(kind, namespace, name),
+    'hub.isPast(string): bool': (text: string, { world }: Evaluation) =>
+      world?.isPast(parseTime(text) ?? fail('isPast was given text that is not an RFC 3339 time')) === true,
     'isDnsLabel(string): bool': (text: string) => isDnsLabel(text),
-    'string.matchesRe2(string): bool': (text: string, source: string) => patternOf(source).matcher(text).find(),
-    'shortDuration(string): google.protobuf.Duration': (text: string): unknown => {
-      if (text.length > MAX_DURATION_LENGTH) throw new Error('the text is too long for a duration');
-      return evaluate('duration(text)', { text });
-    },
-    ...functions,
+    ...forEach(Object.entries({ 'hub.agentOf(string): string': agentOf, ...functions }), ([signature, call]) => ({
+      [signature](...args: unknown[]) {
+        (args.pop() as Evaluation).spend(STEPS_PER_CALL_OUT);
+        return (call as Functions[string])(...(args as string[]));
+      },
+    })),
   };
-  for (const [signature, handler] of Object.entries(all)) environment.registerFunction(signature, handler);
+  const environment = new Map<string, Overload[]>();
+  for (const overloads of [OPERATORS, CONVERSIONS, STRINGS, LISTS, OPTIONALS, TIME, own]) {
+    for (const [signature, run] of Object.entries(overloads)) {
+      const [, owner = '', name = '', args = '', result = ''] = /^(?:(.+)\.)?(.+)\((.*)\): (.+)$/.exec(signature) ?? [];
+      const [prefix, receiver] = NAMESPACES.includes(owner) ? [`${owner}.`, ''] : [owner && '.', owner];
+      const overload = {
+        params: parseTypes(`${receiver} ${args}`),
+        result: parseTypes(result)[0] ?? DYN,
+        run: run as Implementation,
+      };
+      environment.set(prefix + name, [...(environment.get(prefix + name) ?? []), overload]);
+    }
+  }
   return environment;
 }
