@@ -5,6 +5,7 @@ import type { Vertex } from '../graph/vertex.js';
 import { unpack, type Manifest, type SourceDocument } from '../kube/manifest-files.js';
 import { ManifestSet } from '../kube/manifest-set.js';
 import { isKubeObject, valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
+import { isCrd, settingCrdsAside } from '../kube/schema-sources.js';
 import { keyOf, type Landscape } from '../policy/landscape.js';
 import { QUARANTINES } from '../policy/quarantines.js';
 import type { WatchedKind } from '../policy/relations.js';
@@ -22,6 +23,7 @@ export class CheckedObjects {
   readonly warnings: string[] = [];
 
   private readonly rbac: Manifest[] = [];
+  private readonly crdLayers: Manifest[][];
   private readonly layers: [WatchedKind, KubeObject][];
   /** The objects that a layer replaces, as they are so far. */
   private readonly beneath = new Map<Vertex, KubeObject | undefined>();
@@ -39,8 +41,9 @@ export class CheckedObjects {
     const all = withKinds([agentResource(profile), ...expectations.map(({ resource }) => resource)]);
     const needsLabels = expectations.some(({ labels }) => labels.length > 0);
     this.profile = { ...profile, watched: isHub ? withKinds(needsLabels ? [agentResource(profile)] : []) : all };
+    this.crdLayers = layers.map((manifests) => manifests.filter(isCrd));
     this.layers = layers.flatMap((manifests) => {
-      const held = new ManifestSet(settingAside(this.rbac, manifests, all), all);
+      const held = new ManifestSet(settingAside(this.rbac, settingCrdsAside([], manifests, all), all), all);
       if (held.skipped > 0) this.warnings.push(held.skippedText);
       return all.flatMap((kind) => held.list(kind.resource).map((object): [WatchedKind, KubeObject] => [kind, object]));
     });
@@ -48,10 +51,13 @@ export class CheckedObjects {
   }
 
   async read(feed: Feed): Promise<void> {
-    await feed.read((intake) => (kind) => {
-      const handlers = intake(kind);
-      return { ...handlers, trim: (object) => (this.see(kind, object) ? undefined : handlers.trim(object)) };
-    });
+    await feed.read(
+      (intake) => (kind) => {
+        const handlers = intake(kind);
+        return { ...handlers, trim: (object) => (this.see(kind, object) ? undefined : handlers.trim(object)) };
+      },
+      this.crdLayers,
+    );
     this.layOver(feed.authorizer.landscape);
     if (this.rbac.length > 0) feed.rbac = new Rbac(withManifests(this.rbac, feed.rbac?.source));
     const { intake } = feed.authorizer.quarantines;
@@ -91,7 +97,9 @@ export class CheckedObjects {
 export function inlineObjects(document: SourceDocument, file: CheckFile, profile: Fleet['profile']): Manifest[] {
   const manifests = (file.objects ?? []).flatMap((object, index) => [...unpack(document, object, ['objects', index])]);
   const known = resourcesOf(profile).map((resource) => ({ resource }));
-  const stray = manifests.find((manifest) => !isRbac(manifest) && new ManifestSet([manifest], known).size === 0);
+  const stray = manifests.find(
+    (manifest) => !isRbac(manifest) && !isCrd(manifest) && new ManifestSet([manifest], known).size === 0,
+  );
   if (stray) throw new Error(`${stray.origin()}: ${profile.name} knows no ${stray.kind} of ${stray.apiVersion}`);
   return manifests;
 }

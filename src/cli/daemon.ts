@@ -1,4 +1,4 @@
-import { setMaxListeners } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { pino, type Logger } from 'pino';
 import { DecisionLog, type DecisionLogOptions } from '../audit/decision-log.js';
 import { openLogTarget } from '../audit/log-target.js';
@@ -43,6 +43,12 @@ export function terminationSignal(): AbortSignal {
   for (const name of ['SIGTERM', 'SIGINT']) process.on(name, () => controller.abort(new Error(`received ${name}`)));
   setMaxListeners(0, controller.signal);
   return controller.signal;
+}
+
+/** Resolves on the signal, and rejects if the work fails before that. */
+export async function untilTerminated(terminated: AbortSignal, work: Promise<void>): Promise<void> {
+  const signalled = terminated.aborted ? undefined : once(terminated, 'abort');
+  await Promise.race([signalled, work.then(() => signalled)]);
 }
 
 /** Call once all work is done: a blocked standard error must not keep the process alive. */

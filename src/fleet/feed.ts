@@ -10,13 +10,16 @@ import { defaultKubeconfigs } from '../kube/kubeconfig.js';
 import { readManifests, type Manifest } from '../kube/manifest-files.js';
 import { ManifestSet } from '../kube/manifest-set.js';
 import type { ApiResource } from '../kube/objects.js';
+import { readSchemas, schemaInLayers, settingCrdsAside, type Schemas } from '../kube/schema-sources.js';
 import { Authorizer } from '../policy/authorizer.js';
+import { describeUnchecked, kindsReadBy, requireFields } from '../policy/field-reads.js';
 import { Landscape } from '../policy/landscape.js';
 import type { HardeningMode } from '../policy/profile.js';
 import { QUARANTINES } from '../policy/quarantines.js';
 import { doubting, NO_DOUBTS, type Doubts } from '../policy/reliance.js';
 import { Rbac } from '../rbac/rbac.js';
 import { listRbac, settingAside, withManifests } from '../rbac/read.js';
+import { withFieldCheck } from './field-check.js';
 import { listOnce } from './list-once.js';
 import { withQuarantines, withRegistration } from './own-objects.js';
 import { loggingReporter, type Reporter } from './reporter.js';
@@ -43,6 +46,8 @@ export class Feed {
   /** That of files, or of a hub that has been read once. */
   rbac: Rbac | undefined;
 
+  /** Those among the files. */
+  private crds: readonly Manifest[] = [];
   private doubts: () => Doubts;
   private readonly intake: Intake;
 
@@ -80,9 +85,9 @@ export class Feed {
       return new Feed(profile, hardening, await KubeClient.connect(kubeconfig, context), reporter);
     }
     const wanted = [...profile.watched, ...lookedUp.map((resource) => ({ resource }))];
-    const rbac: Manifest[] = [];
+    const [rbac, crds]: [Manifest[], Manifest[]] = [[], []];
     const manifests = new ManifestSet(
-      settingAside(rbac, withProgress(readManifests(fromFiles), reporter), wanted),
+      settingAside(rbac, settingCrdsAside(crds, withProgress(readManifests(fromFiles), reporter), wanted), wanted),
       wanted,
     );
     const counts = { objects: manifests.size, skipped: manifests.skipped };
@@ -92,6 +97,7 @@ export class Feed {
       reporter.warn(counts, `the files hold no object of a kind that ${profile.name} reads`);
     const feed = new Feed(profile, hardening, manifests, reporter);
     feed.rbac = new Rbac(withManifests(rbac));
+    feed.crds = crds;
     return feed;
   }
 
@@ -101,9 +107,12 @@ export class Feed {
     return Feed.open(profile, settings, loggingReporter(log), lookedUp);
   }
 
-  /** Reads every kind once. The fleet is then whole, or this throws. */
-  async read(tap: Tap = (intake) => intake): Promise<void> {
+  /** Reads every kind once. The fleet is then whole, or this throws. Each layer of CRDs overrides what lies beneath. */
+  async read(tap: Tap = (intake) => intake, crdLayers: readonly Manifest[][] = []): Promise<void> {
     const { origin, profile, reporter } = this;
+    const published =
+      origin instanceof KubeClient ? await readSchemas(origin, kindsReadBy(profile.fieldReads)) : undefined;
+    this.checkFields(crdLayers, published);
     const intake = tap(this.intake);
     if (origin instanceof ManifestSet) fileSource(origin, profile.watched, intake);
     let doubts = (await this.past?.enter(profile.watched, intake)) ?? NO_DOUBTS;
@@ -120,7 +129,8 @@ export class Feed {
   source(options: { maxStalenessMs: number; log: Logger }, tap: Tap = (intake) => intake): Source {
     const { origin, profile } = this;
     const intake = tap(this.intake);
-    const source =
+    if (origin instanceof ManifestSet) this.checkFields();
+    const unchecked =
       origin instanceof ManifestSet
         ? fileSource(origin, profile.watched, intake)
         : withQuarantines(clusterSource(origin, profile.watched, intake, options), this.authorizer, {
@@ -128,6 +138,8 @@ export class Feed {
             ...options,
             client: origin,
           });
+    const source =
+      origin instanceof KubeClient ? withFieldCheck(unchecked, this.authorizer, origin, options.log) : unchecked;
     this.takeQuarantines(intake);
     this.doubts = () => source.doubts();
     return source;
@@ -147,6 +159,14 @@ export class Feed {
 
   close(): void {
     if (this.origin instanceof KubeClient) this.origin.close();
+  }
+
+  private checkFields(crdLayers: readonly Manifest[][] = [], published?: Schemas): void {
+    const unchecked = requireFields(
+      this.profile.fieldReads ?? [],
+      (resource) => schemaInLayers([this.crds, ...crdLayers], resource) ?? published?.get(resource),
+    );
+    for (const message of describeUnchecked(unchecked)) this.reporter.warn({}, message);
   }
 
   private takeQuarantines(intake: Intake): void {

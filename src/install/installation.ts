@@ -11,7 +11,7 @@ import {
   type Wiring,
 } from './api-server-files.js';
 import { GARDEN_OBJECTS, GARDEN_PATCH, gardenResourceFiles, runsUnderGardenerOperator } from './garden-resource.js';
-import { rbacManifest, servePermissions } from './permissions.js';
+import { rbacManifest, schemaPermissions, servePermissions } from './permissions.js';
 import { STOCK_BINDINGS_FILE, stockBindingsPolicy } from './stock-bindings.js';
 
 export interface InstallationOptions extends Omit<Wiring, 'caCertificate' | 'client' | 'admissionPath'> {
@@ -96,7 +96,10 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
   if (stockBindings.length > 0) folder.write(STOCK_BINDINGS_FILE, stockBindingsPolicy(stockBindings));
   // A built-in profile has its RBAC among the manifests.
   if (options.profile.file !== undefined)
-    folder.write('rbac.yaml', rbacManifest(INSTALLATION_NAME, servePermissions(options.profile)));
+    folder.write(
+      'rbac.yaml',
+      rbacManifest(INSTALLATION_NAME, [...servePermissions(options.profile), ...schemaPermissions(options.profile)]),
+    );
   return { files: folder.outcomes, servingExpiresAt: endOf(serving), authorityExpiresAt: endOf(authority) };
 }
 

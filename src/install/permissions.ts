@@ -1,8 +1,11 @@
 import { WEBHOOK_CONFIGURATIONS } from '../admission/registration.js';
 import type { FleetProfile } from '../admission/rules.js';
+import { apiPath } from '../kube/discovery.js';
 import { apiVersionOf, type ApiResource } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
+import { OPENAPI_PATH } from '../kube/schemas.js';
 import { toYaml } from '../kube/to-yaml.js';
+import { kindsReadBy } from '../policy/field-reads.js';
 import { QUARANTINES } from '../policy/quarantines.js';
 
 export interface PolicyRule {
@@ -29,8 +32,15 @@ export function servePermissions(profile: FleetProfile): PolicyRule[] {
   return [...rules.keys()].sort().flatMap((key) => rules.get(key) ?? []);
 }
 
+/** What `serve` fetches to check a profile's fields. Every user may, unless the hub has changed system:discovery. */
+export function schemaPermissions({ fieldReads = [] }: FleetProfile): object[] {
+  const paths = new Set(kindsReadBy(fieldReads).map(apiPath));
+  const nonResourceURLs = [OPENAPI_PATH, ...[...paths].flatMap((path) => [path, OPENAPI_PATH + path])].sort();
+  return paths.size > 0 ? [{ nonResourceURLs, verbs: ['get'] }] : [];
+}
+
 /** The role and binding that give the rules to an account of the manifests. */
-export function rbacManifest(name: string, rules: readonly PolicyRule[]): string {
+export function rbacManifest(name: string, rules: readonly object[]): string {
   const apiVersion = apiVersionOf(CLUSTER_ROLE_BINDINGS);
   const role = { apiVersion, kind: 'ClusterRole', metadata: { name }, rules };
   const binding = {

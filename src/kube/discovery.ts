@@ -1,6 +1,7 @@
 import type { KubeClient } from './client.js';
 import { hasStatus } from './errors.js';
-import { apiVersionOf, isRecord, listAt, textAt, valueAt, type ApiResource } from './objects.js';
+import { apiVersionOf, listAt, textAt, valueAt, type ApiResource } from './objects.js';
+import { lookUpField, OPENAPI_PATH, schemaInOpenApi } from './schemas.js';
 
 type GroupVersion = Pick<ApiResource, 'group' | 'version'>;
 
@@ -43,16 +44,10 @@ export class Discovery {
     return serving;
   }
 
-  /** False only if the kind has a published schema, and that rules the field out. */
+  /** False only if the kind's published schema, or that of every object, rules the field out. */
   async mayHaveField({ group, version }: GroupVersion, kind: string, path: readonly string[]): Promise<boolean> {
-    const schemas = valueAt(await this.fetch(`/openapi/v3${apiPath({ group, version })}`), 'components', 'schemas');
-    if (!isRecord(schemas)) return true;
-    const isThisKind = (type: unknown): boolean =>
-      textAt(type, 'group') === group && textAt(type, 'version') === version && textAt(type, 'kind') === kind;
-    const schema = Object.values(schemas).find((one) =>
-      listAt(one, 'x-kubernetes-group-version-kind').some(isThisKind),
-    );
-    return admits(schemas, schema, path);
+    const document = await this.fetch(OPENAPI_PATH + apiPath({ group, version }));
+    return lookUpField(schemaInOpenApi(document, { group, version, kind }), path).result !== 'missing';
   }
 
   /** Undefined for what is not served, or is served by an aggregated API server that is down. */
@@ -67,17 +62,6 @@ export class Discovery {
   }
 }
 
-function apiPath(groupVersion: GroupVersion): string {
+export function apiPath(groupVersion: GroupVersion): string {
   return `/${groupVersion.group === '' ? 'api' : 'apis'}/${apiVersionOf(groupVersion)}`;
-}
-
-function admits(schemas: Record<string, unknown>, schema: unknown, path: readonly string[]): boolean {
-  const [key, ...rest] = path;
-  if (key === undefined || !isRecord(schema)) return true;
-  const reference = textAt(schema, '$ref') ?? textAt(listAt(schema, 'allOf')[0], '$ref');
-  if (reference) return admits(schemas, valueAt(schemas, reference.replace('#/components/schemas/', '')), path);
-  if ((schema.type ?? 'object') !== 'object') return false;
-  const child = valueAt(schema, 'properties', key) ?? schema.additionalProperties;
-  if (child) return admits(schemas, child, rest);
-  return schema['x-kubernetes-preserve-unknown-fields'] === true || !isRecord(schema.properties);
 }

@@ -2,6 +2,7 @@ import type { Path } from '../graph/reach.js';
 import { vertex, type Vertex } from '../graph/vertex.js';
 import type { AccessRequest, ResourceAttributes } from '../kube/reviews.js';
 import { ApprovedReferences } from './approved-references.js';
+import { SCHEMA_AWAITED } from './field-reads.js';
 import type { Landscape } from './landscape.js';
 import { Paths } from './paths.js';
 import type { Agent, Grant, HardeningMode, Profile, ResourceRule } from './profile.js';
@@ -65,6 +66,8 @@ export class Authorizer {
   readonly approvedReferences = new ApprovedReferences();
   /** The registration is assumed, unless a server follows it. */
   admissionGap: (asked: ResourceAttributes) => AdmissionGap | undefined = () => undefined;
+  /** Whether the request is a write that admission would judge by fields that have not been checked yet. */
+  awaitsSchema: (asked: ResourceAttributes) => boolean = () => false;
 
   private readonly reliance: Reliance;
   private readonly anyPath: PathFinder = (from, agent, verb) => this.paths.path(from, agent, verb);
@@ -108,6 +111,7 @@ export class Authorizer {
     if (!('resource' in asked)) return refused(agent, 'non-resource', '');
     const rule = this.table.find(asked.group, asked.resource, agent);
     if (!rule) return refused(agent, 'unknown-resource', '');
+    if (this.awaitsSchema(asked)) return { ...refused(agent, 'schema', SCHEMA_AWAITED), verdict: 'unavailable' };
 
     const found = this.examine(rule, rule.grants, asked, agent, this.anyPath);
     if (!found.grant) {

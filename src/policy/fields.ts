@@ -21,7 +21,7 @@ const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 const parsedPaths = new Map<string, readonly Step[]>();
 
 /** Paths read like `spec.providers[].name`, or `metadata.labels[example.org/key]` where a key holds dots. */
-function stepsOf(path: string): readonly Step[] {
+export function stepsOf(path: string): readonly Step[] {
   let steps = parsedPaths.get(path);
   if (!steps) {
     steps = [...path.matchAll(/\[([^\]]*)\]|[^.[]+/g)].map(([whole, key]) => (key === '' ? EACH : (key ?? whole)));

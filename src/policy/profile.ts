@@ -2,6 +2,7 @@ import type { Edge } from '../graph/graph.js';
 import type { Vertex } from '../graph/vertex.js';
 import type { ApiResource } from '../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../kube/reviews.js';
+import type { FieldRead } from './field-reads.js';
 import type { ProductFacts } from './product-facts.js';
 import type { Relation, WatchedKind } from './relations.js';
 
@@ -24,6 +25,8 @@ export interface Profile {
   /** Starts the names of the two graph histograms, so that the product's own dashboards keep working. */
   readonly histogramPrefix: string;
   readonly facts?: ProductFacts | undefined;
+  /** The fields that a profile file reads, and that only its kinds' schemas can vouch for. */
+  readonly fieldReads?: readonly FieldRead[];
   readonly stockBindings?: readonly StockBinding[];
 }
 

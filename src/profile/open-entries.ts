@@ -33,12 +33,7 @@ const STRANGERS: readonly UserInfo[] = [
 /** Throws at the first such entry that does not say why it is safe. */
 export function refuseOpenEntries(context: Context): void {
   const { identities, grants, hardening } = context.sections;
-  const exceptions = hardening.flatMap(({ exceptions, place }) =>
-    place
-      .at('exceptions')
-      .each(exceptions)
-      .map(([entry, at]) => ({ ...entry, place: at })),
-  );
+  const exceptions = hardening.flatMap(({ exceptions, place }) => place.at('exceptions').all(exceptions));
   requireChoices(context);
   for (const entry of identities) if (!entry.unchecked) checkIdentity(entry, context);
   for (const entry of [...grants, ...exceptions]) if (!entry.unchecked) checkGrant(entry, context);

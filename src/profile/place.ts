@@ -28,6 +28,11 @@ export class Place {
     return Array.isArray(given) ? given.map((value, index) => [value, this.at(index)]) : [[given, this]];
   }
 
+  /** The mappings of a list, each with its place. */
+  all<T>(list: T[] | undefined): Placed<T>[] {
+    return this.each(list).map(([entry, place]) => ({ ...entry, place }));
+  }
+
   /** Resolves a name that is written here. */
   find<T>(known: ReadonlyMap<string, T>, name: string, what: string): T {
     const found = known.get(name);

@@ -81,7 +81,7 @@ export function labelOf({ id, on, kind = on, role }: Entry): string {
 
 /** A replacement must say that it is one: else a misspelt id would leave the old entry in force. */
 function joinList<T extends Entry>(list: Place, own: T[] = [], inherited: readonly Placed<T>[] = []): Placed<T>[] {
-  const entries = list.each(own).map(([entry, place]) => ({ ...entry, place }));
+  const entries = list.all(own);
   const labels = inherited.map(labelOf);
   for (const entry of entries) {
     const label = labelOf(entry);

@@ -1,17 +1,33 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { parseAllDocuments } from 'yaml';
 import { examine } from '../../src/install/doctor/doctor.js';
 import { loadCredentials } from '../../src/kube/credentials.js';
-import { SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
+import { CLUSTER_ROLE_BINDINGS, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { isAllowed } from '../../src/kube/reviews.js';
+import { readSchemas } from '../../src/kube/schema-sources.js';
+import { lookUpField } from '../../src/kube/schemas.js';
+import { kindsReadBy } from '../../src/policy/field-reads.js';
 import { profileNamed } from '../../src/products/index.js';
+import { BACKUP_CRD, BACKUP_PATHS, crd, mapping, TEXT } from '../support/acme-crds.js';
 import { needsCluster } from '../support/binaries.js';
 import { Hub, statusOf } from '../support/hub.js';
-import { eventually, scratchFolder } from '../support/processes.js';
-import { exampleProfile } from '../support/profile-files.js';
+import { eventually, freePort, scratchFolder } from '../support/processes.js';
+import {
+  ACME,
+  acme,
+  backup,
+  checkedPaths,
+  exampleProfile,
+  onSecret,
+  PROFILE_FILE,
+  TO_SECRET,
+  TO_SITE,
+} from '../support/profile-files.js';
 import { runSeedgate } from '../support/seedgate.js';
 import { Server } from '../support/server.js';
 
@@ -152,6 +168,8 @@ describe('the node-agents profile, installed by init', () => {
       const [resource, name] = [await hub.resourceOf(pod), { ...pod.metadata, subresource: 'ephemeralcontainers' }];
       await hub.admin.replace(resource, name, { ...pod, spec: { ...spec, ephemeralContainers } });
     }
+    // What init wrote must be enough, also on a hub that does not let everybody read its schemas.
+    await hub.admin.delete(CLUSTER_ROLE_BINDINGS, { name: 'system:discovery' });
     await server.start([
       `--profile=${PROFILE}`,
       `--kubeconfig=${await hub.kubeconfigFor('system:serviceaccount:seedgate:seedgate')}`,
@@ -213,5 +231,107 @@ describe('the node-agents profile, installed by init', () => {
     const credentials = await loadCredentials(hub.adminKubeconfig);
     const [{ message }] = await examine({ profile, credentials, serveUser: undefined }, ['bypasses']);
     expect(message).to.include('node-agent what seedgate confines: get secrets');
+  });
+
+  describe("the check of a profile's fields", () => {
+    const east = { user: 'acme:agent:east', groups: ['acme:agents'] };
+    const schemasFor = (sections) => readSchemas(hub.admin, kindsReadBy(acme(sections).fieldReads));
+    let other;
+    afterEach(() => other?.stop());
+
+    /** Serves a profile whose Backups are in a group of their own. */
+    async function serve(group, edge, kubeconfig = hub.adminKubeconfig) {
+      const kinds = { ...ACME.kinds, Backup: { ...ACME.kinds.Backup, apiVersion: `${group}/v1` } };
+      const grants = [
+        { kind: 'Secret', id: 'path', verbs: ['get'], needs: 'path' },
+        { kind: 'ConfigMap', id: 'all', verbs: ['get'] },
+      ];
+      acme({ kinds, grants, edges: [TO_SITE, { ...TO_SECRET, ...edge }] });
+      other = await Server.prepare();
+      await other.start([`--profile=${PROFILE_FILE}`, `--kubeconfig=${kubeconfig}`]);
+    }
+    async function install(group) {
+      await hub.apply(crd('Backup', 'Namespaced', mapping({ site: TEXT, secretName: TEXT }), group));
+      await eventually(() => hub.apply({ ...backup({ site: 'east', secretName: 'key' }), apiVersion: `${group}/v1` }));
+    }
+
+    it("finds in the hub's OpenAPI what it finds in the CRD", async () => {
+      await hub.apply(BACKUP_CRD);
+      const schema = await eventually(async () => {
+        const [found] = (await schemasFor({ edges: [TO_SITE] })).values();
+        expect(found).not.to.equal(undefined);
+        return found;
+      });
+      expect(checkedPaths(Object.keys(BACKUP_PATHS), () => schema)).to.deep.equal(BACKUP_PATHS);
+    });
+
+    it("follows the references of Kubernetes' own schemas, and stops at a RawExtension", async () => {
+      const kinds = {
+        ...ACME.kinds,
+        ControllerRevision: { apiVersion: 'apps/v1', plural: 'controllerrevisions', scope: 'Namespaced' },
+      };
+      const [schema] = (await schemasFor({ kinds, edges: [{ ...TO_SITE, on: 'ControllerRevision' }] })).values();
+      const found = checkedPaths(['data.any.name', 'dta'], () => schema, 'ControllerRevision', { kinds });
+      expect(found['data.any.name']).to.equal('unchecked');
+      expect(found.dta).to.include('has no field dta');
+      const metadata = schema.components['io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta'].properties;
+      expect(lookUpField(undefined, ['metadata', '?']).fields).to.have.members(Object.keys(metadata));
+    });
+
+    it('ends a question and serve on an unknown field, which is a fault to the doctor', async () => {
+      const slipped = join(folder, 'slipped.yaml');
+      const text = readFileSync(PROFILE, 'utf8').replace('secret.secretName', 'secret.name');
+      writeFileSync(slipped, text);
+      const line = text.split('\n').findIndex((one) => one.includes('volumes[].secret.name')) + 1;
+      const error = `slipped.yaml:${line}: edges[1].from[7]: Pod has no field spec.volumes[].secret.name`;
+      const flags = [`--profile=${slipped}`, `--kubeconfig=${hub.adminKubeconfig}`];
+      const asked = await runSeedgate(['who-can', 'get', 'secrets/key', '-n', 'red', ...flags]);
+      other = await Server.prepare();
+      await other.start(flags).catch(() => undefined);
+      for (const { code, stderr } of [asked, await other.program.result()]) {
+        expect(code).to.equal(2);
+        expect(stderr).to.include(error);
+      }
+      const credentials = await loadCredentials(hub.adminKubeconfig);
+      const diagnose = (file) => examine({ profile: profileNamed(file), credentials }, ['fields']);
+      expect((await diagnose(PROFILE)).map(({ status }) => status)).to.deep.equal(['ok']);
+      const [{ status, message }] = await diagnose(slipped);
+      expect([status, message.includes(error)]).to.deep.equal(['fault', true]);
+    });
+
+    it('has serve wait for a hub that it cannot reach, and take up a CRD that comes later', async () => {
+      const port = await freePort();
+      await serve(
+        'late.example',
+        {},
+        await hub.kubeconfigFor('admin', ['system:masters'], `https://127.0.0.1:${port}`),
+      );
+      const settings = { verb: 'get', resource: 'configmaps', namespace: 'ops', name: 'settings' };
+      await eventually(() => expect(other.program.stderr).to.include('cannot read a schema'));
+      expect(await other.ask(east, settings)).to.equal('unavailable');
+      const relay = createServer((socket) => pipeline(socket, connect(hub.port, '127.0.0.1'), socket, () => undefined));
+      relay.listen(port, '127.0.0.1');
+      try {
+        await other.ready();
+        expect(await other.ask(east, settings)).to.equal('allow');
+        await install('late.example');
+        await eventually(async () => expect(await other.ask(east, onSecret('get'))).to.equal('allow'));
+      } finally {
+        relay.close();
+      }
+    });
+
+    it('has serve allow nothing by a later CRD that lacks a field, and end', async () => {
+      await serve('lacking.example', { where: { 'spec.revokedAt': [''] } });
+      await other.ready();
+      await install('lacking.example');
+      const answers = new Set();
+      for (let answer = ''; answer !== 'ended'; answers.add(answer)) {
+        answer = await other.ask(east, onSecret('get')).catch(() => 'ended');
+      }
+      expect([...answers]).not.to.include('allow');
+      const { code, stderr } = await other.program.result();
+      expect([code, stderr.includes('Backup has no field spec.revokedAt')]).to.deep.equal([2, true]);
+    });
   });
 });

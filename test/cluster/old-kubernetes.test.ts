@@ -4,6 +4,8 @@ import { expect } from 'chai';
 import { admissionRegistration } from '../../src/install/api-server-files.js';
 import { pathOf } from '../../src/kube/client.js';
 import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.js';
+import { readSchemas } from '../../src/kube/schema-sources.js';
+import { lookUpField } from '../../src/kube/schemas.js';
 import { SEEDS, SHOOTS } from '../../src/products/gardener/resources.js';
 import { needsCluster, OLD_API_SERVER } from '../support/binaries.js';
 import { gardenlet, secret, shoot } from '../support/gardener.js';
@@ -38,6 +40,12 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
       .create(CONFIG_MAPS, { namespace: 'default' }, { metadata: { name: 'new' } })
       .catch(String);
     expect(refusal).to.match(/"confine-writes\S+" denied/);
+  });
+
+  it("publishes the schemas that a profile file's fields are checked against", async () => {
+    const schemas = await readSchemas(installed.hub.admin, [SECRETS]);
+    const results = ['type', 'tpye'].map((key) => lookUpField(schemas.get(SECRETS), [key]).result);
+    expect(results).to.deep.equal(['found', 'missing']);
   });
 
   it('has the doctor state what fails open, and find no fault', async () => {

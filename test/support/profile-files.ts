@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { checkFields } from '../../src/policy/field-reads.js';
 import { profileNamed } from '../../src/products/index.js';
 import { PROJECT_ROOT } from './binaries.js';
 import { scratchFolder } from './processes.js';
@@ -42,3 +43,13 @@ export function backup(spec: object, metadata = {}) {
 }
 
 export const onSecret = (verb: string, name = 'key') => ({ verb, resource: 'secrets', namespace: 'ops', name });
+
+/** For each path, what the schema makes of an edge that takes a name from there: known, unchecked, or the error. */
+export function checkedPaths(paths: string[], schemaOf, on = 'Backup', sections = {}) {
+  const outcomeOf = (path) => {
+    const { fieldReads } = acme({ ...sections, edges: [{ ...TO_SECRET, on, from: `Secret:keys/{${path}}` }] });
+    const { errors, unchecked } = checkFields(fieldReads, schemaOf);
+    return errors[0]?.replace(/^\S+yaml:\d+: edges\[0\]\.from: /, '') ?? (unchecked.length > 0 ? 'unchecked' : 'known');
+  };
+  return Object.fromEntries(paths.map((path) => [path, outcomeOf(path)]));
+}

@@ -1,4 +1,4 @@
-import { once, setMaxListeners } from 'node:events';
+import { setMaxListeners } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
@@ -29,7 +29,7 @@ import { SecureServer } from '../../server/secure-server.js';
 import { TlsFiles, type TlsPaths } from '../../server/tls-files.js';
 import { webhookRouter } from '../../server/webhooks.js';
 import type { PageParts, PageServer } from '../../ui/server.js';
-import { exitSoon, openDecisionLog, operationalLog, terminationSignal } from '../daemon.js';
+import { exitSoon, openDecisionLog, operationalLog, terminationSignal, untilTerminated } from '../daemon.js';
 import {
   bindAddressFlag,
   confineWritesFlag,
@@ -186,12 +186,12 @@ async function serve(flags: ServeFlags): Promise<void> {
     const secure = await server.listen(bindAddress, flags.securePort);
     const health = await serveHealth({ host: bindAddress, port: flags.healthPort }, registry, problems, probes);
     drained.signal.addEventListener('abort', () => health.close());
-    void source.follow(drained.signal);
+    const followed = source.follow(drained.signal);
     void tls.follow((material) => server.useTls(material), log, drained.signal);
     const path = admissionOnly ? '' : profile.authorizationPath;
     const urls = { webhook: `https://${secure}${path}`, health: `http://${health.address}` };
     log.info({ profile: profile.name, hardening, confineWrites, ...urls, page: page?.url }, 'listening');
-    if (!terminated.aborted) await once(terminated, 'abort');
+    await untilTerminated(terminated, followed);
     log.info('draining');
   } finally {
     await server.drain();

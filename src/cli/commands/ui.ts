@@ -1,10 +1,9 @@
-import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { linesOfFile } from '../../audit/log-lines.js';
 import { Feed, type FeedSettings } from '../../fleet/feed.js';
 import { servePage } from '../../ui/server.js';
-import { exitSoon, operationalLog, terminationSignal } from '../daemon.js';
+import { exitSoon, operationalLog, terminationSignal, untilTerminated } from '../daemon.js';
 import { logLevelFlag, maxStalenessFlag } from '../flags.js';
 import { withFleetFlags } from '../inquiry-flags.js';
 import { printLines } from '../print/output.js';
@@ -47,10 +46,12 @@ async function ui(files: readonly string[], flags: UiFlags): Promise<void> {
   const page = await servePage(parts, flags.port, '--port');
 
   const terminated = terminationSignal();
-  void source.follow(terminated);
-  await printLines([`The page is at ${page.url} (Ctrl-C stops it)`]);
-  if (!terminated.aborted) await once(terminated, 'abort');
-  page.close();
-  feed.close();
-  exitSoon();
+  try {
+    await printLines([`The page is at ${page.url} (Ctrl-C stops it)`]);
+    await untilTerminated(terminated, source.follow(terminated));
+  } finally {
+    page.close();
+    feed.close();
+    exitSoon();
+  }
 }

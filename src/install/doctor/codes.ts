@@ -15,6 +15,9 @@ export const CODES = [
   'kinds-served',
   'kind-not-served',
   'kind-version-differs',
+  'fields-known',
+  'field-unknown',
+  'fields-not-checked',
 
   'webhook-answers',
   'webhook-call-fails',

@@ -11,6 +11,7 @@ import { checkBypasses } from './bypasses.js';
 import { checkCache } from './cache.js';
 import { checkConfinedWrites } from './confined-writes.js';
 import { unchecked, type Check, type DoctorSettings, type Finding } from './examination.js';
+import { checkProfileFields } from './fields.js';
 import { checkIdentities } from './identities.js';
 import { checkModes } from './modes.js';
 import { checkQuarantines } from './quarantines.js';
@@ -22,6 +23,7 @@ const CHECKS = {
   modes: checkModes,
   permissions: checkPermissions,
   kinds: checkKinds,
+  fields: checkProfileFields,
   webhook: checkWebhook,
   authorizers: checkAuthorizers,
   cache: checkCache,

@@ -5,16 +5,19 @@ import { labelOf } from '../sections.js';
 import { compileChosen, conditionsOf, type Context } from './context.js';
 import { wordsOf } from './templates.js';
 
+export const ALARM_INPUTS = { object: 'any', oldObject: 'any' } as const;
+export const SHARED_TYPES = ['list<string>', 'list'];
+
 /** Gives the watched kinds their alarms, and adds the kinds that are watched for alarms alone. */
 export function withAlarms(watched: readonly WatchedKind[], context: Context): WatchedKind[] {
   const kinds = new Map(watched.map((kind) => [kind.resource, kind]));
   const compiled = compileChosen(context, context.sections.alarms, labelOf, (entry) => {
     const { id, place } = entry;
-    const when = conditionsOf(context, entry, { object: 'any', oldObject: 'any' }).map(({ expression }) => expression);
+    const when = conditionsOf(context, entry, ALARM_INPUTS).map(({ expression }) => expression);
     const shared =
       entry.shares === undefined
         ? undefined
-        : context.expressions.compile(entry.shares, { object: 'any' }, place.at('shares'), ['list<string>', 'list']);
+        : context.expressions.compile(entry.shares, { object: 'any' }, place.at('shares'), SHARED_TYPES);
     const reads = [...when, shared].flatMap((expression) => expression?.reads ?? []);
     const alarm: Alarm = {
       id,

@@ -115,14 +115,13 @@ function referenceEnd(entry: Exclude<EndEntry, string>, context: EdgeContext, pl
   if (placeholdersOf(home).length > 0) fillerOf('namespace', context, place.at('namespace'));
 
   const anyKind = types.map((type) => type.kind).join(' or ');
-  const members = ['name', ...(kinds ? new Set([by, 'kind']) : []), ...(home ? [] : ['namespace'])];
   const isMeant = (reference: Fields, type: ApiResource): boolean =>
     !kinds ||
     (reference.text('kind') === type.kind && (by === 'kind' || reference.text('apiVersion') === apiVersionOf(type)));
   return {
     text: home ? `${anyKind}:${display({ name: home })}/<${path}.name>` : `${anyKind}:<${path}>`,
     kinds: types.map((type) => type.kind),
-    reads: [...(home ? [] : [path]), ...members.map((member) => `${path}.${member}`)],
+    reads: [...(home ? [] : [path]), ...referenceFieldsOf(entry, context, place)],
     vertices: (object) =>
       object.records(path).flatMap((reference) => {
         const type = types.find((candidate) => isMeant(reference, candidate));
@@ -135,4 +134,17 @@ function referenceEnd(entry: Exclude<EndEntry, string>, context: EdgeContext, pl
         return namespace ? vertex(type.kind, namespace, name) : [];
       }),
   };
+}
+
+/** The fields of the mapping under `ref` that say which object it means. */
+export function referenceFieldsOf(entry: Exclude<EndEntry, string>, context: Context, place: Place): string[] {
+  const { ref, kind, kinds, by = 'apiVersion', namespace } = entry;
+  if (ref === undefined) return [];
+  const isNamespaced = (kinds ?? [kind ?? '']).some((name) => context.kinds.resource(name, place).namespaced);
+  const members = [
+    'name',
+    ...(kinds ? new Set([by, 'kind']) : []),
+    ...(isNamespaced && !namespace ? ['namespace'] : []),
+  ];
+  return members.map((member) => `${ref}.${member}`);
 }

@@ -34,12 +34,7 @@ export function compileHardening(edges: readonly CompiledEdge[], context: Contex
     ({ id, adds }) => (adds ? undefined : id),
     ({ text, place, ...entry }) => {
       if (!text === !entry.adds) throw place.at('text').error(text ? 'comes from the extended profile' : 'is required');
-      const placed = <T>(key: string, list: T[] | undefined): Placed<T>[] =>
-        place
-          .at(key)
-          .each(list)
-          .map(([item, at]) => ({ ...item, place: at }));
-      const grants = compileGrants(placed('exceptions', entry.exceptions), context);
+      const grants = compileGrants(place.at('exceptions').all(entry.exceptions), context);
       for (const { entry: exception } of grants) {
         if (granted.has(labelOf(exception))) throw exception.place.error(`there is another ${labelOf(exception)}`);
       }
@@ -50,7 +45,10 @@ export function compileHardening(edges: readonly CompiledEdge[], context: Contex
           const grant = at.find(granted, label, 'grant');
           return `${kinds.resource(grant.kind, at).plural}/${grant.id}`;
         });
-      const limits = placed('limits', entry.limits).map((limit) => compileLimit(limit, edges, context));
+      const limits = place
+        .at('limits')
+        .all(entry.limits)
+        .map((limit) => compileLimit(limit, edges, context));
       return { text: text && wordsOf(text, context, place.at('text')), grants, withdraws, limits };
     },
   );

@@ -1,7 +1,9 @@
 import { builtInRules } from '../../admission/built-in-rules.js';
+import { requireFields } from '../../policy/field-reads.js';
 import type { Profile } from '../../policy/profile.js';
 import { environmentWith } from '../cel/environment.js';
 import { Expressions } from '../cel/expressions.js';
+import { fieldReadsOf } from '../field-reads.js';
 import { checkReferences, warningsOf, type Parts } from '../lint.js';
 import type { LoadedProfile } from '../load.js';
 import { refuseOpenEntries } from '../open-entries.js';
@@ -72,6 +74,7 @@ export function compileProfile(
   return {
     ...profile,
     admission,
+    fieldReads: file ? requireFields(fieldReadsOf(context), () => undefined) : [],
     options: Object.fromEntries(sections.options),
     warnings: file ? warningsOf(parts) : [],
   };
