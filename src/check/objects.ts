@@ -3,14 +3,14 @@ import type { Fleet } from '../inquiry/fleet.js';
 import { resourcesOf } from '../inquiry/resource-names.js';
 import type { Vertex } from '../graph/vertex.js';
 import { unpack, type Manifest, type SourceDocument } from '../kube/manifest-files.js';
-import { ManifestSet } from '../kube/manifest-set.js';
+import { ManifestSet, settingAside } from '../kube/manifest-set.js';
 import { isKubeObject, valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
-import { isCrd, settingCrdsAside } from '../kube/schema-sources.js';
+import { isCrd } from '../kube/schema-sources.js';
 import { keyOf, type Landscape } from '../policy/landscape.js';
 import { QUARANTINES } from '../policy/quarantines.js';
 import type { WatchedKind } from '../policy/relations.js';
 import { Rbac } from '../rbac/rbac.js';
-import { isRbac, settingAside, withManifests } from '../rbac/read.js';
+import { isRbac, withManifests } from '../rbac/read.js';
 import { agentResource, type Expectation } from './expectations.js';
 import type { CheckFile } from './schema.js';
 
@@ -43,7 +43,7 @@ export class CheckedObjects {
     this.profile = { ...profile, watched: isHub ? withKinds(needsLabels ? [agentResource(profile)] : []) : all };
     this.crdLayers = layers.map((manifests) => manifests.filter(isCrd));
     this.layers = layers.flatMap((manifests) => {
-      const held = new ManifestSet(settingAside(this.rbac, settingCrdsAside([], manifests, all), all), all);
+      const held = new ManifestSet(settingAside(this.rbac, isRbac, settingAside([], isCrd, manifests, all), all), all);
       if (held.skipped > 0) this.warnings.push(held.skippedText);
       return all.flatMap((kind) => held.list(kind.resource).map((object): [WatchedKind, KubeObject] => [kind, object]));
     });

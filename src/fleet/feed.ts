@@ -8,9 +8,9 @@ import type { Span } from '../history/spans.js';
 import { KubeClient } from '../kube/client.js';
 import { defaultKubeconfigs } from '../kube/kubeconfig.js';
 import { readManifests, type Manifest } from '../kube/manifest-files.js';
-import { ManifestSet } from '../kube/manifest-set.js';
+import { ManifestSet, settingAside } from '../kube/manifest-set.js';
 import type { ApiResource } from '../kube/objects.js';
-import { readSchemas, schemaInLayers, settingCrdsAside, type Schemas } from '../kube/schema-sources.js';
+import { isCrd, readSchemas, schemaInLayers, type Schemas } from '../kube/schema-sources.js';
 import { Authorizer } from '../policy/authorizer.js';
 import { describeUnchecked, kindsReadBy, requireFields } from '../policy/field-reads.js';
 import { Landscape } from '../policy/landscape.js';
@@ -18,7 +18,7 @@ import type { HardeningMode } from '../policy/profile.js';
 import { QUARANTINES } from '../policy/quarantines.js';
 import { doubting, NO_DOUBTS, type Doubts } from '../policy/reliance.js';
 import { Rbac } from '../rbac/rbac.js';
-import { listRbac, settingAside, withManifests } from '../rbac/read.js';
+import { isRbac, listRbac, withManifests } from '../rbac/read.js';
 import { withFieldCheck } from './field-check.js';
 import { listOnce } from './list-once.js';
 import { withQuarantines, withRegistration } from './own-objects.js';
@@ -87,7 +87,12 @@ export class Feed {
     const wanted = [...profile.watched, ...lookedUp.map((resource) => ({ resource }))];
     const [rbac, crds]: [Manifest[], Manifest[]] = [[], []];
     const manifests = new ManifestSet(
-      settingAside(rbac, settingCrdsAside(crds, withProgress(readManifests(fromFiles), reporter), wanted), wanted),
+      settingAside(
+        rbac,
+        isRbac,
+        settingAside(crds, isCrd, withProgress(readManifests(fromFiles), reporter), wanted),
+        wanted,
+      ),
       wanted,
     );
     const counts = { objects: manifests.size, skipped: manifests.skipped };

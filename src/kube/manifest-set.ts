@@ -92,6 +92,19 @@ export class ManifestSet {
   }
 }
 
+/** The manifests that `isPicked` go to `aside`, and on only if their kind is wanted too. */
+export function* settingAside(
+  aside: Manifest[],
+  isPicked: (manifest: Manifest) => boolean,
+  all: Iterable<Manifest>,
+  wanted: readonly WantedKind[],
+): Generator<Manifest> {
+  for (const manifest of all) {
+    if (isPicked(manifest)) aside.push(manifest);
+    if (!isPicked(manifest) || wanted.some(({ resource }) => resource.kind === manifest.kind)) yield manifest;
+  }
+}
+
 function keyOf({ namespaced }: ApiResource, { namespace, name }: ObjectName): string {
   return JSON.stringify([namespaced ? namespace : '', name]);
 }

@@ -10,18 +10,6 @@ export function isCrd({ apiVersion, kind }: Manifest): boolean {
   return kind === 'CustomResourceDefinition' && apiVersion.startsWith('apiextensions.k8s.io/');
 }
 
-/** CRDs go to `crds`, and on only if the profile reads their kind too. */
-export function* settingCrdsAside(
-  crds: Manifest[],
-  all: Iterable<Manifest>,
-  wanted: readonly { resource: ApiResource }[],
-): Generator<Manifest> {
-  for (const manifest of all) {
-    if (isCrd(manifest)) crds.push(manifest);
-    if (!isCrd(manifest) || wanted.some(({ resource }) => resource.kind === manifest.kind)) yield manifest;
-  }
-}
-
 /** Each layer of CRDs takes the place of those before it. Within one, their order must not matter. */
 export function schemaInLayers(
   layers: readonly (readonly Manifest[])[],

@@ -10,6 +10,8 @@ export interface FieldRead {
   readonly type?: 'string' | 'boolean' | undefined;
   /** CEL takes the size of a text, and loops over the keys of a mapping, as it does with a list. */
   readonly isCel?: boolean;
+  /** The last key is what CEL's `in` seeks, which in a list is a value and no field. */
+  readonly isSought?: boolean;
   /** The object is a subresource's, such as a TokenRequest, which the kind's schema does not describe. */
   readonly isOfSubresource?: boolean;
   /** The problem, after the file and the line in which `key` is written. */
@@ -85,6 +87,7 @@ function errorOf(read: FieldRead, steps: readonly Step[], lookup: FieldLookup): 
   }
   const [parent, step] = [pathOf(steps.slice(0, lookup.at)), steps[lookup.at] ?? undefined];
   if (step === undefined && read.isCel) return undefined;
+  if (read.isSought && lookup.type === 'array' && lookup.at === steps.length - 1) return undefined;
   const known = lookup.fields.toSorted().join(', ') || 'none';
   const hint =
     lookup.type === 'object' && step !== undefined

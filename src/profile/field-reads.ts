@@ -1,6 +1,6 @@
 import type { ApiResource } from '../kube/objects.js';
 import type { FieldRead } from '../policy/field-reads.js';
-import { pathsUnder, type Inputs } from './cel/expressions.js';
+import type { Inputs } from './cel/expressions.js';
 import { INPUTS as ADMISSION_INPUTS } from './compile/admission.js';
 import { ALARM_INPUTS, SHARED_TYPES } from './compile/alarms.js';
 import type { Context } from './compile/context.js';
@@ -120,7 +120,17 @@ function readsOfCel(source: string | undefined, use: CelUse, context: Context, p
     ...looksUp.map((resource) => [resource.kind, resource] as const),
   ];
   return roots.flatMap(([root, resource]) =>
-    pathsUnder(root, reads).map((path) => ({ resource, path, isCel: true, says })),
+    reads.flatMap(({ root: read, path, sought = '' }) => {
+      if (read !== root || path === '') return [];
+      const isSought = /^[\w-]+$/.test(sought);
+      return {
+        resource,
+        path: isSought ? path.replace(/\[\]\.\*$/, `[${sought}]`) : path,
+        isSought,
+        isCel: true,
+        says,
+      };
+    }),
   );
 }
 

@@ -1,7 +1,7 @@
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus, messageOf } from '../kube/errors.js';
 import type { Manifest } from '../kube/manifest-files.js';
-import { isKubeObject, valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
+import { isKubeObject, valueAt, type KubeObject } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES } from '../kube/resources.js';
 import type { RbacObjects } from './rbac.js';
 
@@ -44,16 +44,4 @@ export function withManifests(manifests: readonly Manifest[], known?: RbacObject
     else objects.set(keyOf(placed), placed);
   }
   return { objects: [...objects.values()], areFiles: known?.areFiles ?? true, unread };
-}
-
-/** Roles and bindings go to `rbac`, and on only if the profile reads their kind too. */
-export function* settingAside(
-  rbac: Manifest[],
-  all: Iterable<Manifest>,
-  wanted: readonly { resource: ApiResource }[],
-): Generator<Manifest> {
-  for (const manifest of all) {
-    if (isRbac(manifest)) rbac.push(manifest);
-    if (!isRbac(manifest) || wanted.some(({ resource }) => resource.kind === manifest.kind)) yield manifest;
-  }
 }

@@ -43,6 +43,7 @@ describe('the fields that a profile file reads', () => {
     [edge({ where: { 'spec.slip': [''] } }), 'edges[0].where.spec.slip'],
     [edge({ when: ['true', '!has(object.spec.slip)'] }), 'edges[0].when[1]'],
     [edge({ when: { expression: "object.spec['slip'] == ''", text: 'x' } }), 'edges[0].when.expression'],
+    [edge({ when: "!('slip' in object.spec)" }), 'edges[0].when'],
     [edge({ when: 'cel.bind(spec, object.spec, !has(spec.slip))' }), 'edges[0].when'],
     [edge({ from: 'Secret:ops/{variables.key}' }, { variables }), 'variables.inner.expression'],
     [
@@ -91,6 +92,7 @@ describe('the fields that a profile file reads', () => {
 
   it("may be used in all of CEL's ways", () => {
     const when = [
+      '"site" in object.spec && "spec" in object && "held" in object.metadata.finalizers',
       'size(object.spec.site) > 0 && object.spec.targets.all(name, name != "")',
       '"a" in object.spec.targets && object.spec.keys.exists(key, key.name == "a")',
       'object.spec.keys.filter(key, has(key.name))[0].name == object.spec.targets[object.spec.site].key',

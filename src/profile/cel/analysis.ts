@@ -8,6 +8,8 @@ import { bindingOf, childrenOf, isName, literalOf, variableOf } from './syntax.j
 export interface Read {
   readonly root: string;
   readonly path: string;
+  /** The text that `in` seeks among the entries, or the keys, at the end of the path. */
+  readonly sought?: string | undefined;
 }
 
 type Origins = readonly Read[];
@@ -51,7 +53,11 @@ export function readsOf(ast: ASTNode, inputs: readonly string[], variables: Read
     if (node.op === '?:') return [...use(of(node.args[0])), ...of(node.args[1]), ...of(node.args[2])];
     if (node.op === 'call' && node.args[0] === 'has') return touch(node.args[1].flatMap(of));
     if (node.op === 'call' && node.args[0] === 'size') return touch(under(node.args[1].flatMap(of), '[]'));
-    if (node.op === 'in') return [...use(of(node.args[0])), ...use(under(of(node.args[1]), '[]'))];
+    if (node.op === 'in') {
+      use(of(node.args[0]));
+      const entries = under(of(node.args[1]), `[].${EVERYTHING}`);
+      return (used.push(...entries.map((read) => ({ ...read, sought: literalOf(node.args[0]) }))), []);
+    }
     if (node.op === '[]' || node.op === '[?]') {
       const [base, index] = node.args;
       const key = literalOf(index);
@@ -87,5 +93,5 @@ export function readsOf(ast: ASTNode, inputs: readonly string[], variables: Read
 }
 
 function distinct(reads: readonly Read[]): Read[] {
-  return [...new Map(reads.map((read) => [`${read.root} ${read.path}`, read])).values()];
+  return [...new Map(reads.map((read) => [`${read.root} ${read.path} ${read.sought ?? ''}`, read])).values()];
 }
