@@ -109,10 +109,6 @@ export class Informer {
     return this.mirror.values();
   }
 
-  get isForbidden(): boolean {
-    return this.health.missingPermission !== undefined;
-  }
-
   doubt(): Doubt | undefined {
     const isStale = performance.now() - this.confirmedAt > this.options.maxStalenessMs;
     if (isStale || this.isOutdated || this.missed) return 'unknown';
