@@ -9,6 +9,7 @@ import { ungrantedWrite } from '../doctor/dry-run.js';
 import { abridged, type Connection } from '../doctor/examination.js';
 import { grantedQuestions, isAllowedByRbac, review, reviewAnew } from '../doctor/probes.js';
 import { describeRights, rightsOf, type Right } from '../doctor/rights.js';
+import { askServeStatus } from '../doctor/serve-status.js';
 import { describeFinalizers, isBeingDeleted, poll, storedQuarantine } from './store.js';
 
 // Whether a stored quarantine cuts its agent off, as the API server's own answers show.
@@ -60,6 +61,7 @@ export async function verifyQuarantine(
 
   if (seen) await check('ask the authorizers', () => otherAllows(connection, agent, admission.isRefused === true));
   else problems.push(await whyUnseen(connection, serveUser, authorizer, admission));
+  if (seen) await check('ask for the profile', () => otherProfile(connection));
   if (seen && authorizer.isRefused) await check("try the API server's cache", () => cachedAllows(connection));
 
   let remaining: { binding: Binding; rights: Right[] }[] = [];
@@ -135,6 +137,12 @@ async function otherAllows({ client, profile }: Connection, agent: string, onlyR
   return allowed.length > 0
     ? [`another authorizer, or a cached answer, still lets it ${abridged([...new Set(allowed)])}`]
     : [];
+}
+
+/** Another profile may count other callers among the cluster's, whose bindings would be missed. */
+async function otherProfile(connection: Connection): Promise<string[]> {
+  const served = (await askServeStatus(connection))?.profile ?? connection.profile.name;
+  return served === connection.profile.name ? [] : [`seedgate serves ${served}; run this again with that --profile`];
 }
 
 async function cachedAllows(connection: Connection): Promise<string[]> {

@@ -10,6 +10,7 @@ import { loadCredentials } from '../../../src/kube/credentials.js';
 import { CLUSTER_ROLES, SECRETS } from '../../../src/kube/resources.js';
 import { authenticated } from '../../../src/kube/reviews.js';
 import { quarantineObject } from '../../../src/policy/quarantines.js';
+import { profileNamed } from '../../../src/products/index.js';
 import { Rbac } from '../../../src/rbac/rbac.js';
 import { listRbac } from '../../../src/rbac/read.js';
 import { PROJECT_ROOT } from '../../support/binaries.js';
@@ -66,8 +67,8 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
       undo.push(() => gated.hub.grant(name, [], kind));
     }
     /** What the command does once it has stored the quarantine. */
-    async function problems() {
-      const { hub, profile } = gated;
+    async function problems(profile = gated.profile) {
+      const { hub } = gated;
       const connection = { profile, client: hub.admin, credentials: await loadCredentials(hub.adminKubeconfig) };
       const verification = await verifyQuarantine(connection, 'eu', {
         serveUser: authenticated('seedgate'),
@@ -170,6 +171,11 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
         'list pods',
         'get secrets',
       ]);
+    });
+
+    it('is no success under a profile that knows fewer of the callers than seedgate', async () => {
+      await place();
+      expect((await problems(profileNamed('gardener-1.71'))).join()).to.match(/^seedgate serves gardener-1.149/);
     });
 
     it('is no success while a binding allows writes that admission is not sent', async () => {
