@@ -9,6 +9,7 @@ import { gardenlet, onSecret, secret, shoot } from '../support/gardener.js';
 import { statusOf } from '../support/hub.js';
 import { InstalledHub } from '../support/installed-hub.js';
 import { eventually } from '../support/processes.js';
+import { runSeedgate } from '../support/seedgate.js';
 import { accessReview } from '../support/server.js';
 
 describe('--confine-writes on an API server without flags, where RBAC lets agents do everything', () => {
@@ -30,9 +31,8 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
       query: { fieldManager: 'agent', force: 'true', dryRun: 'All' },
       body,
     });
-  const notOk = async (mode) => (await installed.diagnose(mode)).filter(({ status }) => status !== 'ok');
-  const faults = async (mode) =>
-    (await notOk(mode)).filter(({ status }) => status === 'fault').map(({ message }) => message);
+  const codes = async (wanted, mode?) =>
+    (await installed.diagnose(mode)).filter(({ status }) => status === wanted).map(({ code }) => code);
   async function restart(...flags) {
     await installed.replicas[0].stop();
     await installed.startReplica(installed.replicas[0], ...flags);
@@ -138,11 +138,29 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
     expect(replica.program.stderr).not.to.include(secretPath);
   });
 
-  it('satisfies the doctor, who says that reads are not confined', async () => {
-    expect(await faults('enforce')).to.deep.equal([]);
-    expect((await notOk('enforce')).map(({ message }) => message).join()).to.match(/reads are not confined/);
-    expect(await faults('audit')).to.deep.equal(['seedgate refuses the writes that it should only mark']);
-    expect(await faults('off')).to.have.length(2);
+  async function withOnly(verbs: string[], work: () => Promise<void>) {
+    const grant = (rule) => installed.hub.grant('gardener.cloud:system:seeds', [rule], 'Group');
+    await grant({ apiGroups: [''], resources: ['secrets'], verbs });
+    await work().finally(() => grant({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }));
+  }
+
+  it('has the doctor fault a binding that leads round admission, and take open reads for a limit', async () => {
+    expect(await codes('fault')).to.deep.equal(['binding-escapes']);
+    await withOnly(['get', 'update'], async () => {
+      expect(await codes('fault')).to.deep.equal([]);
+      expect(await codes('limit')).to.include.members(['admission-only', 'binding-opens-reads']);
+    });
+  });
+
+  it('counts a quarantine as a success only once no binding lets the agent read', async () => {
+    const quarantine = (flag) =>
+      runSeedgate(['quarantine', 'gcp', flag, `--kubeconfig=${installed.hub.adminKubeconfig}`]);
+    await withOnly(['get', 'update'], async () => {
+      const { code, stdout } = await quarantine('--reason=stolen');
+      expect([code, /lets it get secrets\n/.test(stdout)], stdout).to.deep.equal([1, true]);
+    });
+    await withOnly(['update'], async () => expect(await quarantine('--reason=stolen')).to.include({ code: 0 }));
+    await quarantine('--lift');
   });
 
   it("stops agents' writes, and nobody else's, while seedgate is down", async () => {
@@ -155,7 +173,7 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
   it('is found out when the server was not given the flag', async () => {
     await restart('--confine-writes=off');
     expect(await outcomeOf(patchShoot(installed.stranger))).to.equal('admitted');
-    expect((await faults('enforce')).join()).to.match(/was admitted in a dry run/);
+    expect(await codes('fault')).to.include('writes-not-enforced');
   });
 
   it('only marks under audit, and then depends on nothing', async () => {
@@ -171,7 +189,7 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
         hardening: { rule: 'confine-writes', mode: 'audit' },
       });
     });
-    expect(await faults('audit')).to.deep.equal([]);
+    expect(await codes('limit', 'audit')).to.include('writes-not-enforced');
     await installed.replicas[0].stop();
     const event = { metadata: { name: 'new' }, involvedObject: { namespace: 'default' } };
     const path = '/api/v1/namespaces/default/events';

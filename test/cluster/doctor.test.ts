@@ -28,7 +28,6 @@ import { runSeedgate } from '../support/seedgate.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const OCM = 'system:open-cluster-management';
-const ENFORCE = ['--hardening=enforce', '--confine-writes=enforce'];
 
 describe('seedgate doctor', () => {
   needsCluster();
@@ -81,7 +80,7 @@ describe('seedgate doctor', () => {
   function soundRegistration() {
     const { server, profile } = gated;
     const wiring = { profile, url: new URL(server.url), caCertificate: server.pki.ca.certificate };
-    return JSON.parse(JSON.stringify(admissionRegistration({ ...wiring, confineWrites: 'enforce' })));
+    return JSON.parse(JSON.stringify(admissionRegistration(wiring)));
   }
 
   /** `change` gets the entry for the profile's rules, and that for all writes. */
@@ -100,12 +99,12 @@ describe('seedgate doctor', () => {
   }
 
   async function restart(...flags) {
-    undo.push(() => gated.restartSeedgate(ENFORCE));
-    await gated.restartSeedgate([...ENFORCE, ...flags]);
+    undo.push(() => gated.restartSeedgate());
+    await gated.restartSeedgate(flags);
   }
 
   before(async () => {
-    gated = await GatedHub.start({ profile: 'ocm', serveFlags: ENFORCE });
+    gated = await GatedHub.start({ profile: 'ocm' });
     hub = gated.hub;
     await hub.apply(acceptedCluster('east'), soundRegistration());
     configFile = hub.apiServer.child.spawnargs.find((flag) => flag.startsWith('--authorization-config=')).split('=')[1];
@@ -284,6 +283,10 @@ describe('seedgate doctor', () => {
     const profile = { ...gated.profile, name: 'other', rules: profileNamed('karmada').rules };
     await finds('webhook', ['fault webhook-rules-differ'], { profile });
     await finds('modes', ['ok modes-enforced', 'fault profile-differs'], { profile });
+    await register((_, writes) => (writes.matchConditions = []));
+    await finds('writes', ['fault writes-skip-seedgate', 'fault writes-block-everybody'], {
+      profile: profileNamed('karmada'),
+    });
   });
 
   it('tells cached allows from cached refusals, with match conditions and without', async () => {
@@ -309,7 +312,7 @@ describe('seedgate doctor', () => {
       'has-selector',
       ['fault writes-not-registered'],
     ],
-    ['a condition that skips agents', skipAgents, 'skips-agents', ['fault writes-skip-seedgate']],
+    ['a condition that skips agents', skipAgents, 'skips-agents', ['fault writes-not-registered']],
     ['the wrong CA', distrust, 'call-fails', ['fault writes-call-fails']],
   ]) {
     it(`finds ${what} in the admission registration`, async () => {
@@ -319,6 +322,15 @@ describe('seedgate doctor', () => {
       await finds('writes', ofWrites);
     });
   }
+
+  it('finds an entry on which serve does not rely, as it takes only some API versions', async () => {
+    await register((rules) => (rules.matchPolicy = 'Exact'));
+    await finds('admission', [
+      'unchecked admission-not-tried',
+      'ok admission-registered',
+      'fault admission-incomplete',
+    ]);
+  });
 
   it('knows a registration under a secret path, and never prints the secret', async () => {
     await register((...entries) => {
@@ -665,7 +677,7 @@ describe('seedgate doctor', () => {
   });
 
   it('tells a seedgate that is down from one without a graph', async () => {
-    undo.push(() => gated.restartSeedgate(ENFORCE));
+    undo.push(() => gated.restartSeedgate());
     await gated.server.stop();
     await finds('webhook', ['fault webhook-call-fails']);
     await finds('modes', ['unchecked modes-unknown']);

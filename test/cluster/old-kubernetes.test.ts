@@ -19,8 +19,9 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
   const installed = new InstalledHub({ init: ['--kubernetes-version=1.25', '--fail-closed'] });
   const web = { namespace: 'garden-dev', name: 'web' };
   const labelled = { metadata: { labels: { touched: 'yes' } } };
-  const messages = async (wanted) =>
-    (await installed.diagnose('enforce')).filter(({ status }) => status === wanted).map(({ message }) => message);
+  const notOk = async () =>
+    (await installed.diagnose()).filter(({ status }) => status !== 'ok').map(({ status, code }) => `${status} ${code}`);
+  const mayWrite = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['create'] }];
 
   before(() => installed.start('webhook', 1, OLD_API_SERVER));
   after(() => installed.stop());
@@ -48,17 +49,19 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
     expect(results).to.deep.equal(['found', 'missing']);
   });
 
-  it('has the doctor state what fails open, and find no fault', async () => {
-    expect(await messages('fault')).to.deep.equal([]);
-    expect(await messages('ok')).to.include('the API server does not cache allows');
-    expect((await messages('limit')).filter((message) => message.includes('no match conditions'))).to.have.length(2);
+  it('has the doctor state what fails open, which is a fault only where a binding allows writes', async () => {
+    const limits = ['limit admission-for-everybody', 'limit writes-fail-open'];
+    expect(await notOk()).to.deep.equal(limits);
+    await installed.hub.grant(gardenlet('gcp').user, mayWrite);
+    expect(await notOk()).to.deep.equal([...limits, 'fault binding-opens-writes']);
+    await installed.hub.grant(gardenlet('gcp').user, []);
   });
 
   it('quarantines through the webhook for all writes, and does not rely on that where a binding allows some', async () => {
     const { hub } = installed;
     const quarantine = () =>
       runSeedgate(['quarantine', 'gcp', '--reason=stolen', `--kubeconfig=${hub.adminKubeconfig}`]);
-    await hub.grant(gardenlet('gcp').user, [{ apiGroups: [''], resources: ['configmaps'], verbs: ['create'] }]);
+    await hub.grant(gardenlet('gcp').user, mayWrite);
     const bound = await quarantine();
     expect([bound.code, bound.stdout.includes('whenever seedgate is down or slow')]).to.deep.equal([1, true]);
     await hub.grant(gardenlet('gcp').user, []);
@@ -119,7 +122,7 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
     it('has the doctor fault the registration for a current version, whose match conditions are dropped', async () => {
       const url = new URL(`https://127.0.0.1:${installed.balancer.port}`);
       await installed.hub.apply(admissionRegistration({ profile: installed.profile, url, caCertificate: '' }));
-      expect((await messages('fault')).join()).to.match(/no admin can repair it/);
+      expect(await notOk()).to.include('fault admission-blocks-repair');
     });
   });
 });

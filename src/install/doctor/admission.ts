@@ -1,19 +1,31 @@
 import { isDeepStrictEqual } from 'node:util';
+import { AdmissionCoverage } from '../../admission/coverage.js';
 import {
   ordinaryRules,
   OWN_NAMESPACE,
   ownNamespaceSelector,
   registeredRules,
+  REGISTRATION_NAME,
   WEBHOOK_CONFIGURATIONS,
+  webhookConfiguration,
   type RegisteredRule,
 } from '../../admission/registration.js';
-import type { AdmissionWebhook } from '../../admission/rules.js';
+import type { AdmissionWebhook, FleetProfile } from '../../admission/rules.js';
 import { messageOf } from '../../kube/errors.js';
 import { listAt, qualifiedResource, textAt, valueAt, type KubeObject } from '../../kube/objects.js';
-import { INSTALLATION_NAME } from '../api-server-files.js';
 import { tryAdmission } from './admission-trial.js';
 import type { Code } from './codes.js';
-import { fault, limit, ok, unchecked, type Check, type Connection, type Finding } from './examination.js';
+import {
+  abridged,
+  fault,
+  limit,
+  ok,
+  unchecked,
+  type Check,
+  type Connection,
+  type Examination,
+  type Finding,
+} from './examination.js';
 
 const CURE = 'apply the registration.yaml of seedgate init to the hub';
 
@@ -21,7 +33,7 @@ export const checkAdmission: Check = async (examination) => {
   const findings: Finding[] = [];
   for (const webhook of examination.profile.admission) {
     const own = await entriesFor(examination, webhook.path);
-    const flaws = registrationFlaws(webhook, own);
+    const flaws = registrationFlaws(examination.profile, webhook, own);
     findings.push(...flaws);
     if (flaws.some(({ status }) => status === 'fault')) continue;
     const names = own.flatMap((entry) => textAt(entry, 'name') ?? []);
@@ -32,8 +44,34 @@ export const checkAdmission: Check = async (examination) => {
     );
     findings.push(trial ?? ok('admission-registered', `${webhook.name} is registered for all that it judges`));
   }
-  return findings;
+  return findings.some(({ status }) => status === 'fault')
+    ? findings
+    : [...findings, ...(await withheldWrites(examination))];
 };
+
+/** Goes by the very test with which `serve` decides whether it can rely on admission. */
+async function withheldWrites({ client, profile, serve, hardening = 'enforce' }: Examination): Promise<Finding[]> {
+  if ((serve?.hardening ?? hardening) !== 'enforce') return [];
+  const coverage = new AdmissionCoverage(profile);
+  coverage.follow(await client.get(WEBHOOK_CONFIGURATIONS, { name: REGISTRATION_NAME }));
+  if (coverage.isComplete()) return [];
+  const message =
+    `no entry of the ValidatingWebhookConfiguration ${REGISTRATION_NAME} fails closed on these writes, ` +
+    `so seedgate does not allow them: ${abridged(coverage.uncovered())}`;
+  return [fault('admission-incomplete', message, CURE)];
+}
+
+/** Whether an entry has a match condition that `init` does not write, and that may so leave out some agents. */
+export function hasForeignCondition(entry: unknown, profile: FleetProfile, path: string): boolean {
+  const expressionsOf = (one: unknown): unknown[] =>
+    listAt(one, 'matchConditions').map((condition) => textAt(condition, 'expression'));
+  const written = listAt(
+    webhookConfiguration(profile, (own) => ({ service: { path: own } })),
+    'webhooks',
+  );
+  const expected = written.filter((one) => pathOf(one) === path).flatMap(expressionsOf);
+  return expressionsOf(entry).some((expression) => !expected.includes(expression));
+}
 
 /**
  * The entries that call this path, with or without a secret prefix. A product's own webhook may have the path too, so
@@ -43,7 +81,7 @@ export async function entriesFor({ client }: Connection, path: string): Promise<
   const configurations = await client.list(WEBHOOK_CONFIGURATIONS);
   const entriesOf = (configuration: KubeObject): unknown[] =>
     listAt(configuration, 'webhooks').filter((entry) => pathOf(entry)?.endsWith(path));
-  const own = configurations.filter(({ metadata }) => metadata.name === INSTALLATION_NAME).flatMap(entriesOf);
+  const own = configurations.filter(({ metadata }) => metadata.name === REGISTRATION_NAME).flatMap(entriesOf);
   return own.length > 0 ? own : configurations.flatMap(entriesOf);
 }
 
@@ -54,7 +92,7 @@ function pathOf(entry: unknown): string | undefined {
     : textAt(entry, 'clientConfig', 'service', 'path');
 }
 
-function registrationFlaws(webhook: AdmissionWebhook, entries: readonly unknown[]): Finding[] {
+function registrationFlaws(profile: FleetProfile, webhook: AdmissionWebhook, entries: readonly unknown[]): Finding[] {
   const faulty = (code: Code, problem: string, cure = CURE): Finding => fault(code, `${webhook.name} ${problem}`, cure);
   if (entries.length === 0)
     return [faulty('admission-not-registered', `is not registered: no webhook calls ${webhook.path}`)];
@@ -78,18 +116,20 @@ function registrationFlaws(webhook: AdmissionWebhook, entries: readonly unknown[
           faulty('admission-fails-open', 'has the failurePolicy Ignore, so writes are admitted while seedgate is down'),
         ]),
     ...[...new Set(selectors)].map((field) => faulty('admission-has-selector', `skips writes by its ${field}`)),
+    ...(entries.some((entry) => hasForeignCondition(entry, profile, webhook.path))
+      ? [faulty('admission-skips-agents', "has other match conditions than the profile's, which may skip agents")]
+      : []),
   ];
   if (!isForEverybody || flaws.length > 0) return flaws;
-  const takesOnlyOrdinary = uncovered(wanted, closed) === uncovered(wanted, [{ rules: ordinaryRules(webhook) }]);
-  if (closed.length > 0 && !(takesOnlyOrdinary && isSplit)) {
+  if (closed.length > 0 && !isSplit) {
     const problem = "takes everybody's writes and fails closed, so that while seedgate is down no admin can repair it";
     return [faulty('admission-blocks-repair', problem, `${CURE}, written with the hub's --kubernetes-version`)];
   }
   return [
     limit(
       'admission-for-everybody',
-      `${webhook.name} has no match conditions: while seedgate is down nobody can make the writes that the product's ` +
-        `own webhook takes, and those that only hardening judges, or in the namespace ${OWN_NAMESPACE}, are admitted`,
+      `${webhook.name} has no match conditions: while seedgate is down nobody can make the writes on which it ` +
+        `fails closed, except in the namespace ${OWN_NAMESPACE}`,
     ),
   ];
 }

@@ -1,7 +1,7 @@
 import { CONFINE_WRITES } from '../../admission/confine-writes.js';
 import { EVERY_WRITE } from '../../admission/registration.js';
 import { listAt, textAt } from '../../kube/objects.js';
-import { entriesFor, selectorsOf } from './admission.js';
+import { entriesFor, hasForeignCondition, selectorsOf } from './admission.js';
 import { isFailedCall } from './admission-trial.js';
 import { ungrantedWrite } from './dry-run.js';
 import { fault, limit, ok, type Check, type Connection, type Finding } from './examination.js';
@@ -36,7 +36,12 @@ export const checkConfinedWrites: Check = async (examination) => {
 /** The entry that brings seedgate every write of an agent. */
 export async function everyWriteEntry(connection: Connection): Promise<unknown> {
   const entries = await entriesFor(connection, CONFINE_WRITES.path);
-  return entries.find((one) => listAt(one, 'rules').some(coversEveryWrite) && selectorsOf(one).length === 0);
+  return entries.find(
+    (one) =>
+      listAt(one, 'rules').some(coversEveryWrite) &&
+      selectorsOf(one).length === 0 &&
+      !hasForeignCondition(one, connection.profile, CONFINE_WRITES.path),
+  );
 }
 
 export function failsOpen(entry: unknown): boolean {

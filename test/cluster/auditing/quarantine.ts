@@ -2,7 +2,7 @@ import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { WEBHOOK_CONFIGURATIONS } from '../../../src/admission/registration.js';
-import { admissionRegistration } from '../../../src/install/api-server-files.js';
+import { servePermissions } from '../../../src/install/permissions.js';
 import { listQuarantines, placeQuarantine, storedQuarantine } from '../../../src/install/quarantine/store.js';
 import { verifyQuarantine } from '../../../src/install/quarantine/verify.js';
 import type { KubeClient } from '../../../src/kube/client.js';
@@ -77,15 +77,10 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
       });
       return verification.problems;
     }
-    function register() {
-      const { server, profile } = gated;
-      const wiring = { profile, url: new URL(server.url), caCertificate: server.pki.ca.certificate };
-      return gated.hub.apply(admissionRegistration({ ...wiring, confineWrites: 'enforce' }));
-    }
 
     before(async () => {
       gated = gatedHub();
-      await register();
+      await gated.registerAdmission();
       await gated.hub.apply(seed('eu'), secret('eu'), secretBinding('eu'), shoot('eu', 'eu'));
       [agent, neighbour] = [await gated.agentClient('eu'), await gated.agentClient('eu-2')];
       extension = await gated.hub.clientFor(EXTENSION.user, EXTENSION.groups);
@@ -96,7 +91,6 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
       for (const one of await listQuarantines(gated.hub.admin)) await gated.hub.delete(quarantineObject(one));
       await answers('allow');
     });
-    after(() => gated.registerAdmission());
 
     it('is placed, listed and lifted by the lines of the docs, and is one object', async () => {
       const cwd = scratchFolder();
@@ -181,7 +175,7 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
     it('is no success while a binding allows writes that admission is not sent', async () => {
       await place();
       await gated.hub.admin.delete(WEBHOOK_CONFIGURATIONS, { name: 'seedgate' });
-      undo.push(register);
+      undo.push(() => gated.registerAdmission());
       expect(await problems()).to.deep.equal([]);
       await grant(gardenlet('eu').user, ['create'], 'configmaps');
       expect((await problems()).join('\n')).to.match(/^no webhook brings .*\n.* create configmaps$/);
@@ -224,6 +218,22 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
       expect(await listQuarantines(admin)).to.have.nested.property('0.reason', 'again');
       await admin.delete(CLUSTER_ROLES, RECORD);
       expect(await problems()).to.include('somebody has lifted it meanwhile');
+    });
+
+    it('is no success while seedgate may not read it, and seedgate then allows nothing', async () => {
+      const permissions = servePermissions(gated.profile);
+      undo.push(() => gated.hub.grant('seedgate', permissions).then(() => gated.restartSeedgate()));
+      await gated.hub.grant(
+        'seedgate',
+        permissions.filter(({ resources }) => resources[0] !== 'clusterroles'),
+      );
+      await gated.server.stop();
+      await gated.server.start([`--profile=${gated.profile.name}`, `--kubeconfig=${gated.kubeconfig}`]);
+      await placeQuarantine(gated.hub.admin, 'eu', 'stolen');
+      expect(await problems()).to.deep.equal([
+        'seedgate has not seen the quarantine; seedgate may not watch clusterroles',
+      ]);
+      expect(await gated.server.ask(gardenlet('eu'), WITHOUT_GRAPH)).to.equal('unavailable');
     });
 
     it('is stored while seedgate is down, which is no success, and outlasts the Seed and a restart', async () => {
