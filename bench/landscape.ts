@@ -129,3 +129,22 @@ export function workloadsOf(shoots: number) {
   const sharedMiss = asked.map((index) => question(IDLE_SEED, false, cloudProfile(index)));
   return { own, mixed, 'shared-miss': sharedMiss };
 }
+
+/** AdmissionReviews of updates to a Shoot: of its status, and with a new reference to a Secret that the seed holds. */
+export function writesOf(shoots: number) {
+  const update = (index: number, object: object, allowed: boolean, subResource?: string) => {
+    const { user: username, groups } = gardenlet(seedOf(index));
+    const resource = { group: CORE, version: 'v1beta1', resource: 'shoots' };
+    const target = { operation: 'UPDATE', resource, subResource, ...addressOf(index) };
+    const request = { uid: `${index}`, userInfo: { username, groups }, ...target, object, oldObject: shootAt(index) };
+    return { allowed, review: { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request } };
+  };
+  const asked = askedShoots(shoots).slice(0, 500);
+  return {
+    status: asked.map((index) => update(index, shootAt(index, seedOf(index), 1), true, 'status')),
+    reference: asked.map((index) => {
+      const { spec, ...rest } = shootAt(index);
+      return update(index, { ...rest, spec: { ...spec, dns: { providers: [{ secretName: 'cloud' }] } } }, true);
+    }),
+  };
+}

@@ -46,7 +46,7 @@ export function isAllowedBy(url: string, review: object): Promise<boolean | unde
     const options = { method: 'POST', agent, headers: { 'Content-Type': 'application/json' } };
     const request = https.request(url, options, (response) => {
       json(response).then(
-        (answer) => resolve(answer.status.allowed),
+        (answer) => resolve((answer.response ?? answer.status).allowed),
         () => resolve(undefined),
       );
     });
@@ -71,12 +71,25 @@ export async function untilAnswer(
 export async function checkAnswers(url: string, questions): Promise<void> {
   for (const { review, allowed } of questions) {
     if ((await isAllowedBy(url, review)) !== allowed)
-      throw new Error(`${url} answered wrongly: ${JSON.stringify(review.spec)}`);
+      throw new Error(`${url} answered wrongly: ${JSON.stringify(review.spec ?? review.request)}`);
   }
 }
 
+export interface Load {
+  requests: number;
+  perSecond: number;
+  p99Ms: number;
+}
+
+/** The server's CPU time for each request drifts less with the machine than a rate does. */
+export async function cpuMicrosEach(server: Program | undefined, run: () => Promise<Load>) {
+  const before = server && cpuSeconds(server);
+  const result = await run();
+  return { ...result, cpuMicros: server && ((cpuSeconds(server) - before) / result.requests) * 1e6 };
+}
+
 /** Runs wrk on the second core with 16 connections. */
-export async function load(url: string, questions, seconds: number): Promise<{ perSecond: number; p99Ms: number }> {
+export async function load(url: string, questions, seconds: number): Promise<Load> {
   const file = join(scratchFolder(), 'reviews.jsonl');
   writeFileSync(file, questions.map(({ review }) => JSON.stringify(review)).join('\n'));
   const script = join(PROJECT_ROOT, 'bench/reviews.lua');

@@ -14,6 +14,7 @@ end
 
 function done(summary, latency)
   local e = summary.errors
-  io.write(string.format('{"perSecond":%f,"p99Ms":%f,"failed":%d}\n', summary.requests / summary.duration * 1e6,
-    latency:percentile(99) / 1000, e.connect + e.read + e.write + e.status + e.timeout))
+  io.write(string.format('{"requests":%d,"perSecond":%f,"p99Ms":%f,"failed":%d}\n', summary.requests,
+    summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,
+    e.connect + e.read + e.write + e.status + e.timeout))
 end

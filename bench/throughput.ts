@@ -1,13 +1,15 @@
 import { truncateSync } from 'node:fs';
+import type { Program } from '../test/support/processes.js';
 import type { Server } from '../test/support/server.js';
 import type { Churn } from './churn.js';
-import { checkAnswers, load, peakRssMib, report, spread } from './measure.js';
+import { checkAnswers, cpuMicrosEach, load, peakRssMib, report, spread } from './measure.js';
 
 export interface Rounds {
   rounds: number;
   seconds: number;
   workloads: Record<string, object[]>;
   bareUrl: string;
+  bare: Program;
 }
 
 /** A webhook under test. Somebody else's has no `server`. */
@@ -26,7 +28,8 @@ const share = (runs, part: string, whole: string) =>
   spread(runs.map((run) => run[part].perSecond / run[whole].perSecond));
 
 /** All run in every round, so that a drift of the machine cancels out of their ratios. */
-export async function compareThroughput(targets: Target[], { rounds, seconds, workloads, bareUrl }: Rounds) {
+export async function compareThroughput(targets: Target[], plan: Rounds) {
+  const { rounds, seconds, workloads, bareUrl } = plan;
   const checkAll = async () => {
     for (const { url } of targets) await checkAnswers(url, Object.values(workloads).flat());
   };
@@ -38,8 +41,11 @@ export async function compareThroughput(targets: Target[], { rounds, seconds, wo
     // Each round starts with the next one, so that none always runs while the same neighbour cleans up.
     const order = targets.map((_, place) => targets[(place + round) % targets.length]);
     const run = (url: string, workload: string) => load(url, workloads[workload], seconds);
-    const bare = await run(bareUrl, 'mixed');
-    for (const target of order) results.get(target).push({ bare, mixed: await run(target.url, 'mixed') });
+    const bare = await cpuMicrosEach(plan.bare, () => run(bareUrl, 'mixed'));
+    for (const target of order) {
+      const mixed = await cpuMicrosEach(target.server?.program, () => run(target.url, 'mixed'));
+      results.get(target).push({ bare, mixed });
+    }
     for (const target of order) {
       Object.assign(results.get(target)[round], {
         own: await run(target.url, 'own'),
@@ -54,11 +60,13 @@ export async function compareThroughput(targets: Target[], { rounds, seconds, wo
   console.log(`\nMedian (least to most) of ${rounds} rounds of ${seconds} s`);
   report('bare handler, requests a second', figure(results.get(targets[0]), 'bare', 'perSecond', 0));
   report('  p99, ms', figure(results.get(targets[0]), 'bare', 'p99Ms', 1));
+  report('  CPU for each, µs', figure(results.get(targets[0]), 'bare', 'cpuMicros', 0));
   for (const [target, runs] of results) {
     report(`${target.name}: mixed, requests a second`, figure(runs, 'mixed', 'perSecond', 0));
     report('  as a share of the bare handler', share(runs, 'mixed', 'bare'));
     if (target !== targets[0]) report(`  ${targets[0].name}'s, as a share of that`, share(runs, 'first', 'mixed'));
     report('  p99, ms', figure(runs, 'mixed', 'p99Ms', 1));
+    if (target.server) report('  CPU for each, µs', figure(runs, 'mixed', 'cpuMicros', 0));
     report('  shared-miss, as a share of own', share(runs, 'miss', 'own'));
   }
 }

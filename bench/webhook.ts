@@ -1,4 +1,4 @@
-// seedgate beside 0.1.0 and a bare HTTPS handler, at 10,000 shoots in a real kube-apiserver. See docs/performance.md.
+// seedgate beside a bare HTTPS handler, at 10,000 shoots in a real kube-apiserver. See docs/performance.md.
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -10,9 +10,9 @@ import { secret } from '../test/support/gardener.js';
 import { GatedHub } from '../test/support/gated-hub.js';
 import { freePort, Program, scratchFolder } from '../test/support/processes.js';
 import { Server } from '../test/support/server.js';
+import { measureAddedToWrite, measureAdmission } from './admission.js';
 import { Churn } from './churn.js';
-import { contenders } from './contenders.js';
-import { measureIdle, measureStarts, startUntilRight } from './footprint.js';
+import { measureIdle, measureStarts, SECRET_PATH, startUntilRight } from './footprint.js';
 import {
   addressOf,
   landscapeOf,
@@ -22,7 +22,7 @@ import {
   unaskedShoots,
   workloadsOf,
 } from './landscape.js';
-import { elapsedMs, load, median, onServerCore, percentile, report, untilAnswer } from './measure.js';
+import { BUILT_SEEDGATE, elapsedMs, load, median, onServerCore, percentile, report, untilAnswer } from './measure.js';
 import { compareThroughput, measureDuringChanges, type Target } from './throughput.js';
 
 const { values: flags } = parseArgs({
@@ -33,7 +33,6 @@ const { values: flags } = parseArgs({
     seconds: { type: 'string', default: '2' },
     other: { type: 'string' },
     parts: { type: 'string', default: 'start,idle,load' },
-    'no-baseline': { type: 'boolean' },
     'graph-log': { type: 'boolean' },
   },
 });
@@ -45,7 +44,6 @@ if (movable.length < 1000) throw new Error('--shoots must be at least 3000: 2000
 for (const program of ['wrk', 'taskset', 'chrt'])
   if (!findBinary(program)) throw new Error(`the benchmark needs ${program} on PATH`);
 installClusterBinaries();
-const builds = contenders(!flags['no-baseline']);
 // All that this process starts inherits the second core, which leaves the first to the server under test.
 execFileSync('taskset', ['-a', '-c', '-p', '1', String(process.pid)]);
 
@@ -110,21 +108,21 @@ async function otherTarget(otherUrl: string): Promise<Target> {
 }
 
 async function measureLoad() {
-  const { seedgate, ...baselines } = builds;
   const graphLog = `SEEDGATE_GRAPH_LOG=${join(scratchFolder(), 'graph.jsonl')}`;
-  if (flags['graph-log']) baselines['with a graph log'] = ['env', graphLog, ...seedgate];
-  const own = await startTarget('seedgate', seedgate, server);
+  const variants = flags['graph-log'] ? { 'with a graph log': ['env', graphLog, ...BUILT_SEEDGATE] } : {};
+  const own = await startTarget('seedgate', BUILT_SEEDGATE, server);
   await sleep(10_000);
   await load(url, workloads.mixed, 2);
   await measurePropagation();
   await measureAddedLatency();
+  await measureAddedToWrite(gated);
 
   // The hub shares wrk's core. If wrk had to wait for it, that would count against whichever server is measured.
   for (const { child } of [hub.etcd, hub.apiServer]) execFileSync('chrt', ['-a', '--idle', '-p', '0', `${child.pid}`]);
-  const plan = { rounds, seconds, workloads, bareUrl: `https://127.0.0.1:${barePort}/` };
+  const plan = { rounds, seconds, workloads, bare, bareUrl: `https://127.0.0.1:${barePort}/` };
   const rivals = [];
   try {
-    for (const [name, line] of Object.entries(baselines))
+    for (const [name, line] of Object.entries(variants))
       rivals.push(await startTarget(name, line, await Server.prepare()));
     if (flags.other) rivals.push(await otherTarget(flags.other));
     await compareThroughput([own, ...rivals], plan);
@@ -136,9 +134,11 @@ async function measureLoad() {
     await untilAnswer(flags.other, readsCloudSecret(0).review, undefined, 200);
   }
 
+  await measureAdmission(gated, shoots, plan);
+
   const churn = await Churn.prepare(hub, etcdPort, movable);
   await measureDuringChanges(own, plan, churn, gated.profile.histogramPrefix);
-  for (const [name, commandLine] of Object.entries(baselines)) {
+  for (const [name, commandLine] of Object.entries(variants)) {
     await server.stop();
     await measureDuringChanges(
       await startTarget(name, commandLine, server),
@@ -151,10 +151,11 @@ async function measureLoad() {
 
 try {
   await fillHub();
+  await gated.registerAdmission(SECRET_PATH);
   await sleep(10_000);
   const parts = flags.parts.split(',');
-  if (parts.includes('start')) await measureStarts(gated, builds);
-  if (parts.includes('idle')) await measureIdle(gated, builds);
+  if (parts.includes('start')) await measureStarts(gated);
+  if (parts.includes('idle')) await measureIdle(gated);
   if (parts.includes('load')) await measureLoad();
 } finally {
   await Promise.all([bare.stop(), gated.stop()]);

@@ -59,8 +59,8 @@ export class GatedHub {
   }
 
   /** kube-apiserver takes a moment to act on it. */
-  async registerAdmission(): Promise<void> {
-    await this.hub.apply(admissionRegistration(wiringOf(this.server, this.profile)));
+  async registerAdmission(admissionPath?: string): Promise<void> {
+    await this.hub.apply(admissionRegistration({ ...wiringOf(this.server, this.profile), admissionPath }));
   }
 
   agentKubeconfig(name: string): Promise<string> {
