@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { mock } from 'node:test';
 import { expect } from 'chai';
+import { parse } from 'yaml';
 import { CertificateMachine } from '../src/certificates/agent/certificate-machine.js';
 import { FolderStore } from '../src/certificates/agent/folder-store.js';
 import { SecretStore } from '../src/certificates/agent/secret-store.js';
@@ -13,12 +14,14 @@ import { readGuard } from '../src/guard/file.js';
 import { ensureIdentity } from '../src/guard/identity.js';
 import { renderGuard } from '../src/guard/render.js';
 import { writeInstallation } from '../src/install/installation.js';
+import { approvalOf } from '../src/policy/approved-references.js';
+import { quarantineOf } from '../src/policy/quarantines.js';
 import { configure } from '../src/profile/options.js';
 import { definitionNamed, profileNamed } from '../src/products/index.js';
 import { PROJECT_ROOT } from './support/binaries.js';
 import { readLog } from './support/logs.js';
 import { scratchFolder } from './support/processes.js';
-import { jsonLines } from './support/seedgate.js';
+import { jsonLines, runSeedgate } from './support/seedgate.js';
 
 describe('what 0.1.0 stored', () => {
   const folder = scratchFolder();
@@ -87,5 +90,40 @@ describe('what 0.1.0 stored', () => {
     for (const file of ['init/serve/tls.crt', 'init/kube-apiserver/client.crt']) {
       expect(new X509Certificate(read(file)).verify(new X509Certificate(authority).publicKey)).to.equal(true);
     }
+  });
+});
+
+describe('what 0.2.0 stored', () => {
+  const cwd = scratchFolder();
+  const run = (words: string) => runSeedgate(words.split(' '), { cwd });
+  const whoCan = async (source: string) => {
+    const { stdout } = await run(`who-can get secrets/db-key -n ops --profile=sites.yaml -o json ${source}`);
+    return JSON.parse(stdout).agents.map(({ name }) => name);
+  };
+
+  before(() => execFileSync('tar', ['-xzf', join(PROJECT_ROOT, 'test/fixtures/formats/0.2.0.tar.gz'), '-C', cwd]));
+
+  it('opens as a profile and a check file', async () => {
+    expect((await run('check sites.check.yaml')).stdout).to.include('4 expectations met');
+  });
+
+  it('opens as a graph log, with its changes and its quarantine', async () => {
+    const at = (second) => whoCan(`--graph-log=graph.jsonl --at=2026-12-30T04:31:${second}Z`);
+    expect([await at('05'), await at('10'), await at('13')]).to.deep.equal([['east'], ['west'], []]);
+  });
+
+  it('opens as a quarantine', () => {
+    const stored = parse(readFileSync(join(cwd, 'quarantine.yaml'), 'utf8'));
+    expect(quarantineOf(stored)).to.include({ agent: 'west', reason: 'stolen kubeconfig' });
+  });
+});
+
+describe('format 1 of an approval', () => {
+  it('opens with every reference', () => {
+    const stored = parse(readFileSync(join(PROJECT_ROOT, 'test/fixtures/formats/approved-references.yaml'), 'utf8'));
+    expect(approvalOf(stored)).to.deep.equal({
+      agent: 'east',
+      references: ['Secret:ops/new-key', 'Secret:ops/other-key'],
+    });
   });
 });
