@@ -10,7 +10,7 @@ import { BUILT_SEEDGATE, cpuSeconds, elapsedMs, report, spread, untilAnswer } fr
 export const SECRET_PATH = newSecretPath();
 
 const STARTS = 5;
-// A tenth of the default, which shortens every timer alike. The window then holds three periodic lists.
+// A tenth of the default, which shortens every timer alike. The window then holds five periodic lists.
 const IDLE = { flag: '--max-staleness=30s', seconds: 75 };
 
 export async function startUntilRight(

@@ -23,7 +23,9 @@ async function serve(kubeconfig: string, ...flags: string[]) {
 }
 
 async function measureFirstTries(name: string, ...flags: string[]) {
-  await serve(rig.hub.writeKubeconfig({ token: 'unused' }, saboteur.url), '--max-staleness=10s', ...flags);
+  // Only Gardener's own rules let an agent delete a Secret because nothing refers to it.
+  const own = ['--max-staleness=10s', '--hardening=off', ...flags];
+  await serve(rig.hub.writeKubeconfig({ token: 'unused' }, saboteur.url), ...own);
   const { refusedOwners, allowedStrangers, fullLists } = await firstTries(rig, saboteur, TRIES, name);
   report(`${TRIES} first tries, ${name} grace: owners refused`, String(refusedOwners));
   report('  deletes allowed to another seed', String(allowedStrangers));

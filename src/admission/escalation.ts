@@ -8,7 +8,8 @@ import type { Case } from './rules.js';
 
 /** How one edge would widen somebody's reach. */
 export type Escalation = { readonly edge: Edge<Relation> } & (
-  { readonly type: 'foreign-target' | 'other-agent' } | { readonly type: 'not-held'; readonly verb: string }
+  | { readonly type: 'foreign-target' | 'other-agent' }
+  | { readonly type: 'not-held'; readonly verb: string; readonly isThrough: boolean }
 );
 
 /**
@@ -59,11 +60,12 @@ export class EscalationCheck {
     if (!isOwnTarget) return { edge, type: 'foreign-target' };
 
     const isNew = from === this.change.key && this.change.isCreate;
-    const verb =
-      (isNew ? undefined : onIt.find((one) => !this.holds(from, one))) ??
-      // What leads into the owner is checked edge by edge.
-      (from === owner ? undefined : throughIt.find((one) => !this.passesOn(from, this.writer, one)));
-    if (verb !== undefined) return { edge, type: 'not-held', verb };
+    const lacking = isNew ? undefined : onIt.find((verb) => !this.holds(from, verb));
+    // What leads into the owner is checked edge by edge.
+    const lackingThrough =
+      from === owner ? undefined : throughIt.find((verb) => !this.passesOn(from, this.writer, verb));
+    const verb = lacking ?? lackingThrough;
+    if (verb !== undefined) return { edge, type: 'not-held', verb, isThrough: lacking === undefined };
 
     const others = (one: string): Vertex[] => [...this.agentsOf(to, one)].filter((agent) => agent !== this.writer);
     const opensToOthers =

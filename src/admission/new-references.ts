@@ -63,14 +63,14 @@ function describe(escalations: readonly Escalation[], written: Vertex, agent: st
   const named = unheld.filter((object) => object !== written).slice(0, MOST_NAMED);
   const sentences = own.slice(0, MOST_NAMED).map((escalation) => {
     const { from, to, label } = escalation.edge;
-    if (escalation.type === 'not-held') return `${label.field} would let it ${escalation.verb} ${objectsAt(from)}`;
+    if (escalation.type === 'not-held') {
+      const object = from === written ? 'this object' : from;
+      return `${label.field} would let it ${escalation.verb} ${escalation.isThrough ? `whatever ${object} refers to` : object}`;
+    }
     return escalation.type === 'other-agent'
       ? `${label.field} would make ${from} lead to another agent`
       : `${label.field} would make ${from} lead to ${to}, which is not this agent's`;
   });
-  function objectsAt(from: Vertex): string {
-    return from === written ? 'this object' : `${from} or what that refers to`;
-  }
   if (own.length > MOST_NAMED) sentences.push(`and so would ${own.length - MOST_NAMED} more references`);
   if (own.length < escalations.length) sentences.push('the edges of other objects would open more than they do now');
   const command = approvalCommand(agent, named);

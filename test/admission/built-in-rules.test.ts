@@ -102,7 +102,9 @@ describe('the rule against widening, in a profile that writes no rule', () => {
     ];
     const hub = hubWith({ edges }).apply(named('pooled', { site: 'east', pool: 'own' }));
     expect(await hub.answer(create({ site: 'east', pool: 'own' }))).to.equal('admitted');
-    expect(await hub.answer(create({ site: 'east', pool: 'foreign' }))).to.include('get Pool:ops/foreign');
+    expect(await hub.answer(create({ site: 'east', pool: 'foreign' }))).to.include(
+      'get whatever Pool:ops/foreign refers to',
+    );
   });
 
   for (const [what, condition, spec] of [

@@ -46,7 +46,7 @@ describe('the flags of seedgate serve', () => {
 
   it('take a refusal grace only as a duration that kube-apiserver would wait for', async () => {
     expect(await refusal(['--refusal-grace=100'])).to.include('Expected a duration');
-    expect(await refusal([], { SEEDGATE_REFUSAL_GRACE: '100s' })).to.include('at most 30s');
+    expect(await refusal([], { SEEDGATE_REFUSAL_GRACE: '2001ms' })).to.include('at most 2s');
   });
 
   it('do not guess a cluster', async () => {

@@ -17,6 +17,7 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
   const shared = ['--admission-only'];
   const installed = new InstalledHub({ init: shared, serve: [...shared, '--allow-anonymous-callers'] });
   const web = { namespace: 'garden-dev', name: 'web' };
+  const keyPair = { namespace: 'garden-keys', name: 'keys.ssh-keypair' };
   const labelled = { metadata: { labels: { touched: 'yes' } } };
   const dryRun = { query: { dryRun: 'All' } };
   const REFUSAL = /admission webhook "confine-writes\S+" denied the request: the profile gardener-1.71 does not allow/;
@@ -41,6 +42,7 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
   before(async () => {
     await installed.start(undefined, 1);
     await installed.hub.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: web });
+    await installed.hub.apply(shoot('keys', 'aws', {}, keyPair.namespace), secret(keyPair.name, keyPair.namespace));
   });
   after(() => installed.stop());
 
@@ -52,9 +54,9 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
     'a patch': patchShoot,
     'an update': async (client) => client.replace(SHOOTS, web, await installed.hub.admin.get(SHOOTS, web), dryRun),
     'a server-side apply': (client) => apply(client, SHOOTS, shoot('web', 'aws')),
-    'a delete': (client) => client.delete(SECRETS, web, dryRun),
+    'a delete': (client) => client.delete(SECRETS, keyPair, dryRun),
     'a delete of a collection': (client) =>
-      client.call({ method: 'DELETE', path: pathOf(SECRETS, { namespace: web.namespace }), ...dryRun }),
+      client.call({ method: 'DELETE', path: pathOf(SECRETS, { namespace: keyPair.namespace }), ...dryRun }),
   };
   for (const [what, write] of Object.entries(writes)) {
     it(`admits ${what} only from the agent that has a path`, async () => {

@@ -13,7 +13,7 @@ import {
   make,
   resourceOf,
 } from '../support/gardener-fleet.js';
-import { gardenletLife, LIFE_FLAGS } from '../support/gardener-life.js';
+import { gardenletLife } from '../support/gardener-life.js';
 import { admissionHoles, ownWrites } from '../support/gardener-writes.js';
 import { seed, shoot } from '../support/gardener.js';
 import { GatedHub } from '../support/gated-hub.js';
@@ -21,6 +21,8 @@ import { eventually } from '../support/processes.js';
 import { expectForbidden, settlesOn } from '../support/scripted-agent.js';
 
 const DRY_RUN = { query: { dryRun: 'All' } };
+// These stand on every kind, and have tests of their own.
+const BUILT_IN = ['new-references', 'owner-references', 'account-token'];
 const EVERYTHING = [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }];
 
 for (const profile of GARDENER_PROFILES) {
@@ -75,7 +77,11 @@ for (const profile of GARDENER_PROFILES) {
     }
 
     before(async () => {
-      gated = await GatedHub.start({ profile, withStatus: true });
+      gated = await GatedHub.start({
+        profile,
+        withStatus: true,
+        serveFlags: ['--hardening=audit', '--confine-writes=off'],
+      });
       admin = gated.hub.admin;
       await gated.registerAdmission();
       await gated.hub.grant('unbounded', EVERYTHING, 'Group');
@@ -92,7 +98,7 @@ for (const profile of GARDENER_PROFILES) {
     });
     after(() => gated?.stop());
 
-    describe('in the default mode', () => {
+    describe('in a trial', () => {
       it("each of Gardener's rules admits the agent's own object and refuses another seed's", async () => {
         await eachRuleTellsOwnFromForeign();
         await expectRefusalsBy(gated.profile.admission[0].rules.filter(({ hardening }) => !hardening));
@@ -167,8 +173,8 @@ for (const profile of GARDENER_PROFILES) {
       });
     });
 
-    describe('under --hardening=enforce', () => {
-      before(() => gated.restartSeedgate(['--hardening=enforce', ...LIFE_FLAGS]));
+    describe("under hardening, with nothing but the profile's rules in the way", () => {
+      before(() => gated.restartSeedgate(['--confine-writes=off']));
 
       it("each rule still admits the agent's own object and refuses another seed's", eachRuleTellsOwnFromForeign);
 
@@ -179,13 +185,18 @@ for (const profile of GARDENER_PROFILES) {
           );
           await settlesOn(200, () => attempt(use));
         }
-        await expectRefusalsBy(gated.profile.admission[0].rules.filter(({ hardening }) => hardening));
+        await expectRefusalsBy(
+          gated.profile.admission[0].rules.filter(({ hardening, id }) => hardening && !BUILT_IN.includes(id)),
+        );
       });
 
       it(`answers the create of another's existing Seed with ${isCurrent ? 409 : 403}`, () =>
         settlesOn(isCurrent ? 409 : 403, () => attempt({ object: seed('gcp') })));
+    });
 
-      describe('a scripted gardenlet with no RBAC of its own', () => gardenletLife(profile, () => gated));
+    describe('with no flag, a scripted gardenlet with no RBAC of its own', () => {
+      before(() => gated.restartSeedgate());
+      gardenletLife(profile, () => gated);
     });
   });
 }

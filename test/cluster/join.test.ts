@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { WEBHOOK_CONFIGURATIONS } from '../../src/admission/registration.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, SECRETS } from '../../src/kube/resources.js';
 import { SEEDS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
@@ -37,6 +38,7 @@ describe('a gardenlet joining through seedgate approve, agent and serve', () => 
   before(async () => {
     gated = await GatedHub.start({ profile, withStatus: true });
     ({ hub } = gated);
+    await gated.registerAdmission();
     signer = startSigner(hub);
     approver = startSeedgate([
       'approve',
@@ -101,7 +103,12 @@ describe('a gardenlet joining through seedgate approve, agent and serve', () => 
 
   it("keeps other seeds' identities from it", async () => {
     const gardenlet = await hub.connect(join(folder, 'kubeconfig'));
-    await gardenlet.create(REQUESTS, {}, signingRequest('theft', { subject: seedSubject('gcp') }));
+    const steal = () => gardenlet.create(REQUESTS, {}, signingRequest('theft', { subject: seedSubject('gcp') }));
+    expect(await steal().catch(String)).to.include('does not belong to seed');
+    // The approver holds even where a binding lets the request past a missing registration.
+    await hub.grant('gardener.cloud:system:seed:aws', requesterRules('seedclient'));
+    await hub.admin.delete(WEBHOOK_CONFIGURATIONS, { name: 'seedgate' });
+    await eventually(steal).finally(() => gated.registerAdmission());
     expect(await recordOn('theft')).to.include({ decision: 'no-opinion', rule: 'gardenlet/requester' });
     expect((await hub.admin.get(REQUESTS, { name: 'theft' })).status).to.deep.equal({});
   });

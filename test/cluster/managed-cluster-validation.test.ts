@@ -1,5 +1,8 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect } from 'chai';
 import { webhookConfiguration } from '../../src/admission/registration.js';
+import { newSecretPath, SECRET_PATH_FILE } from '../../src/admission/secret-path.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { NAMESPACES } from '../../src/kube/resources.js';
 import { isAllowed } from '../../src/kube/reviews.js';
@@ -18,6 +21,7 @@ const GROUP = 'cluster.open-cluster-management.io';
 describe('ManagedCluster validation, with real RBAC behind the reviews', () => {
   needsCluster();
   const profile = profileNamed('ocm');
+  const secretPath = newSecretPath();
   let hub, server, editor, acceptor, blueTeam, bothTeams;
   const inSet = (set) => ({ labels: { [SET_LABEL]: set } });
   const create = (client, object, options?) => client.create(MANAGED_CLUSTERS, {}, object, options);
@@ -38,11 +42,11 @@ describe('ManagedCluster validation, with real RBAC behind the reviews', () => {
       [{ apiGroups: [GROUP], resources: ['managedclusters', 'managedclusters/status'], verbs: ['*'] }],
       'Group',
     );
-    const join = (...resourceNames) => [
+    const joining = (...resourceNames) => [
       { apiGroups: [GROUP], resources: ['managedclustersets/join'], resourceNames, verbs: ['create'] },
     ];
-    await hub.grant('blue-team', join('blue'), 'Group');
-    await hub.grant('both-teams', join('blue', 'green'));
+    await hub.grant('blue-team', joining('blue'), 'Group');
+    await hub.grant('both-teams', joining('blue', 'green'));
     await hub.grant('acceptor', [
       {
         apiGroups: ['register.open-cluster-management.io'],
@@ -56,6 +60,7 @@ describe('ManagedCluster validation, with real RBAC behind the reviews', () => {
     blueTeam = await hub.clientFor('member', ['editors', 'blue-team']);
     bothTeams = await hub.clientFor('both-teams', ['editors']);
     server = await Server.prepare();
+    writeFileSync(join(dirname(server.serving.certificateFile), SECRET_PATH_FILE), secretPath);
     await server.start([
       '--profile=ocm',
       `--kubeconfig=${await hub.kubeconfigFor('seedgate')}`,
@@ -77,7 +82,7 @@ describe('ManagedCluster validation, with real RBAC behind the reviews', () => {
       };
       const { body } = await server.post(
         { apiVersion: 'admission.k8s.io/v1beta1', kind: 'AdmissionReview', request },
-        { path: PATH },
+        { path: secretPath + PATH },
       );
       return JSON.parse(body).response;
     };
@@ -96,7 +101,7 @@ describe('ManagedCluster validation, with real RBAC behind the reviews', () => {
       await hub.install([MANAGED_CLUSTERS], { withStatus: true });
       await hub.apply(managedCluster('from.before', withUrls('http://old'), { finalizers: ['example.org/hold'] }));
       const caBundle = btoa(server.pki.ca.certificate);
-      await hub.apply(webhookConfiguration('seedgate', profile, (path) => ({ url: server.url + path, caBundle })));
+      await hub.apply(webhookConfiguration(profile, (path) => ({ url: server.url + secretPath + path, caBundle })));
       await settlesOn(400, () => create(editor, managedCluster('a.b'), dryRun));
     });
 

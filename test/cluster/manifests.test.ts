@@ -80,7 +80,7 @@ describe('manifests/ on a real API server', () => {
       folder: '/',
       nodeAuthorizer: false,
     };
-    await writeInstallation({ ...wiring, out: installation, overwrite: false });
+    await writeInstallation({ ...wiring, out: installation, overwrite: false, admissionOnly: true });
   });
   afterEach(async () => {
     await Promise.all(programs.map((program) => program.stop()));

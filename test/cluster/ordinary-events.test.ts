@@ -16,6 +16,8 @@ const DEFINITIONS = {
   plural: 'customresourcedefinitions',
   namespaced: false,
 };
+// Only Gardener's own rules let an agent delete a Secret because nothing refers to it.
+const OFF = '--hardening=off';
 const SHOOT_DEFINITION = { name: 'shoots.core.gardener.cloud' };
 
 describe('ordinary events on a hub', () => {
@@ -40,7 +42,7 @@ describe('ordinary events on a hub', () => {
     rig = await FaultRig.start();
     saboteur = await Saboteur.before(rig.hub);
     kubeconfig = rig.hub.writeKubeconfig({ token: 'unused' }, saboteur.url);
-    await (await rig.serve(kubeconfig)).ready();
+    await (await rig.serve(kubeconfig, 4, OFF)).ready();
   });
   after(async () => {
     saboteur?.close();
@@ -61,7 +63,7 @@ describe('ordinary events on a hub', () => {
     await rig.server.ready();
   });
 
-  it('quarantines that cannot be read stay in force, and put the whole graph in doubt', async () => {
+  it('quarantines that cannot be read stay in force, and nobody else is allowed anything', async () => {
     await rig.grant('doubted', 'aws');
     await placeQuarantine(rig.hub.admin, 'cut-off', 'stolen');
     const withoutGraph = (seed) => rig.server.ask(gardenlet(seed), onSecret('get', 'any', `seed-${seed}`));
@@ -69,7 +71,7 @@ describe('ordinary events on a hub', () => {
     saboteur.intercept = ({ path }, response) => path.endsWith('/clusterroles') && response.writeHead(500).end();
     await rig.settlesOn('unavailable', 'aws', 'doubted');
     await eventually(async () => expect((await rig.server.health('/readyz')).body).to.match(/clusterroles\S*: stale/));
-    expect([await withoutGraph('cut-off'), await withoutGraph('aws')]).to.deep.equal(['no-opinion', 'allow']);
+    expect([await withoutGraph('cut-off'), await withoutGraph('aws')]).to.deep.equal(['no-opinion', 'unavailable']);
     saboteur.intercept = () => false;
     await rig.server.ready();
   });
@@ -82,7 +84,7 @@ describe('ordinary events on a hub', () => {
     expect(await strangerDeletes('unserved.ssh-keypair')).to.equal('unavailable');
     expect((await rig.server.health('/readyz')).body).to.include('shoots.core.gardener.cloud: no longer served');
 
-    await (await rig.serve(kubeconfig)).ready();
+    await (await rig.serve(kubeconfig, 4, OFF)).ready();
     expect(await rig.read('aws', 'unserved')).to.equal('no-opinion');
     expect(await strangerDeletes('unserved.ssh-keypair')).to.equal('unavailable');
     const question = [
@@ -91,6 +93,7 @@ describe('ordinary events on a hub', () => {
       '-n',
       'garden-dev',
       '--profile=gardener-1.71',
+      OFF,
       `--kubeconfig=${kubeconfig}`,
     ];
     for (const command of [['explain', '--agent=gcp'], ['who-can']]) {
@@ -120,11 +123,11 @@ describe('ordinary events on a hub', () => {
 
   it('an agent that is ahead of the graph meets no 403, and no other may delete its Secret meanwhile', async () => {
     saboteur.eventDelayMs = 25;
-    await (await rig.serve(kubeconfig, 4, '--refusal-grace=0s')).ready();
+    await (await rig.serve(kubeconfig, 4, OFF, '--refusal-grace=0s')).ready();
     expect((await firstTries(rig, saboteur, 20, 'impatient')).refusedOwners).to.be.above(0);
 
     // Far more than the default, which a busy machine could outlast. The benchmark tries the default.
-    await (await rig.serve(kubeconfig, 10, '--refusal-grace=5s')).ready();
+    await (await rig.serve(kubeconfig, 10, OFF, '--refusal-grace=2s')).ready();
     const { fullLists, ...wrong } = await firstTries(rig, saboteur, 300);
     expect(wrong).to.deep.equal({ refusedOwners: 0, allowedStrangers: 0 });
     expect(fullLists).to.be.above(0);

@@ -89,7 +89,7 @@ describe('the webhook, explain, who-can and access', () => {
     const dump = fileWith(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), 'dump.json');
     const server = await Server.prepare();
     try {
-      await server.start(['--profile=gardener-1.149', `--from-files=${dump}`]);
+      await server.start(['--profile=gardener-1.149', '--hardening=audit', `--from-files=${dump}`]);
       const webhook = async (caller, ask) => (await server.ask(caller, ask)) === 'allow';
       const asks = answers.map(({ ask }) => ask).filter(({ resource }) => resource === 'secrets');
       expect(await disagreements(fleet, asks, webhook)).to.deep.equal([]);

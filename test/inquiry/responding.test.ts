@@ -156,7 +156,7 @@ describe('the ranking', () => {
       return notes.some((note) => note.includes('can widen'));
     };
     expect([await warns('gardener-1.71', 'audit'), await warns('gardener-1.149', 'off')]).to.deep.equal([true, true]);
-    expect([await warns('gardener-1.71', 'enforce'), await warns('ocm', 'audit')]).to.deep.equal([false, false]);
+    expect([await warns('gardener-1.71', 'enforce'), await warns('ocm', 'enforce')]).to.deep.equal([false, false]);
   });
 
   it('is a sheet with one row for each agent, in which no name is a formula', async () => {

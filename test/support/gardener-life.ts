@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { editApproval } from '../../src/install/approvals.js';
 import { hasStatus } from '../../src/kube/errors.js';
 import * as kube from '../../src/kube/resources.js';
 import * as gardener from '../../src/products/gardener/resources.js';
@@ -21,9 +22,6 @@ import { openWatch, settlesOn } from './scripted-agent.js';
 
 const { CERTIFICATE_SIGNING_REQUESTS, CONFIG_MAPS, CORE_EVENTS, LEASES, NAMESPACES, SECRETS } = kube;
 const { BACKUP_BUCKETS, BACKUP_ENTRIES, INTERNAL_SECRETS, MANAGED_SEEDS, SEEDS, SHOOT_STATES, SHOOTS } = gardener;
-
-/** What an operator must set for gardenlets to register Seeds with credentials of their own choosing. */
-export const LIFE_FLAGS = ['--profile-option=approved-references=garden/backup-of-{seed}'];
 
 const FINALIZER = { metadata: { finalizers: ['gardener.cloud/gardenlet'] } };
 const NO_FINALIZER = { metadata: { finalizers: null } };
@@ -95,6 +93,7 @@ export function gardenletLife(profile: string, hubOf): void {
     };
     await hub.grant('system:bootstrappers', [{ ...requests, verbs: ['create'] }], 'Group');
     await hub.apply(...['east', 'west'].map((name) => secret(`backup-of-${name}`, 'garden')));
+    for (const name of ['east', 'west']) await editApproval(hub.admin, name, () => [`Secret:garden/backup-of-${name}`]);
   });
 
   it('joins with a hand-made token and deletes it', async () => {

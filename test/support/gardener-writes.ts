@@ -141,6 +141,11 @@ export function admissionHoles(profile: string, uidOf: (name: string) => string)
         update(child, { spec: { shoot: { name: 'settled' } } }),
         update(child, LABEL),
       ],
+      'its Shoot moved to another seed': [update(web, { spec: { seedName: 'gcp' } }), update(web, LABEL)],
+      'an installation moved to another seed': [
+        update(installation, { spec: { seedRef: { name: 'gcp' } } }),
+        update(installation, LABEL),
+      ],
       'any Secret in the Seed that a ManagedSeed will register': [
         inTemplate(dns('garden-x/cloud')),
         inTemplate(dns('garden/aws-backup')),

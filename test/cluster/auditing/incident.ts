@@ -67,6 +67,7 @@ export function describeIncident(hub: () => GatedHub, auditLog: string): void {
       const gated = hub();
       const quarantine = (flag: string) =>
         runSeedgate(['quarantine', 'broken', PROFILE, `--kubeconfig=${gated.hub.adminKubeconfig}`, flag]);
+      await gated.registerAdmission();
       const names = ['shop', 'shop.ssh-keypair', 'blog', 'payroll'];
       await gated.hub.apply(
         ...['first', 'broken', 'last'].map((name) => seed(name)),
