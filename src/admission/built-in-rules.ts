@@ -1,16 +1,14 @@
-import { isDeepStrictEqual } from 'node:util';
-import { listAt, textAt, type ApiResource } from '../kube/objects.js';
-import { CORE_EVENTS, EVENTS, LEASES, SECRETS } from '../kube/resources.js';
-import { Fields } from '../policy/fields.js';
+import { textAt, type ApiResource } from '../kube/objects.js';
+import { SECRETS } from '../kube/resources.js';
 import { PathGrants } from '../policy/path-grants.js';
 import type { Grant, Profile } from '../policy/profile.js';
+import { linksOf } from '../policy/relations.js';
 import { hasSubresource, hasVerb } from '../policy/rule-table.js';
 import { judgeNewReferences, type ProductReferences } from './new-references.js';
+import { isExpendable, judgeOwners } from './owner-references.js';
 import {
   ANY_SUBRESOURCE,
   forbiddenIf,
-  judgementOf,
-  matches,
   VERBS_OF,
   type AdmissionRule,
   type Case,
@@ -24,8 +22,6 @@ export const SELF_GRANTED_REFERENCE = 'self-granted-reference';
 
 const ACCOUNT_TOKEN_TYPE = 'kubernetes.io/service-account-token';
 const ACCOUNT_NAME = ['metadata', 'annotations', 'kubernetes.io/service-account.name'];
-/** Whoever may update one of these can void it anyway. Heartbeats so need no admission. */
-const EXPENDABLE = [LEASES, EVENTS, CORE_EVENTS];
 
 type Match = Pick<AdmissionRule, 'resource' | 'operations' | 'subresources'>;
 
@@ -36,14 +32,16 @@ export function builtInRules(
   product?: ProductReferences,
 ): AdmissionRule[] {
   const newReferences = judgeNewReferences(new PathGrants(profile), product);
+  const links = linksOf(profile.watched);
   const resources = [...new Set(profile.rules.map(({ resource }) => resource))];
   const judged = resources.filter(({ group }) => !profile.facts?.groupsWithoutAdmission?.includes(group));
   return judged.flatMap((resource): AdmissionRule[] => {
     const grants = profile.rules.flatMap((rule) => (rule.resource === resource ? rule.hardenedGrants : []));
     const isWatched = profile.watched.some((kind) => isSame(kind.resource, resource));
-    const ownerUpdates = EXPENDABLE.some((other) => isSame(other, resource))
+    const leadsOn = links.some(({ from }) => from.includes(resource.kind));
+    const ownerWrites = isExpendable(resource)
       ? []
-      : granted(resource, 'UPDATE', grants, isWatched || isKubernetes(resource));
+      : granted(resource, leadsOn ? ['CREATE', 'UPDATE'] : 'UPDATE', grants, isWatched || isKubernetes(resource));
     return [
       ...(isWatched ? granted(resource, ['CREATE', 'UPDATE', 'DELETE'], grants, true) : []).map((match) => ({
         ...match,
@@ -52,12 +50,12 @@ export function builtInRules(
         hardening: SELF_GRANTED_REFERENCE,
         judge: newReferences,
       })),
-      ...ownerUpdates.map((match) => ({
+      ...ownerWrites.map((match) => ({
         ...match,
         id: 'owner-references',
-        text: 'Only an agent that may delete the object may change its ownerReferences.',
+        text: 'Only an agent that may delete the object may change its ownerReferences. A new owner that the agent could end must be one to which the object has an edge.',
         hardening: 'owner-reference',
-        judge: (subject: Case) => judgeOwners(subject, others),
+        judge: judgeOwners(resource, others),
       })),
       ...(isSame(resource, SECRETS) ? granted(resource, ['CREATE', 'UPDATE'], grants, false) : []).map((match) => ({
         ...match,
@@ -89,25 +87,6 @@ function granted(
     ...(operations.length > 0 ? [{ resource, operations }] : []),
     ...(subresources.size > 0 ? [{ resource, operations: ['UPDATE'] as const, subresources: [...subresources] }] : []),
   ];
-}
-
-/** The garbage collector deletes an object whose owners are gone, so choosing its owners is as good as deleting it. */
-async function judgeOwners(subject: Case, rules: readonly AdmissionRule[]): Promise<Judgement> {
-  const { object, oldObject, group, version, resource, namespace, name } = subject.request;
-  const ownersOf = (one: unknown): unknown => listAt(one, 'metadata', 'ownerReferences');
-  if (isDeepStrictEqual(ownersOf(object), ownersOf(oldObject))) return undefined;
-  const target = { group, version, resource, namespace, name };
-  const allows = (verb: string, subresource = ''): Grant | undefined =>
-    subject.authorize({ ...target, verb, subresource }).grant;
-  if (VERBS_OF.UPDATE.some((verb) => allows(verb, subject.request.subresource)?.setsOwners)) return undefined;
-
-  const refusal = forbiddenIf('an agent may change the ownerReferences only of an object that it may delete');
-  if (allows('delete')?.needs === 'absence' || !allows('delete')) return refusal;
-  const request = { ...subject.request, operation: 'DELETE', subresource: '', object: undefined };
-  for (const rule of rules.filter((one) => matches(one, request))) {
-    if (await judgementOf(rule.judge, { ...subject, request, object: new Fields(undefined) })) return refusal;
-  }
-  return undefined;
 }
 
 /** Kubernetes fills such a Secret with the token of the account that it names. */

@@ -19,8 +19,10 @@ export interface EdgeChange {
   readonly edges: readonly Edge<Relation>[];
   /** Those of them that are new, or were dormant and no longer are. */
   readonly added: readonly Edge<Relation>[];
-  /** Objects that do not exist, and from which a checked edge would newly take one of its ends. */
+  /** Objects from which a checked edge would newly take one of its ends, and which name none yet. */
   readonly awaited: readonly Vertex[];
+  /** The changed fields from which other objects' edges take their ends, now or once such an object is made. */
+  readonly changedEnds: readonly string[];
 }
 
 interface Version extends Derivation {
@@ -68,6 +70,10 @@ export function edgeChangeOf(
       return [...without(edges, old.edges), ...without(dormant, [...old.edges, ...old.dormant])];
     }),
     awaited: after[0].awaited.filter((other) => !before[0].awaited.includes(other)),
+    changedEnds: (kind.exposesToEnds ?? []).filter((path) => {
+      const [oldValues, values] = [oldKept, kept].map((one) => new Fields(one).values(path.replace(/\.\*$/, '')));
+      return values?.some((value) => !oldValues?.some((old) => isDeepStrictEqual(old, value)));
+    }),
   };
 }
 
@@ -87,11 +93,11 @@ function declaredBy(
   now: number,
 ): Declared {
   const object = new Fields(kept);
-  const worldAt = (time: number, missing: Vertex[] = []): World => ({
+  const worldAt = (time: number, lookUps: Vertex[] = []): World => ({
     object({ kind }, namespace, name) {
       const key = vertex(kind, namespace, name);
       const found = find(key);
-      if (!found) missing.push(key);
+      lookUps.push(key);
       return found && lookedUp(key, new Fields(found));
     },
     isPast: (other) => other < time,
@@ -99,10 +105,13 @@ function declaredBy(
   const current = derive(owner, relations, object, worldAt(now));
 
   const inForce = [...new Set(current.edges.map(({ label }) => label))];
-  const awaited: Vertex[] = [];
   const possible = relations
     .filter((label) => label.unchecked === undefined && !inForce.some((other) => areAlternatives(label, other)))
-    .map((label) => ({ label, ...derive(owner, [{ ...label, when: [] }], object, worldAt(Infinity, awaited)) }));
+    .map((label) => {
+      const lookUps: Vertex[] = [];
+      return { label, lookUps, ...derive(owner, [{ ...label, when: [] }], object, worldAt(Infinity, lookUps)) };
+    });
+  const awaited = possible.flatMap(({ edges, lookUps }) => lookUps.filter((key) => edges.length === 0 || !find(key)));
   const dormant = possible.flatMap(({ label, edges }) => edges.map((edge) => ({ ...edge, label })));
   const excess = [current, ...possible].find((derived) => derived.excess)?.excess;
   return { ...current, kept, excess, dormant: without(dormant, current.edges), awaited };

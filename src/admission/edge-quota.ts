@@ -1,83 +1,115 @@
 import { LRUCache } from 'lru-cache';
-import { partsOf, vertex, type Vertex } from '../graph/vertex.js';
+import { kindOf, partsOf, vertex, type Vertex } from '../graph/vertex.js';
 import type { ApiResource } from '../kube/objects.js';
 import { resourceAttributes } from '../kube/reviews.js';
 import type { Authorizer } from '../policy/authorizer.js';
+import type { Derivation } from '../policy/derivation.js';
 import { keyOf } from '../policy/landscape.js';
 import { AGENT_LIMIT, type Cost } from '../policy/limits.js';
 import { hasSubresource, hasVerb } from '../policy/rule-table.js';
 import type { EdgeChange } from './edge-changes.js';
 import { VERBS_OF, type Case } from './rules.js';
 
-interface Usage {
-  /** Of the objects that lead to the agent, or that it may change. */
-  own: Cost;
-  /** Of the others that lead to no agent. Any agent may have made them. */
-  unclaimed: Cost;
-}
+/** An agent, for the objects that lead to it. Of the rest, an agent has those that it may change, and all share the others. */
+type Account = Vertex | `kept by ${Vertex}` | 'unclaimed';
 
 const NO_COST: Cost = { edges: 0, bytes: 0 };
-// Counting visits every object. In between, admitted writes are added, which also covers those not yet in the graph.
+// Counting visits every object of an account. In between, admitted writes are added, which also covers those not yet in the graph.
 const RECOUNT_AFTER_MS = 5_000;
 
 /** Keeps all the objects that one agent can create within AGENT_LIMIT. */
 export class EdgeQuota {
-  private readonly usages = new LRUCache<string, Usage>({ max: 1_000, ttl: RECOUNT_AFTER_MS });
   private readonly creatable: readonly ApiResource[];
+  private readonly costs = new LRUCache<Account, Cost>({ max: 10_000, ttl: RECOUNT_AFTER_MS, noUpdateTTL: true });
 
   constructor(private readonly authorizer: Authorizer) {
-    const { watched, rules } = authorizer.profile;
+    const { watched, rules, agentKind } = authorizer.profile;
     const isCreatable = ({ kind }: ApiResource): boolean =>
       rules.some(
         ({ resource, grants }) =>
           resource.kind === kind && grants.some((grant) => hasVerb(grant, 'create') && hasSubresource(grant, '')),
       );
-    this.creatable = watched.map(({ resource }) => resource).filter(isCreatable);
+    this.creatable = watched
+      .map(({ resource }) => resource)
+      .filter((one) => one.kind !== agentKind && isCreatable(one));
   }
 
-  /** Charges the write to its agent, or says which limit it is past. */
+  /** Charges the write to the agents to which its object will lead, or says which limit it is past. */
   charge(subject: Case, { key, before, after }: EdgeChange): string | undefined {
-    const resource = this.creatable.find(({ kind }) => kind === partsOf(key).kind);
-    const growth = sum(costOf(after.kept, after.edges.length), costOf(before.kept, before.edges.length), -1);
-    if (!resource || subject.request.dryRun || (growth.edges <= 0 && growth.bytes <= 0)) return undefined;
-
-    const usage = this.usages.get(subject.agent.name) ?? this.count(subject);
-    const isClaimed = after.edges.some(({ from }) => from === key) || this.isOwn(subject, resource, key);
-    const total = sum(sum(usage.own, growth), isClaimed ? NO_COST : usage.unclaimed);
-    if (total.edges > AGENT_LIMIT.edges || total.bytes > AGENT_LIMIT.bytes) {
-      const limit = `${AGENT_LIMIT.edges} edges, and keep ${AGENT_LIMIT.bytes / 1024 / 1024} MiB of fields`;
-      return `the objects that one agent can create may together give seedgate ${limit}; delete some first`;
+    const resource = this.creatable.find(({ kind }) => kind === kindOf(key));
+    if (!resource || !after.kept || subject.request.dryRun) return undefined;
+    const writer = vertex(this.authorizer.profile.agentKind, '', subject.agent.name);
+    const accountsUnder = ({ edges }: Derivation): Account[] => {
+      const others = this.authorizer.landscape.graph.edgesFrom(key).filter(({ owner }) => owner !== key);
+      const next = [...edges, ...others].flatMap(({ from, to }) => (from === key ? to : []));
+      return this.accountsOf(subject, writer, resource, key, next);
+    };
+    const charged = before.kept ? accountsUnder(before) : [];
+    const [cost, oldCost] = [costOf(after.kept, after.edges.length), costOf(before.kept, before.edges.length)];
+    const growths = accountsUnder(after)
+      .map((account) => ({ account, growth: charged.includes(account) ? sum(cost, oldCost, -1) : cost }))
+      .filter(({ growth }) => growth.edges > 0 || growth.bytes > 0);
+    const totals = growths.map(({ account, growth }) => ({
+      account,
+      total: sum(this.costs.get(account) ?? this.count(subject, writer, account), growth),
+    }));
+    // What one agent hands over to another must leave that one room for its own.
+    const isPast = totals.some(({ account, total }) => {
+      const share = account !== writer && this.isAgent(account) ? 0.5 : 1;
+      return total.edges > AGENT_LIMIT.edges * share || total.bytes > AGENT_LIMIT.bytes * share;
+    });
+    if (isPast) {
+      const limit = `${AGENT_LIMIT.edges} edges and ${AGENT_LIMIT.bytes / 1024 / 1024} MiB of fields`;
+      return `the objects that agents can create may together give seedgate ${limit} for one agent; delete some first`;
     }
-    const part = isClaimed ? 'own' : 'unclaimed';
-    usage[part] = sum(usage[part], growth);
+    for (const { account, total } of totals) this.costs.set(account, total);
     return undefined;
   }
 
-  private count(subject: Case): Usage {
+  private count(subject: Case, writer: Vertex, account: Account): Cost {
     const { landscape, paths } = this.authorizer;
-    const usage = { own: NO_COST, unclaimed: NO_COST };
-    for (const resource of this.creatable) {
-      for (const object of landscape.objectsOf(resource)) {
-        const key = keyOf(resource, object);
-        const isOwn = this.isOwn(subject, resource, key);
-        if (!isOwn && paths.reach.targets(key).size > 0) continue;
-        const part = isOwn ? 'own' : 'unclaimed';
-        usage[part] = sum(usage[part], costOf(object, landscape.graph.edgeCountOf(key)));
-      }
-    }
-    this.usages.set(subject.agent.name, usage);
-    return usage;
+    const keys = this.isAgent(account)
+      ? [...paths.reach.sources(account)].filter((key) => this.creatable.some(({ kind }) => kind === kindOf(key)))
+      : this.creatable.flatMap((resource) =>
+          landscape
+            .objectsOf(resource)
+            .map((object) => keyOf(resource, object))
+            .filter((key) => this.accountsOf(subject, writer, resource, key, [key]).includes(account)),
+        );
+    const cost = keys.reduce(
+      (all, key) => sum(all, costOf(landscape.objectAt(key), landscape.graph.edgeCountOf(key))),
+      NO_COST,
+    );
+    this.costs.set(account, cost);
+    return cost;
   }
 
-  private isOwn({ agent, request }: Case, { group, plural }: ApiResource, key: Vertex): boolean {
-    const { profile, paths } = this.authorizer;
-    const agents = paths.reach.targets(key);
-    if (agents.size > 0) return agents.has(vertex(profile.agentKind, '', agent.name));
+  private isAgent(account: Account): account is Vertex {
+    return account.startsWith(`${this.authorizer.profile.agentKind}:`);
+  }
+
+  /** Of an object that leads on to these vertices. An agent that does not exist is charged nothing, as names are free. */
+  private accountsOf(
+    { request }: Case,
+    writer: Vertex,
+    { group, plural }: ApiResource,
+    key: Vertex,
+    vertices: readonly Vertex[],
+  ): Account[] {
+    const { profile, paths, landscape } = this.authorizer;
+    const agents = new Set(
+      vertices.flatMap((one) => (kindOf(one) === profile.agentKind ? one : [...paths.reach.targets(one)])),
+    );
+    const isWatched = profile.watched.some(({ resource }) => resource.kind === profile.agentKind);
+    const existing = [...agents].filter((agent) => agent === writer || !isWatched || landscape.objectAt(agent));
+    if (existing.length > 0) return existing;
     const { namespace, name } = partsOf(key);
-    return VERBS_OF.UPDATE.some((verb) => {
+    const mayChange = VERBS_OF.UPDATE.some((verb) => {
       const attributes = resourceAttributes({ verb, group, resource: plural, namespace, name });
-      return this.authorizer.authorize({ ...request.caller, attributes }).verdict === 'allow';
+      const { verdict, path } = this.authorizer.authorize({ ...request.caller, attributes });
+      return verdict === 'allow' && !path;
     });
+    return [mayChange ? `kept by ${writer}` : 'unclaimed'];
   }
 }
 

@@ -53,7 +53,8 @@ export class EscalationCheck {
     const { hardened } = this.authorizer.paths;
     const onIt = [...this.grants.verbsOn(kindOf(from))].filter((verb) => hardened.permits(edge, verb, true));
     const throughIt = this.verbsThrough(edge);
-    if (onIt.length + throughIt.length === 0) return undefined;
+    // A controller may go by where an object belongs, even if no grant does.
+    if (from !== owner && onIt.length + throughIt.length === 0) return undefined;
 
     // What leads to nobody today may lead to another agent tomorrow.
     const isOwnTarget = to === owner || to === this.change.key || this.agentsOf(to).has(this.writer);
@@ -61,9 +62,11 @@ export class EscalationCheck {
 
     const isNew = from === this.change.key && this.change.isCreate;
     const lacking = isNew ? undefined : onIt.find((verb) => !this.holds(from, verb));
-    // What leads into the owner is checked edge by edge.
+    // What leads into an object that is being tied to the writer is checked edge by edge.
     const lackingThrough =
-      from === owner ? undefined : throughIt.find((verb) => !this.passesOn(from, this.writer, verb));
+      from === owner && this.change.added.includes(edge)
+        ? undefined
+        : throughIt.find((verb) => !this.passesOn(from, this.writer, verb));
     const verb = lacking ?? lackingThrough;
     if (verb !== undefined) return { edge, type: 'not-held', verb, isThrough: lacking === undefined };
 

@@ -1,8 +1,9 @@
 import type { Edge } from '../graph/graph.js';
-import type { Vertex } from '../graph/vertex.js';
+import { vertex, type Vertex } from '../graph/vertex.js';
 import { approvalCommand } from '../policy/approved-references.js';
 import type { PathGrants } from '../policy/path-grants.js';
 import type { Relation } from '../policy/relations.js';
+import type { EdgeChange } from './edge-changes.js';
 import { EscalationCheck, type Escalation } from './escalation.js';
 import { forbiddenIf, LookupError, type AdmissionRule, type Case } from './rules.js';
 
@@ -24,10 +25,23 @@ export function judgeNewReferences(grants: PathGrants, product?: ProductReferenc
     const [written, implied] = [subject.edgeChange(), product?.implied(subject) ?? []];
     const key = written?.key ?? implied[0]?.owner;
     if (key === undefined) return undefined;
-    const [awaited] = written?.awaited ?? [];
-    if (awaited) {
-      subject.waitFor(() => authorizer.landscape.objectAt(awaited) !== undefined);
-      return forbiddenIf(`${awaited} does not exist, so nothing tells what a reference to it would open`);
+    // Two writes at once could each be judged without the other: one that sets this field, and one that refers to it.
+    const [changedEnd] = written?.changedEnds ?? [];
+    if (changedEnd) return forbiddenIf(`an agent may not set ${changedEnd}, from which other objects take their edges`);
+    const writer = vertex(authorizer.profile.agentKind, '', agent.name);
+    const unknownIn = (change: EdgeChange | undefined): Vertex | undefined =>
+      change?.awaited.find(
+        (other) =>
+          other !== writer &&
+          !authorizer.paths.reach.path(other, writer) &&
+          !authorizer.approvedReferences.has(agent.name, other),
+      );
+    const unknown = unknownIn(written);
+    if (unknown) {
+      subject.waitFor(() => !unknownIn(subject.edgeChange()));
+      return forbiddenIf(
+        `${unknown} is not this agent's and names nothing yet, so a reference to it could open anything`,
+      );
     }
 
     const { isCreate = false, edges: declared = [], added = [] } = written ?? {};

@@ -122,7 +122,7 @@ export class Fields {
     return values.filter(isExpected);
   }
 
-  private values(path: string): unknown[] {
+  values(path: string): unknown[] {
     const found: unknown[] = [];
     this.collect(this.value, path, stepsOf(path), 0, found);
     return found;

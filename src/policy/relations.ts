@@ -67,6 +67,8 @@ export interface WatchedKind {
   readonly withDefaults?: <T extends object>(object: T) => T;
   /** Paths that relations of other kinds read through the World. */
   readonly exposes?: readonly string[];
+  /** Those of them from which an edge that admission checks takes one of its ends. */
+  readonly exposesToEnds?: readonly string[];
   readonly alarms?: readonly Alarm[];
   /** What the graph update histogram calls an add or update of this kind, if not `CreateOrUpdate`. */
   readonly updateOperation?: string;

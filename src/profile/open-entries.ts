@@ -1,3 +1,4 @@
+import { WEBHOOK_CONFIGURATIONS } from '../admission/registration.js';
 import { SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
 import { authenticated, type UserInfo } from '../kube/reviews.js';
 import { isWithin } from '../policy/fields.js';
@@ -80,6 +81,12 @@ function checkIdentity(entry: IdentityEntry, context: Context): void {
 }
 
 function checkGrant(entry: GrantEntry, context: Context): void {
+  const { kind, verbs, place } = entry;
+  const writes = verbs === 'any' || verbs.some((verb) => !['get', 'list', 'watch'].includes(verb));
+  if (writes && context.kinds.resource(kind, place).group === WEBHOOK_CONFIGURATIONS.group)
+    throw place.error(
+      `lets agents change admission itself, and no webhook is shown such a write; remove it, ${SILENCER}`,
+    );
   const opened = credentialsOpenedBy(entry, context);
   if (opened === undefined || isNarrowed(entry, context)) return;
   const cure = onlyCreates(entry)

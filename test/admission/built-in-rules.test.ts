@@ -148,11 +148,42 @@ describe('the rule against widening, in a profile that writes no rule', () => {
     expect(await hub.answer({ old: locked })).to.include('the edges of other objects');
   });
 
-  it('refuses a reference whose end is read from an object that does not exist yet', async () => {
+  it('refuses to take an end from an object that names none yet, or to set what such an end is taken from', async () => {
     const expression = "hub.get('Pool', object.metadata.namespace, object.spec.pool).?spec.?secretName.orValue('')";
     const edges = [TO_SITE, { ...TO_SECRET, from: 'Secret:{namespace}/{variables.key}' }];
-    const hub = hubWith({ edges, variables: { key: { expression } } });
-    expect(await hub.answer(create({ site: 'east', pool: 'later' }))).to.include('Pool:ops/later does not exist');
+    const grants = [{ kind: 'Pool', id: 'write', verbs: ['create', 'patch'] }];
+    const [empty, own] = [pool('empty', {}), pool('own', { secretName: 'pooled' })];
+    const hub = hubWith({ edges, grants, variables: { key: { expression } } });
+    hub.apply(empty, own, named('first', { site: 'east', pool: 'own' }));
+    expect(await hub.answer(create({ site: 'east', pool: 'own' }))).to.equal('admitted');
+    for (const name of ['later', 'empty'])
+      expect(await hub.answer(create({ site: 'east', pool: name }))).to.include('names nothing yet');
+    expect(await hub.answer(update(empty, { spec: { secretName: 'root' } }))).to.include('may not set spec.secretName');
+    expect(await hub.answer({ object: pool('new', { secretName: 'root' }) })).to.include('may not set');
+    expect(await hub.answer(update(own, { spec: { note: 'a' } }))).to.equal('admitted');
+  });
+
+  it('refuses a name that opens something two edges away', async () => {
+    const tied = { on: 'Pool', id: 'backup', to: 'Backup:{namespace}/{spec.backup}', use: 'read' };
+    const hub = hubWith({ edges: [TO_SITE, tied, { ...TO_SECRET, on: 'Pool' }] });
+    hub.apply(pool('p', { backup: 'new', secretName: 'hidden' }));
+    expect(await hub.answer(create({ site: 'east' }))).to.include('the edges of other objects');
+  });
+
+  it('keeps a Backup off another site even where no grant rests on that edge', async () => {
+    const hub = new OfflineAdmission(acme({ edges: [TO_SITE], grants: [GRANTS[2]] }));
+    expect(await hub.answer(create({ site: 'east' }))).to.equal('admitted');
+    expect(await hub.answer(create({ site: 'west' }))).to.include('lead to Site:west');
+  });
+
+  it('is not taken to hold for the kinds that no webhook is shown', () => {
+    const kinds = {
+      ...KINDS,
+      Policy: { apiVersion: 'admissionregistration.k8s.io/v1', plural: 'policies', scope: 'Cluster' },
+    };
+    expect(() => hubWith({ kinds, grants: [{ kind: 'Policy', id: 'own', verbs: ['create'] }] })).to.throw(
+      'no webhook is shown',
+    );
   });
 
   it('leaves out the one edge that says why, but not for saying why it may name any namespace', async () => {
@@ -209,6 +240,19 @@ describe('the rule on owner references', () => {
     expect(await hubWith({ grants: deleting }).answer(update(db, owned))).to.equal('admitted');
     const admission = [{ kind: 'Backup', id: 'temporary', operations: ['DELETE'], names: ['ops/temporary'] }];
     expect(await hubWith({ grants: deleting, admission }).answer(update(db, owned))).to.include('may delete');
+  });
+
+  it('refuses an owner that the agent could end after the object has moved away, also in a create', async () => {
+    const grants = [...deleting, { kind: 'ConfigMap', id: 'own', verbs: ['delete'], names: ['ops/gone'] }];
+    const hub = hubWith({ grants });
+    expect(await hub.answer(update(db, owned))).to.include('after it has moved away');
+    expect(await hub.answer({ object: update(db, owned).object })).to.include('after it has moved away');
+    const ownerReferences = [{ apiVersion: db.apiVersion, kind: 'Backup', name: 'db', uid: '1' }];
+    const creating = hubWith({
+      grants: [...grants, { kind: 'Secret', id: 'new', verbs: ['create'], namespaces: ['ops'] }],
+    });
+    const { object } = update(secret('db-key'), { metadata: { ownerReferences } });
+    expect(await creating.answer({ object })).to.equal('admitted');
   });
 
   it('admits it under a grant that says why', async () => {

@@ -78,6 +78,31 @@ describe('the limits on what objects cost', () => {
     });
   }
 
+  it('let an agent fill only half of what another may have, and charge it for hand-overs to nobody', async () => {
+    const edges = [
+      { ...TO_SITE, unchecked: 'It is a test.' },
+      KEYS,
+      { on: 'Site', id: 'lease', from: 'Lease:ops/{name}', use: 'read' },
+    ];
+    const west = { apiVersion: 'acme.example/v1', kind: 'Site', metadata: { name: 'west' } };
+    for (const [sites, most] of [
+      [() => 'west', 25],
+      [(name) => name, 50],
+    ]) {
+      const hub = hubWith({ edges }).apply(west);
+      const answers = [];
+      for (const name of names(52, 'n'))
+        answers.push(await hub.answer({ old: withKeys(1_990, name), object: withKeys(1_990, name, sites(name)) }));
+      expect(answers.filter((answer) => answer === 'admitted')).to.have.length(most);
+    }
+  });
+
+  it('make no vertex of a text that is longer than any name', () => {
+    const hub = hubWith({ edges: [{ ...KEYS, from: 'Secret:{namespace}/{spec.prefix}-{spec.keys[]}' }] });
+    expect(hub.apply(backup({ prefix: 'p'.repeat(512), keys: names(2) })).edges()).to.have.length(2);
+    expect(hub.apply(backup({ prefix: 'p'.repeat(513), keys: names(2) })).edges()).to.deep.equal([]);
+  });
+
   it('follow a chain or cycle for 32 edges, and refuse to make it longer', async () => {
     const edges = [TO_SITE, { on: 'Backup', id: 'parent', to: 'Backup:{namespace}/{spec.parent}', use: 'write' }];
     const link = (index) =>

@@ -19,6 +19,8 @@ export interface CompiledEdge {
   /** One for each `from`. */
   readonly relations: readonly Relation[];
   readonly expressions: readonly Expression[];
+  /** Those that give its ends, unless admission leaves the edge alone. */
+  readonly checkedEnds: readonly Expression[];
 }
 
 export const INPUTS = { object: 'any', hub: 'any' } as const;
@@ -54,6 +56,10 @@ export function watchedKindsOf(edges: readonly CompiledEdge[], context: Context)
       exposes: pathsUnder(
         resource.kind,
         expressions.flatMap(({ reads }) => reads),
+      ),
+      exposesToEnds: pathsUnder(
+        resource.kind,
+        edges.flatMap(({ checkedEnds }) => checkedEnds.flatMap(({ reads }) => reads)),
       ),
       updateOperation: plugin.histograms?.updateOperations.get(resource.kind),
     };
@@ -97,7 +103,7 @@ function compileEdge(entry: EdgeEntry, context: Context): Omit<CompiledEdge, 'en
     const field = entry.field ?? read.replace(`.${EVERYTHING}`, '');
     return { id: entry.id, from, to, when, use, field, unchecked };
   });
-  return { resource, relations, expressions };
+  return { resource, relations, expressions, checkedEnds: unchecked ? [] : expressions.slice(conditions.length) };
 }
 
 /** The empty text among the values stands for an absent field. */

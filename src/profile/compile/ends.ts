@@ -26,6 +26,9 @@ interface Filler {
   values(object: Fields, world: World): readonly string[];
 }
 
+// No object has a longer one, and it would be copied into the vertex of every entry of a list.
+const LONGEST_NAME = 512;
+
 export function compileEnd(entry: EndEntry, context: EdgeContext, place: Place): End {
   if (typeof entry === 'string') return templateEnd(entry, context, place);
   const { plugin, ...reference } = entry;
@@ -52,7 +55,7 @@ function templateEnd(text: string, context: EdgeContext, place: Place): End {
       const lists: (readonly string[])[] = [];
       let count = 1;
       for (const [, filler] of inTurn) {
-        const values = filler.values(object, world);
+        const values = filler.values(object, world).filter(({ length }) => length <= LONGEST_NAME);
         if (values.length === 0) return [];
         if (values.length > 1 && count > 1) throw new FailedExpression('two placeholders are lists');
         count *= values.length;
