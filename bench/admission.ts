@@ -1,5 +1,5 @@
 import { truncateSync } from 'node:fs';
-import { CONFINE_WRITES } from '../src/admission/confine-writes.js';
+import { CONFINE_WRITES } from '../src/core/admission/confine-writes.js';
 import { SHOOTS } from '../src/products/gardener/resources.js';
 import type { GatedHub } from '../test/support/gated-hub.js';
 import { SECRET_PATH } from './footprint.js';

@@ -60,7 +60,11 @@ async function logs(fleetFlags: string[]) {
   for (const count of [250_000, 1_000_000]) {
     await pipeline(linesOf(count), createWriteStream(file));
     const size = `${count} records, ${(statSync(file).size / 2 ** 20).toFixed(0)} MiB`;
-    await measure(`summary of ${size}`, ['summary', file, '--top=5'], ({ refusals }) => refusals.total === count / 10);
+    await measure(
+      `summary of ${size}`,
+      ['summary', file, '--top=5'],
+      ({ refusalRules }) => refusalRules.total === count / 10,
+    );
   }
   await pipeline(createReadStream(file), createGzip({ level: 1 }), createWriteStream(`${file}.gz`));
   await measure('summary of the same, gzipped', ['summary', `${file}.gz`, '--top=5'], ({ records }) => records === 1e6);

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { newSecretPath, SECRET_PATH_FILE } from '../src/admission/secret-path.js';
+import { newSecretPath, SECRET_PATH_FILE } from '../src/core/admission/secret-path.js';
 import type { GatedHub } from '../test/support/gated-hub.js';
 import { Link } from '../test/support/proxies.js';
 import { readsCloudSecret } from './landscape.js';

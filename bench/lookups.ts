@@ -11,8 +11,8 @@ import { approverKubeconfig } from '../test/support/certificate-ends.js';
 import { seedSubject, signingRequest } from '../test/support/certificate-requests.js';
 import { secret } from '../test/support/gardener.js';
 import { GatedHub } from '../test/support/gated-hub.js';
-import { hubAudit } from '../test/support/hub-audit.js';
 import { statusOf } from '../test/support/hub.js';
+import { hubAudit } from '../test/support/hub-audit.js';
 import { eventually } from '../test/support/processes.js';
 import { recorded } from '../test/support/recordings.js';
 import { settlesOn } from '../test/support/scripted-agent.js';
@@ -39,8 +39,8 @@ try {
 
 /** Copies of a real ManagedSeed and its Shoot, all hosted by the seed `one`. */
 async function plantFleet() {
-  const [{ world }] = recorded('gardener-1.71/admission-1-before-bootstrap.jsonl.gz');
-  for (const object of world.filter(({ metadata }) => metadata.name === 'ms')) {
+  const [{ hub }] = recorded('gardener-1.71/admission-1-before-bootstrap.jsonl.gz');
+  for (const object of hub.filter(({ metadata }) => metadata.name === 'ms')) {
     for (const name of names) {
       const copy = JSON.parse(JSON.stringify(object).replaceAll(/(?<=["-])ms"/g, `${name}"`));
       await hub.apply({ ...copy, metadata: { namespace: 'garden', name } });

@@ -1,6 +1,6 @@
 // How long after a fault ends seedgate answers rightly again, with --max-staleness 10s. See docs/performance.md.
-import { FaultRig } from '../test/support/fault-rig.js';
 import { installClusterBinaries } from '../test/support/binaries.js';
+import { FaultRig } from '../test/support/fault-rig.js';
 import { Link } from '../test/support/proxies.js';
 import { elapsedMs, report, spread } from './measure.js';
 

@@ -4,7 +4,7 @@ import type { ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { renderKubeconfig } from '../src/kube/kubeconfig.js';
+import { renderKubeconfig } from '../src/kube/client/kubeconfig.js';
 import { Pki } from '../test/support/pki.js';
 import { landscapeOf, seedOf, shootAt } from './landscape.js';
 

@@ -5,9 +5,9 @@ import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 import { approverPermissions } from '../src/install/approver-permissions.js';
 import { rbacManifest, servePermissions, type PolicyRule } from '../src/install/permissions.js';
-import { toYaml } from '../src/kube/to-yaml.js';
-import { configure } from '../src/profile/options.js';
 import { definitionNamed, PROFILE_NAMES, profileNamed } from '../src/products/index.js';
+import { configure } from '../src/profile/options.js';
+import { toYaml } from '../src/util/to-yaml.js';
 
 export const OVERLAYS = fileURLToPath(new URL('../manifests/overlays', import.meta.url));
 

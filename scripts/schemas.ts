@@ -2,8 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
-import { checkFileSchema } from '../src/check/schema.js';
 import { profileSchema } from '../src/profile/schema.js';
+import { checkFileSchema } from '../src/query/check/schema.js';
 
 const SCHEMAS = {
   profile: profileSchema().meta({ title: 'A seedgate profile' }),

@@ -1,9 +1,8 @@
 import { createPrivateKey, randomUUID, X509Certificate } from 'node:crypto';
 import { chmodSync, existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { messageOf } from '../kube/errors.js';
-import { valueAt } from '../kube/objects.js';
-import { parseJson } from '../kube/transport.js';
+import { messageOf } from '../util/errors.js';
+import { parseJson, valueAt } from '../util/json.js';
 import type { KeyPair } from './authority.js';
 
 export const PRIVATE = 0o600;

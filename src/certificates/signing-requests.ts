@@ -1,5 +1,6 @@
-import { isRecord, listAt, textAt, valueAt, type KubeObject } from '../kube/objects.js';
+import type { KubeObject } from '../kube/objects.js';
 import type { UserInfo } from '../kube/reviews.js';
+import { isRecord, listAt, textAt, valueAt } from '../util/json.js';
 
 // Reading CertificateSigningRequest objects.
 

@@ -1,8 +1,8 @@
 import { once, setMaxListeners } from 'node:events';
 import { pino, type Logger } from 'pino';
-import { DecisionLog, type DecisionLogOptions } from '../audit/decision-log.js';
-import { openLogTarget } from '../audit/log-target.js';
-import { printableJson } from '../audit/printable.js';
+import { DecisionLog, type DecisionLogOptions } from '../audit/decision-log/writer.js';
+import { openLogTarget } from '../util/log-target.js';
+import { printableJson } from '../util/printable.js';
 
 // What the long-running commands have in common.
 

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { HARDENING_MODES } from '../policy/profile.js';
+import { HARDENING_MODES } from '../core/authorizer/policy.js';
 import { collect, parseDuration, parsePort } from './values.js';
 
 // Flags that several commands share, so that they are spelled and explained alike.

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
-import { printable } from '../audit/printable.js';
-import { messageOf } from '../kube/errors.js';
+import { messageOf } from '../util/errors.js';
+import { printable } from '../util/printable.js';
 import { readFlagsFromEnvironment } from './environment.js';
 
 // 1 is kept for an answer of "no", as in `kubectl auth can-i`.

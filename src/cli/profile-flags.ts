@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { definitionNamed, PROFILE_NAMES } from '../products/index.js';
 import type { LoadedProfile, ProfileDefinition } from '../profile/load.js';
 import { configure } from '../profile/options.js';
 import type { CertificateProfile } from '../profile/plugin.js';
-import { definitionNamed, PROFILE_NAMES } from '../products/index.js';
 import { warn } from './print/output.js';
 
 export interface ProfileFlags {

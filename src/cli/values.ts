@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { durationOf } from '../kube/durations.js';
+import { durationOf } from '../util/durations.js';
 
 export function parseDuration(text: string): number {
   const ms = durationOf(text);

@@ -1,5 +1,5 @@
-import type { KubeClient } from '../kube/client.js';
-import { Discovery } from '../kube/discovery.js';
+import type { KubeClient } from '../kube/client/client.js';
+import { Discovery } from '../kube/client/discovery.js';
 import { checkAgainstCluster } from './cluster-checks.js';
 import type { GuardSpec } from './guard.js';
 import { Installer, type Applied } from './installer.js';

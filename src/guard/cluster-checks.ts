@@ -1,4 +1,4 @@
-import type { Discovery, ServedResource } from '../kube/discovery.js';
+import type { Discovery, ServedResource } from '../kube/client/discovery.js';
 import {
   describeResource,
   isBuiltInGroup,

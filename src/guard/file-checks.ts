@@ -1,5 +1,5 @@
 import { splitApiVersion } from '../kube/objects.js';
-import type { Problem } from '../kube/versioned-file.js';
+import type { Problem } from '../util/versioned-file.js';
 import type { PolicyEntry } from './file-schema.js';
 import { isSubresource, splitResource } from './guard.js';
 import { SUPPORTING_POLICY_NAMES } from './supporting-policies.js';

@@ -1,6 +1,6 @@
-import type { SourceDocument } from '../kube/manifest-files.js';
 import { splitApiVersion } from '../kube/objects.js';
-import { errorListing, readVersionedFile, validated } from '../kube/versioned-file.js';
+import type { SourceDocument } from '../util/source-document.js';
+import { errorListing, readVersionedFile, validated } from '../util/versioned-file.js';
 import { problemsAmong } from './file-checks.js';
 import { guardFileSchema } from './file-schema.js';
 import { OPERATIONS, type GuardSpec } from './guard.js';

@@ -4,9 +4,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { createAuthority, DAY_MS, issueCertificate, type KeyPair } from '../certificates/authority.js';
 import { CredentialFolder, endOf, PRIVATE, PUBLIC } from '../certificates/credential-folder.js';
 import { x509 } from '../certificates/x509.js';
-import { messageOf } from '../kube/errors.js';
-import { embeddedUser, renderKubeconfig } from '../kube/kubeconfig.js';
-import { toYaml } from '../kube/to-yaml.js';
+import { embeddedUser, renderKubeconfig } from '../kube/client/kubeconfig.js';
+import { messageOf } from '../util/errors.js';
+import { toYaml } from '../util/to-yaml.js';
 import type { GuardSpec } from './guard.js';
 import { userBinding } from './supporting-policies.js';
 

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeClient } from '../kube/client.js';
-import { hasStatus } from '../kube/errors.js';
-import { listAt, textAt, valueAt, type ApiResource, type KubeObject } from '../kube/objects.js';
+import type { KubeClient } from '../kube/client/client.js';
+import { hasStatus } from '../kube/client/errors.js';
+import type { ApiResource, KubeObject } from '../kube/objects.js';
+import { listAt, textAt, valueAt } from '../util/json.js';
 import type { GuardSpec } from './guard.js';
 import { BINDINGS, GUARD_LABEL, namePrefix, POLICIES, renderGuard, type RenderedPolicy } from './render.js';
 

@@ -1,9 +1,10 @@
-import { pause } from '../kube/backoff.js';
-import { labelSelectorOf, type KubeClient } from '../kube/client.js';
-import type { Discovery } from '../kube/discovery.js';
-import { ApiError, hasStatus, messageOf } from '../kube/errors.js';
-import { nameSelectorOf } from '../kube/lookups.js';
+import { nameSelectorOf } from '../kube/client/api-reader.js';
+import { labelSelectorOf, type KubeClient } from '../kube/client/client.js';
+import type { Discovery } from '../kube/client/discovery.js';
+import { ApiError, hasStatus } from '../kube/client/errors.js';
 import { apiVersionOf, type ApiResource, type KubeObject, type ObjectName } from '../kube/objects.js';
+import { pause } from '../util/backoff.js';
+import { messageOf } from '../util/errors.js';
 import { describeResource, splitResource, type Policy } from './guard.js';
 import type { RenderedPolicy } from './render.js';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { apiVersionOf, kindsOf, type ApiResource, type KubeObject } from '../kube/objects.js';
 import { celString } from '../kube/cel.js';
+import { apiVersionOf, kindsOf, type ApiResource, type KubeObject } from '../kube/objects.js';
 import { hasNameAmong, isDryRunBy, isOneOf, isOpenRequest } from './conditions.js';
 import { isSubresource, type GuardSpec, type Policy } from './guard.js';
 import { guardsBinding, guardsEviction, updatingSubresources } from './subresources.js';

@@ -1,14 +1,14 @@
 import type { Logger } from 'pino';
-import type { KubeClient } from '../kube/client.js';
-import { Discovery } from '../kube/discovery.js';
-import { messageOf } from '../kube/errors.js';
-import { Informer } from '../kube/informer.js';
+import type { KubeClient } from '../kube/client/client.js';
+import { Discovery } from '../kube/client/discovery.js';
+import { Informer } from '../kube/informer/informer.js';
 import type { ApiResource, KubeObject } from '../kube/objects.js';
-import { Chore } from './chore.js';
+import { messageOf } from '../util/errors.js';
 import { checkAgainstCluster } from './cluster-checks.js';
 import type { GuardSpec } from './guard.js';
 import { Installer, isIntact, type Applied } from './installer.js';
 import { Prober } from './probe.js';
+import { Reconciler } from './reconciler.js';
 import { BINDINGS, POLICIES } from './render.js';
 
 // Short, because it also bounds how long a broken watch can hide an edit.
@@ -24,8 +24,8 @@ export class GuardWatcher {
 
   private readonly installer: Installer;
   private readonly informers: ReadonlyMap<ApiResource, Informer>;
-  private readonly restoring: Chore;
-  private readonly proving: Chore;
+  private readonly restoring: Reconciler;
+  private readonly proving: Reconciler;
   private isInstalled = false;
   private isPruned = false;
 
@@ -37,8 +37,8 @@ export class GuardWatcher {
   ) {
     this.installer = new Installer(client, guard, signal);
     // Apart, so that restoring never waits for a probe.
-    this.restoring = new Chore('cannot install the guard', RESTORE_RETRY_MS, () => this.restore(), log);
-    this.proving = new Chore('cannot show that the guard is in force', PROOF_RETRY_MS, () => this.prove(), log);
+    this.restoring = new Reconciler('cannot install the guard', RESTORE_RETRY_MS, () => this.restore(), log);
+    this.proving = new Reconciler('cannot show that the guard is in force', PROOF_RETRY_MS, () => this.prove(), log);
     this.informers = new Map([POLICIES, BINDINGS].map((resource) => [resource, this.informerFor(resource)]));
   }
 
@@ -51,7 +51,7 @@ export class GuardWatcher {
   problems(): string[] {
     return [
       ...[...this.informers.values()].flatMap((informer) => informer.status().notReady ?? []),
-      ...[this.restoring, this.proving].flatMap((chore) => chore.failure ?? []),
+      ...[this.restoring, this.proving].flatMap((reconciler) => reconciler.failure ?? []),
       ...(this.isInstalled && this.proving.isDone ? [] : ['the guard has not been seen in force yet']),
     ];
   }

@@ -1,15 +1,15 @@
 import { posix } from 'node:path';
-import { REGISTRATION_NAME, webhookConfiguration, type RegistrationSettings } from '../admission/registration.js';
-import type { FleetProfile } from '../admission/rules.js';
 import type { KeyPair } from '../certificates/authority.js';
-import { renderKubeconfig } from '../kube/kubeconfig.js';
+import { REGISTRATION_NAME, webhookConfiguration, type RegistrationSettings } from '../core/admission/registration.js';
+import type { Profile } from '../core/admission/rules.js';
+import type { Policy } from '../core/authorizer/policy.js';
+import { renderKubeconfig } from '../kube/client/kubeconfig.js';
 import type { KubeObject } from '../kube/objects.js';
-import { toYaml } from '../kube/to-yaml.js';
-import type { Profile } from '../policy/profile.js';
+import { toYaml } from '../util/to-yaml.js';
 
 /** How kube-apiserver and seedgate know each other. */
-export interface Wiring extends RegistrationSettings {
-  readonly profile: FleetProfile;
+export interface InstallSettings extends RegistrationSettings {
+  readonly profile: Profile;
   /** Where kube-apiserver reaches seedgate. */
   readonly url: URL;
   /** Stands before the path of each admission webhook, where kube-apiserver has no client certificate. */
@@ -35,9 +35,9 @@ export type ApiServerFile =
   | 'client.key';
 
 /** All that kube-apiserver reads, by file name. It takes the flags of one `.flags` file, never those of both. */
-export function apiServerFiles(wiring: Wiring): Partial<Record<ApiServerFile, string>> {
-  const { profile, url, caCertificate, client, nodeAuthorizer, kubernetesVersion = Infinity } = wiring;
-  const pathOf = (file: ApiServerFile): string => posix.join(wiring.folder, file);
+export function apiServerFiles(settings: InstallSettings): Partial<Record<ApiServerFile, string>> {
+  const { profile, url, caCertificate, client, nodeAuthorizer, kubernetesVersion = Infinity } = settings;
+  const pathOf = (file: ApiServerFile): string => posix.join(settings.folder, file);
   const builtIn = nodeAuthorizer ? ['RBAC', 'Node'] : ['RBAC'];
   const flags = (...own: string[]): string =>
     `${[...own, `--admission-control-config-file=${pathOf('admission.yaml')}`].join('\n')}\n`;
@@ -49,7 +49,7 @@ export function apiServerFiles(wiring: Wiring): Partial<Record<ApiServerFile, st
     'ca.crt': caCertificate,
     'client.crt': client.certificate,
     'client.key': client.key,
-    'authorization.kubeconfig': authorizationKubeconfig(wiring, { 'certificate-authority': 'ca.crt' }, CLIENT_FILES),
+    'authorization.kubeconfig': authorizationKubeconfig(settings, { 'certificate-authority': 'ca.crt' }, CLIENT_FILES),
     'admission.kubeconfig': admissionKubeconfig(url, CLIENT_FILES),
     'admission.yaml': toYaml(admissionConfiguration(pathOf('admission.kubeconfig'))),
     ...(kubernetesVersion >= 30 && {
@@ -69,7 +69,7 @@ export function apiServerFiles(wiring: Wiring): Partial<Record<ApiServerFile, st
 type KubeconfigEntry = Readonly<Record<string, string>>;
 
 export function authorizationKubeconfig(
-  { url, profile }: Wiring,
+  { url, profile }: InstallSettings,
   trust: KubeconfigEntry,
   user: KubeconfigEntry,
 ): string {
@@ -82,13 +82,15 @@ export function admissionKubeconfig(url: URL, user: KubeconfigEntry): string {
   return toYaml({ apiVersion: 'v1', kind: 'Config', users: [{ name: hostAndPort(url), user }] });
 }
 
-export function admissionRegistration(wiring: Omit<Wiring, 'folder' | 'client' | 'nodeAuthorizer'>): KubeObject {
-  const caBundle = Buffer.from(wiring.caCertificate).toString('base64');
+export function admissionRegistration(
+  settings: Omit<InstallSettings, 'folder' | 'client' | 'nodeAuthorizer'>,
+): KubeObject {
+  const caBundle = Buffer.from(settings.caCertificate).toString('base64');
   const clientConfigFor = (path: string): object => ({
-    url: urlOf(wiring.url, (wiring.admissionPath ?? '') + path),
+    url: urlOf(settings.url, (settings.admissionPath ?? '') + path),
     caBundle,
   });
-  return webhookConfiguration(wiring.profile, clientConfigFor, wiring);
+  return webhookConfiguration(settings.profile, clientConfigFor, settings);
 }
 
 export function authorizationConfiguration(version: 'v1' | 'v1beta1', authorizers: readonly object[]): string {
@@ -96,7 +98,7 @@ export function authorizationConfiguration(version: 'v1' | 'v1beta1', authorizer
 }
 
 /** Without a file, whoever installs it fills in the connection. */
-export function webhookAuthorizer(profile: Profile, kubeConfigFile?: string): object {
+export function webhookAuthorizer(profile: Policy, kubeConfigFile?: string): object {
   const webhook = {
     timeout: '10s',
     subjectAccessReviewVersion: 'v1',

@@ -1,7 +1,7 @@
-import type { KubeClient } from '../kube/client.js';
-import { hasStatus } from '../kube/errors.js';
+import { APPROVAL_PREFIX, approvalObject, approvalOf, type Approval } from '../core/authorizer/approved-references.js';
+import type { KubeClient } from '../kube/client/client.js';
+import { hasStatus } from '../kube/client/errors.js';
 import { CLUSTER_ROLES } from '../kube/resources.js';
-import { APPROVAL_PREFIX, approvalObject, approvalOf, type Approval } from '../policy/approved-references.js';
 
 const MOST_ATTEMPTS = 5;
 

@@ -2,7 +2,7 @@ import type { ApprovalPolicy } from '../certificates/approver/policy.js';
 import { CLIENT_SIGNER } from '../certificates/signing-requests.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../kube/resources.js';
 import { SUBJECT_ACCESS_REVIEWS } from '../kube/reviews.js';
-import { QUARANTINES } from '../policy/quarantines.js';
+import { QUARANTINES } from '../quarantine/record.js';
 import type { PolicyRule } from './permissions.js';
 
 /** The least RBAC under which `seedgate approve` works. */

@@ -1,20 +1,25 @@
-import { hasMatchConditions } from '../admission/registration.js';
-import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../admission/secret-path.js';
 import { createAuthority, DAY_MS, issueCertificate, type KeyPair } from '../certificates/authority.js';
 import { CredentialFolder, endOf, PRIVATE, PUBLIC } from '../certificates/credential-folder.js';
-import { toYaml } from '../kube/to-yaml.js';
+import { hasMatchConditions } from '../core/admission/registration.js';
+import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../core/admission/secret-path.js';
+import {
+  GARDEN_OBJECTS,
+  GARDEN_PATCH,
+  gardenResourceFiles,
+  runsUnderGardenerOperator,
+} from '../products/gardener/garden-resource.js';
+import { toYaml } from '../util/to-yaml.js';
 import {
   admissionRegistration,
   apiServerFiles,
   INSTALLATION_NAME,
   type ApiServerFile,
-  type Wiring,
+  type InstallSettings,
 } from './api-server-files.js';
-import { GARDEN_OBJECTS, GARDEN_PATCH, gardenResourceFiles, runsUnderGardenerOperator } from './garden-resource.js';
 import { rbacManifest, schemaPermissions, servePermissions } from './permissions.js';
 import { STOCK_BINDINGS_FILE, stockBindingsPolicy } from './stock-bindings.js';
 
-export interface InstallationOptions extends Omit<Wiring, 'caCertificate' | 'client' | 'admissionPath'> {
+export interface InstallationOptions extends Omit<InstallSettings, 'caCertificate' | 'client' | 'admissionPath'> {
   readonly out: string;
   /** Whether an earlier run's files may be replaced. Its CA never is. */
   readonly overwrite: boolean;
@@ -82,13 +87,13 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
   // It lasts as long as the CA, so that the yearly renewal never touches the control plane.
   const client = await issueCertificate(authority, { commonName: 'kube-apiserver', validForMs: remainingMs });
   const admissionPath = options.admissionOnly ? secretPathOf(folder) : undefined;
-  const wiring = { ...options, caCertificate: authority.certificate, client, admissionPath };
-  for (const [file, content] of Object.entries(options.admissionOnly ? {} : apiServerFiles(wiring))) {
+  const settings = { ...options, caCertificate: authority.certificate, client, admissionPath };
+  for (const [file, content] of Object.entries(options.admissionOnly ? {} : apiServerFiles(settings))) {
     folder.write(`${API_SERVER_FOLDER}/${file as ApiServerFile}`, content);
   }
-  folder.write('registration.yaml', toYaml(admissionRegistration(wiring)));
+  folder.write('registration.yaml', toYaml(admissionRegistration(settings)));
   if (runsUnderGardenerOperator(options.profile)) {
-    const { patch, objects } = gardenResourceFiles(wiring, options.admissionOnly);
+    const { patch, objects } = gardenResourceFiles(settings, options.admissionOnly);
     folder.write(GARDEN_PATCH, patch);
     folder.write(GARDEN_OBJECTS, objects);
   }

@@ -1,12 +1,12 @@
-import { WEBHOOK_CONFIGURATIONS } from '../admission/registration.js';
-import type { FleetProfile } from '../admission/rules.js';
-import { apiPath } from '../kube/discovery.js';
+import { WEBHOOK_CONFIGURATIONS } from '../core/admission/registration.js';
+import type { Profile } from '../core/admission/rules.js';
+import { kindsReadBy } from '../core/populator/field-reads.js';
+import { apiPath } from '../kube/client/discovery.js';
 import { apiVersionOf, type ApiResource } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
 import { OPENAPI_PATH } from '../kube/schemas.js';
-import { toYaml } from '../kube/to-yaml.js';
-import { kindsReadBy } from '../policy/field-reads.js';
-import { QUARANTINES } from '../policy/quarantines.js';
+import { QUARANTINES } from '../quarantine/record.js';
+import { toYaml } from '../util/to-yaml.js';
 
 export interface PolicyRule {
   readonly apiGroups: readonly string[];
@@ -16,7 +16,7 @@ export interface PolicyRule {
 }
 
 /** The least RBAC under which `seedgate serve` works: what its informers follow and its admission rules look up. */
-export function servePermissions(profile: FleetProfile): PolicyRule[] {
+export function servePermissions(profile: Profile): PolicyRule[] {
   const needs: { resource: ApiResource; verb: string }[] = [
     ...[...profile.watched, QUARANTINES, { resource: WEBHOOK_CONFIGURATIONS }].flatMap(({ resource }) =>
       ['list', 'watch'].map((verb) => ({ resource, verb })),
@@ -33,7 +33,7 @@ export function servePermissions(profile: FleetProfile): PolicyRule[] {
 }
 
 /** What `serve` fetches to check a profile's fields. Every user may, unless the hub has changed system:discovery. */
-export function schemaPermissions({ fieldReads = [] }: FleetProfile): object[] {
+export function schemaPermissions({ fieldReads = [] }: Profile): object[] {
   const paths = new Set(kindsReadBy(fieldReads).map(apiPath));
   const nonResourceURLs = [OPENAPI_PATH, ...[...paths].flatMap((path) => [path, OPENAPI_PATH + path])].sort();
   return paths.size > 0 ? [{ nonResourceURLs, verbs: ['get'] }] : [];

@@ -1,8 +1,7 @@
+import type { StockBinding } from '../core/authorizer/policy.js';
 import { allOf, anyOf, celString } from '../kube/cel.js';
-import { textAt, type KubeObject } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
-import { toYaml } from '../kube/to-yaml.js';
-import type { Profile, StockBinding } from '../policy/profile.js';
+import { toYaml } from '../util/to-yaml.js';
 
 /** The file of `seedgate init` that holds the policy. */
 export const STOCK_BINDINGS_FILE = 'stock-bindings.yaml';
@@ -12,16 +11,6 @@ const POLICY_NAME = 'seedgate-stock-bindings';
 const LABEL = 'seedgate/subjects';
 /** One subject a line, as KIND/NAMESPACE/NAME. Karmada writes its bindings once, so only this remembers them. */
 const ANNOTATION = 'seedgate/removed-subjects.v1';
-
-export function isStockBinding({ stockBindings = [] }: Profile, { metadata }: KubeObject): boolean {
-  const ownKind = metadata.namespace === undefined ? 'ClusterRoleBinding' : 'RoleBinding';
-  return stockBindings.some(
-    ({ kind, namePattern, labels }) =>
-      kind === ownKind &&
-      new RegExp(namePattern).test(metadata.name) &&
-      Object.entries(labels).every(([key, value]) => textAt(metadata, 'labels', key) === value),
-  );
-}
 
 /** Deleting the bindings does not last, and refusing them stalls the product's controllers. Empty ones grant nothing. */
 export function stockBindingsPolicy(bindings: readonly StockBinding[]): string {

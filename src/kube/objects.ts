@@ -1,3 +1,4 @@
+import { isRecord } from '../util/json.js';
 /** Where the API server serves a kind. */
 export interface ApiResource {
   /** Empty for the core group. */
@@ -41,32 +42,8 @@ export function qualifiedResource(resource: string, group: string): string {
   return group === '' ? resource : `${resource}.${group}`;
 }
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 export function isKubeObject(value: unknown): value is KubeObject {
   if (!isRecord(value) || !isRecord(value.metadata)) return false;
   const { name, namespace } = value.metadata;
   return typeof name === 'string' && name !== '' && typeof (namespace ?? '') === 'string';
-}
-
-/** The value under a chain of keys, or undefined where the chain breaks. */
-export function valueAt(value: unknown, ...keys: readonly string[]): unknown {
-  let current = value;
-  for (const key of keys) {
-    if (!isRecord(current) || !Object.hasOwn(current, key)) return undefined;
-    current = current[key];
-  }
-  return current;
-}
-
-export function textAt(value: unknown, ...keys: readonly string[]): string | undefined {
-  const found = valueAt(value, ...keys);
-  return typeof found === 'string' ? found : undefined;
-}
-
-export function listAt(value: unknown, ...keys: readonly string[]): readonly unknown[] {
-  const found = valueAt(value, ...keys);
-  return Array.isArray(found) ? found : [];
 }

@@ -1,6 +1,4 @@
-import type { KubeClient } from './client.js';
-import { valueAt, type ApiResource, type ObjectName } from './objects.js';
-import type { CallOptions } from './transport.js';
+import type { ApiResource, ObjectName } from './objects.js';
 
 export interface UserInfo {
   readonly user: string;
@@ -71,16 +69,4 @@ export function authenticated(user: string, groups: readonly string[] = []): Use
 
 export function accountUser({ namespace = '', name }: ObjectName): UserInfo {
   return authenticated(`system:serviceaccount:${namespace}:${name}`);
-}
-
-/** Asks the API server's whole chain of authorizers. */
-export async function isAllowed(
-  client: KubeClient,
-  { user, groups, uid, extra }: UserInfo,
-  attributes: Partial<ResourceAttributes>,
-  options?: CallOptions,
-): Promise<boolean> {
-  const spec = { user, groups, uid, extra, resourceAttributes: attributes };
-  const review = await client.create(SUBJECT_ACCESS_REVIEWS, {}, { spec }, options);
-  return valueAt(review, 'status', 'allowed') === true;
 }

@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeClient } from './client.js';
-import { apiPath } from './discovery.js';
-import { hasStatus, messageOf } from './errors.js';
-import type { Manifest } from './manifest-files.js';
-import { textAt, type ApiResource } from './objects.js';
+import { messageOf } from '../util/errors.js';
+import { textAt } from '../util/json.js';
+import type { KubeClient } from './client/client.js';
+import { apiPath } from './client/discovery.js';
+import { hasStatus } from './client/errors.js';
+import type { Manifest } from './manifests/manifest-files.js';
+import type { ApiResource } from './objects.js';
 import { OPENAPI_PATH, schemaInCrd, schemaInOpenApi, type KindSchema } from './schemas.js';
 
 export function isCrd({ apiVersion, kind }: Manifest): boolean {

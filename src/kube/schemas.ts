@@ -1,4 +1,4 @@
-import { isRecord, listAt, textAt, valueAt } from './objects.js';
+import { isRecord, listAt, textAt, valueAt } from '../util/json.js';
 
 // Which fields the objects of a kind can have, by an OpenAPI v3 schema: a hub's, or that of a CRD.
 

@@ -1,4 +1,4 @@
-import { textAt } from './objects.js';
+import { textAt } from '../util/json.js';
 import type { Selector, SelectorRequirement } from './reviews.js';
 
 // A review holds a selector as requirements or as raw text. Either way these functions return only requirements

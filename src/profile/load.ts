@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { load } from 'js-yaml';
-import type { FleetProfile } from '../admission/rules.js';
-import type { SourceDocument } from '../kube/manifest-files.js';
-import { readVersionedFile, validated } from '../kube/versioned-file.js';
-import { compileProfile } from './compile/profile.js';
+import type { Profile } from '../core/admission/rules.js';
+import type { SourceDocument } from '../util/source-document.js';
+import { readVersionedFile, validated } from '../util/versioned-file.js';
+import { compileProfile } from './compile.js';
+import { Location } from './location.js';
 import { valueProblem, type Configurable } from './options.js';
-import { Place } from './place.js';
 import type { CertificateProfile, Plugin } from './plugin.js';
 import { profileSchema, type ProfileDocument } from './schema.js';
 import { sectionsOf, type Sections } from './sections.js';
@@ -20,7 +20,7 @@ export interface BuiltIns {
   readonly plugins: ReadonlyMap<string, Plugin>;
 }
 
-export interface LoadedProfile extends FleetProfile, Pick<ProfileDefinition, 'options'> {
+export interface LoadedProfile extends Profile, Pick<ProfileDefinition, 'options'> {
   /** What is allowed but risky, each line with its file and line. */
   readonly warnings: readonly string[];
 }
@@ -44,10 +44,10 @@ export function loadDefinition(nameOrPath: string, builtIns: BuiltIns): ProfileD
   }
   const sections = readSections(nameOrPath, isBuiltIn, builtIns);
   const plugin =
-    sections.plugin === undefined ? {} : sections.place.at('plugin').find(plugins, sections.plugin, 'plug-in');
+    sections.plugin === undefined ? {} : sections.location.at('plugin').find(plugins, sections.plugin, 'plug-in');
   for (const option of sections.options.values()) {
     const problem = valueProblem(option, option.default);
-    if (problem) throw option.place.at('default').error(problem);
+    if (problem) throw option.location.at('default').error(problem);
   }
   return {
     name: sections.name,
@@ -69,7 +69,7 @@ function readSections(nameOrPath: string, isBuiltIn: boolean, builtIns: BuiltIns
   const document = isBuiltIn ? (source.value as ProfileDocument) : validated(source, profileSchema());
   if (document.extends === undefined) return sectionsOf(source, document);
   if (!names.includes(document.extends) && !(parts.includes(document.extends) && document.plugin)) {
-    throw new Place(source).at('extends').error(`must be a built-in profile: ${names.join(', ')}`);
+    throw new Location(source).at('extends').error(`must be a built-in profile: ${names.join(', ')}`);
   }
   return sectionsOf(source, document, readSections(document.extends, true, builtIns));
 }

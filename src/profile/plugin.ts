@@ -1,10 +1,10 @@
-import type { ProductReferences } from '../admission/new-references.js';
-import type { AdmissionWebhook } from '../admission/rules.js';
 import type { AgentIdentity, AgentSettings } from '../certificates/agent/identity.js';
 import type { ApprovalPolicy } from '../certificates/approver/policy.js';
-import type { ProductFacts } from '../policy/product-facts.js';
-import type { Profile, Refusal, ResourceRule } from '../policy/profile.js';
-import type { End } from '../policy/relations.js';
+import type { ProductReferences } from '../core/admission/new-references.js';
+import type { AdmissionWebhook } from '../core/admission/rules.js';
+import type { Policy, RefusalRule, ResourceRule } from '../core/authorizer/policy.js';
+import type { ProductFacts } from '../core/authorizer/product-facts.js';
+import type { Endpoint } from '../core/populator/edge-rules.js';
 import type { Functions } from './cel/environment.js';
 import type { Configurable } from './options.js';
 
@@ -21,16 +21,16 @@ export interface Plugin {
   readonly facts?: ProductFacts;
   readonly functions?: Functions;
   /** Ends of edges, for `{ plugin: name }`. */
-  readonly ends?: ReadonlyMap<string, End>;
+  readonly ends?: ReadonlyMap<string, Endpoint>;
   /** The file's own admission rules join the first webhook. */
-  admission?(profile: Profile, option: (name: string) => string): AdmissionWebhook[];
-  references?(profile: Profile, option: (name: string) => string): ProductReferences;
+  admission?(profile: Policy, option: (name: string) => string): AdmissionWebhook[];
+  references?(profile: Policy, option: (name: string) => string): ProductReferences;
   /** The product's own words for a refusal. `usual` words it from the grants that `isTold` picks. */
-  refusals?(
-    rule: Omit<ResourceRule, 'refusals'>,
+  refusalRules?(
+    rule: Omit<ResourceRule, 'refusalRules'>,
     option: (name: string) => string,
-    usual: (isTold: (grantId: string) => boolean) => Refusal[],
-  ): Refusal[];
+    usual: (isTold: (grantId: string) => boolean) => RefusalRule[],
+  ): RefusalRule[];
   /** So that the product's own dashboards keep working: how histograms are named, and label the updates of a kind. */
   readonly histograms?: { readonly prefix: string; readonly updateOperations: ReadonlyMap<string, string> };
 }

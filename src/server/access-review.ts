@@ -1,5 +1,5 @@
+import type { Decision } from '../core/authorizer/authorizer.js';
 import type { AccessRequest, Selector } from '../kube/reviews.js';
-import type { Decision } from '../policy/authorizer.js';
 import { list, optionalRecord, record, text, textLists, texts, versionOf } from './wire.js';
 
 const V1 = 'authorization.k8s.io/v1';

@@ -1,6 +1,6 @@
-import type { AdmissionRequest, Judgement } from '../admission/rules.js';
-import { textAt } from '../kube/objects.js';
+import type { AdmissionRequest, AdmissionResult } from '../core/admission/rules.js';
 import type { UserInfo } from '../kube/reviews.js';
+import { textAt } from '../util/json.js';
 import { BadRequest, optionalRecord, record, text, textLists, texts, versionOf } from './wire.js';
 
 const VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'];
@@ -44,7 +44,7 @@ function parseUserInfo(userInfo: Record<string, unknown>): UserInfo {
   };
 }
 
-export function admissionAnswer({ apiVersion, uid }: AdmissionReview, rejection: Judgement): string {
-  const status = rejection ? { status: 'Failure', ...rejection } : { code: 200 };
-  return `${JSON.stringify({ kind: 'AdmissionReview', apiVersion, response: { uid, allowed: !rejection, status } })}\n`;
+export function admissionAnswer({ apiVersion, uid }: AdmissionReview, refusal: AdmissionResult): string {
+  const status = refusal ? { status: 'Failure', ...refusal } : { code: 200 };
+  return `${JSON.stringify({ kind: 'AdmissionReview', apiVersion, response: { uid, allowed: !refusal, status } })}\n`;
 }

@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import { Counter, type Registry } from 'prom-client';
-import { Alarms } from '../policy/alarms.js';
-import type { Profile } from '../policy/profile.js';
+import type { Policy } from '../core/authorizer/policy.js';
+import { Alarms } from '../core/populator/alarms.js';
 import { sample } from './sampled-metrics.js';
 
 /** Alarms that show in the log and the metrics. The counter keeps one that ends between two scrapes. */
-export function reportedAlarms({ watched }: Profile, registry: Registry, log: Logger): Alarms {
+export function reportedAlarms({ watched }: Policy, registry: Registry, log: Logger): Alarms {
   const ids = [...new Set(watched.flatMap(({ alarms = [] }) => alarms.flatMap(({ id, quiet }) => (quiet ? [] : id))))];
   const raisings = new Counter({
     name: 'seedgate_alarms_raised_total',

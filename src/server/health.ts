@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import express from 'express';
 import type { Registry } from 'prom-client';
-import { printable } from '../audit/printable.js';
+import { printable } from '../util/printable.js';
 import { listen } from './listen.js';
 
 type Problems = () => readonly string[];

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { parseJson } from '../kube/transport.js';
+import { parseJson } from '../util/json.js';
 import { inBatch } from './batch.js';
 import { BadRequest } from './wire.js';
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
-import { messageOf } from '../kube/errors.js';
+import { messageOf } from '../util/errors.js';
 
 /** Resolves to the `host:port` that was bound. `flag` is named if the port cannot be had. */
 export async function listen(server: Server, host: string, port: number, flag: string): Promise<string> {

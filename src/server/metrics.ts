@@ -1,11 +1,11 @@
 import { Counter, exponentialBuckets, Histogram, type Registry } from 'prom-client';
-import type { HardeningMark } from '../audit/records.js';
-import { kindOf, type Vertex } from '../graph/vertex.js';
-import type { MirrorHandlers } from '../kube/mirror.js';
+import type { HardeningMark } from '../audit/decision-log/records.js';
+import type { GraphWaiter } from '../core/authorizer/graph-waiter.js';
+import { kindOf, type Vertex } from '../core/graph/vertex.js';
+import type { WatchedKind } from '../core/populator/edge-rules.js';
+import type { EventHandler } from '../kube/informer/store.js';
 import type { KubeObject } from '../kube/objects.js';
-import type { Authorizer } from '../policy/authorizer.js';
-import type { Grace } from '../policy/grace.js';
-import type { WatchedKind } from '../policy/relations.js';
+import type { Runtime } from '../sources/runtime.js';
 import { sample } from './sampled-metrics.js';
 import { DecisionTally, KeyedHistogram } from './tallies.js';
 
@@ -26,7 +26,8 @@ export class Metrics {
   private readonly graphUpdates: Histogram;
   private readonly pathChecks: KeyedHistogram;
 
-  constructor(registry: Registry, { profile, landscape, paths, quarantines }: Authorizer, grace: Grace) {
+  constructor(registry: Registry, { authorizer, quarantines }: Runtime, waiter: GraphWaiter) {
+    const { profile, populator, paths } = authorizer;
     const counter = (name: string, help: string, labelNames: string[]): Counter =>
       new Counter({ name, help, labelNames, registers: [registry] });
     const histogram = (name: string, help: string): { name: string; help: string; buckets: number[] } => ({
@@ -55,7 +56,7 @@ export class Metrics {
     );
 
     const waits = (): [{ outcome: string }, number][] =>
-      Object.entries(grace.outcomes).map(([outcome, count]) => [{ outcome }, count]);
+      Object.entries(waiter.outcomes).map(([outcome, count]) => [{ outcome }, count]);
     sample(registry, 'seedgate_refusal_grace_total', 'Decisions that were to wait for the graph.', waits, ['outcome']);
 
     sample(registry, 'seedgate_quarantines', 'Clusters under quarantine.', () => quarantines.list().length);
@@ -63,8 +64,8 @@ export class Metrics {
     sample(registry, 'seedgate_quarantines_readable', 'Whether a new quarantine would be seen.', isReadable);
 
     const { reach } = paths;
-    sample(registry, 'seedgate_graph_vertices', 'Vertices in the graph.', () => landscape.graph.vertexCount);
-    sample(registry, 'seedgate_graph_edges', 'Edges in the graph.', () => landscape.graph.edgeCount);
+    sample(registry, 'seedgate_graph_vertices', 'Vertices in the graph.', () => populator.graph.vertexCount);
+    sample(registry, 'seedgate_graph_edges', 'Edges in the graph.', () => populator.graph.edgeCount);
     sample(registry, 'seedgate_reach_cache_hits_total', 'Look-ups served by the cache.', () => reach.statistics.hits);
     sample(registry, 'seedgate_reach_cache_misses_total', 'Look-ups that searched.', () => reach.statistics.misses);
     sample(registry, 'seedgate_reach_cache_entries', 'Vertices in the cache.', () => reach.cachedVertices);
@@ -83,10 +84,7 @@ export class Metrics {
     this.pathChecks.observe(kindOf(from), ms / 1_000);
   }
 
-  timed(
-    { resource: { kind }, updateOperation = 'CreateOrUpdate' }: WatchedKind,
-    handlers: MirrorHandlers,
-  ): MirrorHandlers {
+  timed({ resource: { kind }, updateOperation = 'CreateOrUpdate' }: WatchedKind, handlers: EventHandler): EventHandler {
     const timing = (operation: string, apply: (object: KubeObject) => void) => (object: KubeObject) => {
       const startedAt = performance.now();
       apply(object);

@@ -1,6 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
-import type { DecisionLog } from '../audit/decision-log.js';
-import type { InformerStatus } from '../kube/informer.js';
+import type { DecisionLog } from '../audit/decision-log/writer.js';
+import type { InformerStatus } from '../kube/informer/informer.js';
 
 type Samples = number | readonly (readonly [labels: Record<string, string>, value: number])[];
 

@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import { pause } from '../kube/backoff.js';
-import { messageOf } from '../kube/errors.js';
+import { pause } from '../util/backoff.js';
+import { messageOf } from '../util/errors.js';
 
 export interface TlsPaths {
   readonly tlsCertFile: string;

@@ -2,15 +2,13 @@ import { timingSafeEqual } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { Router, type ErrorRequestHandler, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
-import type { Admitter } from '../admission/admitter.js';
-import type { WriteConfiner } from '../admission/confine-writes.js';
-import type { Judgement } from '../admission/rules.js';
-import { quarantineRefusal } from '../admission/quarantine.js';
-import type { DecisionLog } from '../audit/decision-log.js';
-import { admissionEntry, authorizationEntry, withheldEntry, type WebhookEntry } from '../audit/records.js';
-import type { Authorizer, Decision } from '../policy/authorizer.js';
-import type { Grace } from '../policy/grace.js';
-import { isProbe, isProbeOf, NOT_JUDGED, type ProbeSigner } from '../policy/probe.js';
+import { admissionEntry, authorizationEntry, withheldEntry, type WebhookEntry } from '../audit/decision-log/records.js';
+import type { DecisionLog } from '../audit/decision-log/writer.js';
+import type { AdmissionResult } from '../core/admission/rules.js';
+import { validate, type Validator } from '../core/admission/validator.js';
+import type { Authorizer, Decision } from '../core/authorizer/authorizer.js';
+import type { GraphWaiter } from '../core/authorizer/graph-waiter.js';
+import { isProbe, isProbeOf, NOT_JUDGED, type ProbeSigner } from '../core/authorizer/probe.js';
 import { accessAnswer, parseAccessReview, type AccessReview } from './access-review.js';
 import { admissionAnswer, parseAdmissionReview } from './admission-review.js';
 import { inBatch } from './batch.js';
@@ -20,8 +18,8 @@ import { BadRequest } from './wire.js';
 
 export interface WebhookParts {
   readonly authorizer: Authorizer;
-  readonly grace: Grace;
-  readonly admitters: readonly (Admitter | WriteConfiner)[];
+  readonly waiter: GraphWaiter;
+  readonly validators: readonly Validator[];
   readonly admissionOnly: boolean;
   readonly signer: ProbeSigner;
   /** Where callers have no certificate: what must stand before the path of an admission webhook. */
@@ -46,8 +44,8 @@ export function webhookRouter(parts: WebhookParts): Router {
   const admissionBodies = new JsonBodyReader(ADMISSION_REVIEW_LIMITS);
   const routes = new Map<string, RequestHandler>();
   if (!parts.admissionOnly) routes.set(parts.authorizer.profile.authorizationPath, authorize(parts));
-  for (const admitter of parts.admitters)
-    routes.set(`{/:secret}${admitter.webhook.path}`, admit(admitter, admissionBodies, parts));
+  for (const { path } of parts.validators)
+    if (path) routes.set(`{/:secret}${path}`, admit(path, admissionBodies, parts));
 
   for (const [path, handler] of routes) router.post(path, handler);
   router.all([...routes.keys()], (_, response, next) => {
@@ -66,7 +64,7 @@ export function webhookRouter(parts: WebhookParts): Router {
 }
 
 function authorize(parts: WebhookParts): RequestHandler {
-  const { authorizer, grace, metrics } = parts;
+  const { authorizer, waiter, metrics } = parts;
   const bodies = new JsonBodyReader(ACCESS_REVIEW_LIMITS);
   return (request, response, next): void => {
     const decide = (body: unknown): void => {
@@ -74,7 +72,7 @@ function authorize(parts: WebhookParts): RequestHandler {
       const startedAt = performance.now();
       const first = authorizer.authorize(review);
       if (first.subject) metrics.observePathCheck(first.subject, performance.now() - startedAt);
-      const settled = isProbe(review) ? first : grace.settle(review, first);
+      const settled = isProbe(review) ? first : waiter.settle(review, first);
       if (settled instanceof Promise) settled.then((final) => answerAccess(parts, review, final, response)).catch(next);
       else answerAccess(parts, review, settled, response);
     };
@@ -95,15 +93,15 @@ function answerAccess(parts: WebhookParts, review: AccessReview, decision: Decis
   });
 }
 
-function admit(admitter: Admitter | WriteConfiner, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {
+function admit(path: string, bodies: JsonBodyReader, parts: WebhookParts): RequestHandler {
   return (request, response, next): void => {
     if (parts.secretPath !== undefined && !startsWith(request.url, parts.secretPath))
       return next(new BadRequest('without a client certificate, admission is served only at its secret path', 404));
     const decide = async (body: unknown): Promise<void> => {
       const review = parseAdmissionReview(body);
-      const decision = quarantineRefusal(parts.authorizer, review) ?? (await admitter.admit(review));
-      const isAskedFor = review.dryRun && isProbeOf(admitter.webhook.path, review.caller);
-      const receipt = (words: string): Judgement =>
+      const decision = await validate(parts.validators, path, review);
+      const isAskedFor = review.dryRun && isProbeOf(path, review.caller);
+      const receipt = (words: string): AdmissionResult =>
         isAskedFor ? { code: 403, message: parts.signer.sign(words) } : undefined;
       if (!decision) {
         parts.metrics.countDecision({ type: 'admission', decision: 'allow', rule: 'not-an-agent' });
@@ -113,8 +111,8 @@ function admit(admitter: Admitter | WriteConfiner, bodies: JsonBodyReader, parts
       const entry = admissionEntry(review, decision, decision.mode ?? parts.authorizer.options.hardening);
       recordThenAnswer(parts, entry, (final) => {
         const withheld = final.decision === 'unavailable' ? { code: 503, message: final.reason } : undefined;
-        const rejection = receipt(`${final.decision} ${final.rule}`) ?? decision.rejection ?? withheld;
-        send(response, 200, admissionAnswer(review, rejection));
+        const refusal = receipt(`${final.decision} ${final.rule}`) ?? decision.refusal ?? withheld;
+        send(response, 200, admissionAnswer(review, refusal));
       });
     };
     bodies.read(request, (body) => void decide(body).catch(next), next);

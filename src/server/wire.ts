@@ -1,4 +1,4 @@
-import { isRecord } from '../kube/objects.js';
+import { isRecord } from '../util/json.js';
 
 /** A request that cannot be answered, and the status that says why. */
 export class BadRequest extends Error {

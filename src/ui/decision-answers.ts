@@ -1,13 +1,14 @@
-import type { LineBatch } from '../audit/log-lines.js';
-import { counted, flawsOf, LogReader, type DecisionRecord } from '../audit/log-reader.js';
-import { callerOf } from '../audit/replay.js';
-import { markOn, requestRow, type RequestRow } from '../audit/rows.js';
-import type { Vertex } from '../graph/vertex.js';
-import { explain, type Explanation } from '../inquiry/explain.js';
-import type { Fleet } from '../inquiry/fleet.js';
-import { FILTER_FIELDS, LogFilter } from '../inquiry/log-filter.js';
-import { BadQuestion, describeRequest } from '../inquiry/question.js';
-import { resourcesOf } from '../inquiry/resource-names.js';
+import { LogReader, problemsOf, type DecisionRecord } from '../audit/reader/log-reader.js';
+import { callerOf } from '../audit/reports/replay.js';
+import { markOn, requestRow, type RequestRow } from '../audit/reports/rows.js';
+import type { Vertex } from '../core/graph/vertex.js';
+import type { QueryContext } from '../query/context.js';
+import { explain, type Explanation } from '../query/explain.js';
+import { FILTER_FIELDS, LogFilter } from '../query/log-filter.js';
+import { BadQuestion, describeRequest } from '../query/question.js';
+import { resourcesOf } from '../query/resource-names.js';
+import type { LineBatch } from '../util/log-lines.js';
+import { counted } from '../util/words.js';
 import { given, PAGE_SIZE, required } from './params.js';
 import { Sketch, type Picture } from './picture.js';
 import { illustrated, type Illustrated } from './question-answers.js';
@@ -52,12 +53,16 @@ export interface DecisionAnswer {
   readonly incomparable: string | undefined;
 }
 
-export async function decisions(fleet: Fleet, source: DecisionSource, params: URLSearchParams): Promise<DecisionList> {
+export async function decisions(
+  context: QueryContext,
+  source: DecisionSource,
+  params: URLSearchParams,
+): Promise<DecisionList> {
   const values = Object.fromEntries(FILTER_FIELDS.map((name) => [name, params.getAll(name)]));
   const times = { since: given(params, 'since'), until: given(params, 'until') };
-  const filter = new LogFilter({ ...values, ...times }, resourcesOf(fleet.profile));
+  const filter = new LogFilter({ ...values, ...times }, resourcesOf(context.profile));
   const [before, after] = [given(params, 'before'), given(params, 'after')];
-  const reader = new LogReader(() => [fleet.profile]);
+  const reader = new LogReader(() => [context.profile]);
   let page: { record: DecisionRecord; place: string }[] = [];
   let from: string | undefined;
   let [matched, newer, lastTime, rank] = [0, 0, '', 0];
@@ -82,36 +87,44 @@ export async function decisions(fleet: Fleet, source: DecisionSource, params: UR
   });
   const dropped = source.dropped?.() ?? 0;
   const warnings = [
-    ...flawsOf(reader.health).map((flaw) => `Incomplete: ${flaw}`),
+    ...problemsOf(reader.health).map((problem) => `Incomplete: ${problem}`),
     ...(dropped > 0
       ? [
           `This list goes back only to ${from ?? ''}; ${counted(dropped, 'earlier decision')} can be found only in the log`,
         ]
       : []),
-    ...filter.doubts().map((doubt) => `Note: ${doubt}`),
+    ...filter.notes().map((note) => `Note: ${note}`),
   ];
   return { source: source.text, from, rows, matched, newer: after ? newer - rows.length : newer, warnings };
 }
 
-export async function decision(fleet: Fleet, source: DecisionSource, params: URLSearchParams): Promise<DecisionAnswer> {
-  const record = await recordWithId(fleet, source, required(params, 'id'));
+export async function decision(
+  context: QueryContext,
+  source: DecisionSource,
+  params: URLSearchParams,
+): Promise<DecisionAnswer> {
+  const record = await recordWithId(context, source, required(params, 'id'));
   const isAuthorization = record.type === 'authorization';
   const chain = (isAuthorization ? record.path : []) as Vertex[];
   const hops = chain.slice(1).map((to, index) => ({ from: chain[index] ?? to, to, field: '' }));
   const question = { attributes: record.request, notes: [] };
   const now =
-    isAuthorization && !record.clipped ? explain(fleet, callerOf(record, fleet.profile), question) : undefined;
+    isAuthorization && !record.clipped ? explain(context, callerOf(record, context.profile), question) : undefined;
   return {
     record,
     asked: describeRequest(record.request),
-    ruleTexts: ruleTexts(fleet, record),
-    picture: chain[0] && new Sketch(fleet, chain[0]).trace(hops, 'lit').picture(),
-    now: now && (await illustrated(fleet, now)),
-    incomparable: isAuthorization ? obstacleTo(fleet, record, now) : undefined,
+    ruleTexts: ruleTexts(context, record),
+    picture: chain[0] && new Sketch(context, chain[0]).trace(hops, 'lit').picture(),
+    now: now && (await illustrated(context, now)),
+    incomparable: isAuthorization ? whyIncomparable(context, record, now) : undefined,
   };
 }
 
-function obstacleTo({ profile, authorizer }: Fleet, record: DecisionRecord, now?: Explanation): string | undefined {
+function whyIncomparable(
+  { profile, authorizer }: QueryContext,
+  record: DecisionRecord,
+  now?: Explanation,
+): string | undefined {
   const [mode, modeThen] = [authorizer.options.hardening, markOn(record)?.mode];
   if (!now) return 'the record is clipped, so the request is not known in full';
   if (record.decision === 'unavailable') return 'no decision was made at the time';
@@ -124,15 +137,15 @@ function obstacleTo({ profile, authorizer }: Fleet, record: DecisionRecord, now?
   return mayHaveBeenOff ? 'hardening refuses it here, and may have been off then' : undefined;
 }
 
-async function recordWithId(fleet: Fleet, source: DecisionSource, id: string): Promise<DecisionRecord> {
-  for await (const records of new LogReader(() => [fleet.profile]).read(source.logs())) {
+async function recordWithId(context: QueryContext, source: DecisionSource, id: string): Promise<DecisionRecord> {
+  for await (const records of new LogReader(() => [context.profile]).read(source.logs())) {
     const record = records.find((candidate) => candidate.id === id);
     if (record) return record;
   }
   throw new BadQuestion(`no decision has this id. ${source.text}`);
 }
 
-function ruleTexts({ profile }: Fleet, record: DecisionRecord): string[] {
+function ruleTexts({ profile }: QueryContext, record: DecisionRecord): string[] {
   const admission = record.type === 'admission' ? profile.admission.flatMap(({ rules }) => rules) : [];
   return [
     ...admission.filter(({ resource, id }) => `${resource.plural}/${id}` === record.rule),

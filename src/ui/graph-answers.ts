@@ -1,16 +1,16 @@
-import { kindOf, partsOf, type Vertex } from '../graph/vertex.js';
-import { access, type Access, type ReachedObject } from '../inquiry/access.js';
-import { agentsReachedFrom, agentVertex, hopsOf, knownAgents, type Fleet, type Hop } from '../inquiry/fleet.js';
-import { BadQuestion, grantsOn, parseCaller, STANDARD_VERBS, wordsOf } from '../inquiry/question.js';
-import { ranking, type Ranking } from '../inquiry/ranking.js';
-import { resourcesCalled, resourcesOf, splitTarget } from '../inquiry/resource-names.js';
-import { namesWithin } from '../inquiry/who-can.js';
-import type { InformerStatus } from '../kube/informer.js';
+import { covers } from '../core/authorizer/rule-table.js';
+import { kindOf, partsOf, type Vertex } from '../core/graph/vertex.js';
+import type { InformerStatus } from '../kube/informer/informer.js';
 import { qualifiedResource, type ApiResource } from '../kube/objects.js';
-import { forEachPaced } from '../kube/paced.js';
 import { resourceAttributes } from '../kube/reviews.js';
-import { describeQuarantine } from '../policy/quarantines.js';
-import { covers } from '../policy/rule-table.js';
+import { describeQuarantine } from '../quarantine/record.js';
+import { access, type Access, type ReachedObject } from '../query/access.js';
+import { agentsReachedFrom, agentVertex, hopsOf, knownAgents, type Hop, type QueryContext } from '../query/context.js';
+import { BadQuestion, grantsOn, parseCaller, STANDARD_VERBS, wordsOf } from '../query/question.js';
+import { ranking, type Ranking } from '../query/ranking.js';
+import { resourcesCalled, resourcesOf, splitTarget } from '../query/resource-names.js';
+import { namesWithin } from '../query/who-can.js';
+import { forEachPaced } from '../util/paced.js';
 import { given, pageOf, required, type Paged } from './params.js';
 import { MOST_PATHS, neighboursByKind, Sketch, type Picture } from './picture.js';
 
@@ -57,8 +57,8 @@ export interface AccessAnswer extends Omit<Access, 'objects' | 'quarantine'> {
 
 const MOST_RANKED = 10;
 
-export function status({ profile, authorizer }: Fleet, informers: readonly InformerStatus[]): Status {
-  const { graph } = authorizer.landscape;
+export function status({ profile, authorizer }: QueryContext, informers: readonly InformerStatus[]): Status {
+  const { graph } = authorizer.populator;
   const resources = profile.rules.map(({ resource }) => resource.plural);
   return {
     profile: profile.name,
@@ -72,40 +72,40 @@ export function status({ profile, authorizer }: Fleet, informers: readonly Infor
   };
 }
 
-export async function overview(fleet: Fleet, params: URLSearchParams): Promise<Overview> {
+export async function overview(context: QueryContext, params: URLSearchParams): Promise<Overview> {
   const counts = new Map<string, number>();
-  await forEachPaced(fleet.authorizer.landscape.graph.vertices(), (key) => {
+  await forEachPaced(context.authorizer.populator.graph.vertices(), (key) => {
     const kind = kindOf(key);
     counts.set(kind, (counts.get(kind) ?? 0) + 1);
   });
   const kinds = [...counts.keys()].sort().map((kind) => ({ kind, count: counts.get(kind) ?? 0 }));
-  return { agents: pageOf(knownAgents(fleet), params), kinds };
+  return { agents: pageOf(knownAgents(context), params), kinds };
 }
 
-export async function largestRisks(fleet: Fleet): Promise<Ranking> {
-  const { agents, credentials, notes } = await ranking(fleet);
+export async function largestRisks(context: QueryContext): Promise<Ranking> {
+  const { agents, credentials, notes } = await ranking(context);
   const shared = credentials.slice(0, MOST_RANKED).filter((credential) => credential.agents.length > 1);
   return { agents: agents.slice(0, MOST_RANKED), credentials: shared, notes };
 }
 
 /** Every word of `q` must occur, or name the object as kubectl does. `kind`, `namespace` and `name` are exact. `of` and `side` unfold a fan. */
-export async function search(fleet: Fleet, params: URLSearchParams): Promise<Paged<string>> {
+export async function search(context: QueryContext, params: URLSearchParams): Promise<Paged<string>> {
   const words = (given(params, 'q') ?? '')
     .toLowerCase()
     .split(/\s+/)
     .map((word) => {
       const { type, name } = splitTarget(word);
-      return { word, name, kinds: resourcesCalled(type, resourcesOf(fleet.profile)).map(({ kind }) => kind) };
+      return { word, name, kinds: resourcesCalled(type, resourcesOf(context.profile)).map(({ kind }) => kind) };
     });
   const exact = (['kind', 'namespace', 'name'] as const).flatMap((part) => {
     const value = params.get(part);
     return value ? [{ part, value }] : [];
   });
   const of = params.get('of') as Vertex | null;
-  const fan = of && (await neighboursByKind(fleet, of, params.get('side') === 'out' ? 'out' : 'in'));
+  const fan = of && (await neighboursByKind(context, of, params.get('side') === 'out' ? 'out' : 'in'));
   const candidates = fan
     ? [...fan.values()].flatMap((some) => [...some.keys()])
-    : fleet.authorizer.landscape.graph.vertices();
+    : context.authorizer.populator.graph.vertices();
 
   // Small groups sort in no time, where one sort of everything would hold up the webhook.
   const groups = new Map<string, Vertex[]>();
@@ -121,7 +121,7 @@ export async function search(fleet: Fleet, params: URLSearchParams): Promise<Pag
     const parts = partsOf(key);
     if (!exact.every(({ part, value }) => parts[part] === value)) return;
     const isNamesake = words.some(({ word, name }) => [word, name].includes(parts.name.toLowerCase()));
-    const label = `${Number(!isNamesake)}${Number(parts.kind !== fleet.profile.agentKind)}${parts.kind}:${parts.namespace}`;
+    const label = `${Number(!isNamesake)}${Number(parts.kind !== context.profile.agentKind)}${parts.kind}:${parts.namespace}`;
     const group = groups.get(label) ?? [];
     groups.set(label, group);
     group.push(key);
@@ -133,31 +133,36 @@ export async function search(fleet: Fleet, params: URLSearchParams): Promise<Pag
   return pageOf(found, params);
 }
 
-export async function object(fleet: Fleet, params: URLSearchParams): Promise<ObjectAnswer> {
+export async function object(context: QueryContext, params: URLSearchParams): Promise<ObjectAnswer> {
   const key = required(params, 'id') as Vertex;
   if (!/^\w+:./s.test(key)) throw new BadQuestion('an object is written Kind:name or Kind:namespace/name');
   const parts = partsOf(key);
-  const resource = resourcesOf(fleet.profile).find(({ kind }) => kind === parts.kind);
-  const agents = pageOf(agentsReachedFrom(fleet, key), params);
+  const resource = resourcesOf(context.profile).find(({ kind }) => kind === parts.kind);
+  const agents = pageOf(agentsReachedFrom(context, key), params);
   const items = agents.items.map((name) => ({
     name,
-    path: hopsOf(fleet.authorizer.paths.reach.path(key, agentVertex(fleet, name))),
+    path: hopsOf(context.authorizer.paths.reach.path(key, agentVertex(context, name))),
   }));
   return {
     ...parts,
-    presence: presenceOf(fleet, key),
+    presence: presenceOf(context, key),
     resource: resource && qualifiedResource(resource.plural, resource.group),
-    actions: resource ? actionsOn(fleet, resource, key, agents.items[0]) : [],
+    actions: resource ? actionsOn(context, resource, key, agents.items[0]) : [],
     agents: { ...agents, items },
     picture: await neighbourhood(
-      fleet,
+      context,
       key,
       items.slice(0, MOST_PATHS).map(({ path }) => path),
     ),
   };
 }
 
-function actionsOn({ profile }: Fleet, resource: ApiResource, key: Vertex, reached = ''): ObjectAnswer['actions'] {
+function actionsOn(
+  { profile }: QueryContext,
+  resource: ApiResource,
+  key: Vertex,
+  reached = '',
+): ObjectAnswer['actions'] {
   const { namespace, name } = partsOf(key);
   const object = resourceAttributes({
     group: resource.group,
@@ -174,13 +179,13 @@ function actionsOn({ profile }: Fleet, resource: ApiResource, key: Vertex, reach
     .filter((action) => grants.some((grant) => agents.some((agent) => covers(grant, { ...object, ...action }, agent))));
 }
 
-function presenceOf({ authorizer: { landscape } }: Fleet, key: Vertex): ObjectAnswer['presence'] {
-  return landscape.graph.isOwner(key) ? 'watched' : landscape.graph.has(key) ? 'referenced' : 'absent';
+function presenceOf({ authorizer: { populator } }: QueryContext, key: Vertex): ObjectAnswer['presence'] {
+  return populator.graph.isOwner(key) ? 'watched' : populator.graph.has(key) ? 'referenced' : 'absent';
 }
 
-export async function agent(fleet: Fleet, params: URLSearchParams): Promise<AccessAnswer> {
+export async function agent(context: QueryContext, params: URLSearchParams): Promise<AccessAnswer> {
   const name = required(params, 'name');
-  const { quarantine, ...rest } = await access(fleet, parseCaller(fleet.profile, { agent: name }));
+  const { quarantine, ...rest } = await access(context, parseCaller(context.profile, { agent: name }));
   const { objects, general } = quarantine ?? rest;
   const shared = objects.filter(({ sharedWith }) => sharedWith.length > 0);
   const credentials = objects.filter(({ credential }) => credential);
@@ -189,15 +194,15 @@ export async function agent(fleet: Fleet, params: URLSearchParams): Promise<Acce
     ...rest,
     general,
     quarantine: quarantine && describeQuarantine(quarantine),
-    presence: presenceOf(fleet, agentVertex(fleet, name)),
+    presence: presenceOf(context, agentVertex(context, name)),
     objects: pageOf(only === 'shared' ? shared : only === 'credentials' ? credentials : objects, params),
     credentials: credentials.length,
     shared: shared.length,
-    picture: await neighbourhood(fleet, agentVertex(fleet, name)),
+    picture: await neighbourhood(context, agentVertex(context, name)),
   };
 }
 
-async function neighbourhood(fleet: Fleet, key: Vertex, paths: readonly Hop[][] = []): Promise<Picture> {
-  const sketch = await new Sketch(fleet, key).trace(paths.flat(), 'plain').spread('in', 1);
+async function neighbourhood(context: QueryContext, key: Vertex, paths: readonly Hop[][] = []): Promise<Picture> {
+  const sketch = await new Sketch(context, key).trace(paths.flat(), 'plain').spread('in', 1);
   return (await sketch.spread('out', Infinity)).picture();
 }

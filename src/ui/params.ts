@@ -1,4 +1,4 @@
-import { BadQuestion } from '../inquiry/question.js';
+import { BadQuestion } from '../query/question.js';
 
 /** A long list, one page of it. */
 export interface Paged<T> {

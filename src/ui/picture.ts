@@ -1,8 +1,8 @@
-import type { Edge } from '../graph/graph.js';
-import { kindOf, partsOf, type Vertex } from '../graph/vertex.js';
-import type { Fleet, Hop } from '../inquiry/fleet.js';
-import { forEachPaced } from '../kube/paced.js';
-import type { Relation } from '../policy/relations.js';
+import type { Edge } from '../core/graph/graph.js';
+import { kindOf, partsOf, type Vertex } from '../core/graph/vertex.js';
+import type { EdgeRule } from '../core/populator/edge-rules.js';
+import type { Hop, QueryContext } from '../query/context.js';
+import { forEachPaced } from '../util/paced.js';
 
 /** `out` is toward the agents. */
 export type Side = 'in' | 'out';
@@ -44,7 +44,7 @@ export class Sketch {
   private partial = false;
 
   constructor(
-    private readonly fleet: Fleet,
+    private readonly context: QueryContext,
     private readonly centre: Vertex,
   ) {
     this.addVertex(centre);
@@ -65,7 +65,7 @@ export class Sketch {
     const distances = new Map([[this.centre, 0]]);
     for (const [key, distance] of distances) {
       if (distance === depth) break;
-      for (const [kind, neighbours] of await neighboursByKind(this.fleet, key, side)) {
+      for (const [kind, neighbours] of await neighboursByKind(this.context, key, side)) {
         const hidden = [...neighbours.keys()].filter((neighbour) => !this.nodes.has(neighbour));
         const folds = hidden.length > MOST_OF_A_KIND;
         if (hidden.length > 0 && distance > 0 && this.nodes.size >= MOST_NODES) this.partial = true;
@@ -94,7 +94,7 @@ export class Sketch {
   private addVertex(key: Vertex): void {
     const { kind, namespace, name } = partsOf(key);
     const label = namespace === '' ? name : `${namespace}/${name}`;
-    this.nodes.set(key, { id: key, kind, label, isAgent: kind === this.fleet.profile.agentKind });
+    this.nodes.set(key, { id: key, kind, label, isAgent: kind === this.context.profile.agentKind });
   }
 
   private addFold(of: Vertex, side: Side, kind: string, count: number, areOthers: boolean): void {
@@ -114,16 +114,16 @@ export class Sketch {
 }
 
 export async function neighboursByKind(
-  { authorizer }: Fleet,
+  { authorizer }: QueryContext,
   key: Vertex,
   side: Side,
-): Promise<Map<string, Map<Vertex, Edge<Relation>[]>>> {
-  const { graph } = authorizer.landscape;
-  const kinds = new Map<string, Map<Vertex, Edge<Relation>[]>>();
+): Promise<Map<string, Map<Vertex, Edge<EdgeRule>[]>>> {
+  const { graph } = authorizer.populator;
+  const kinds = new Map<string, Map<Vertex, Edge<EdgeRule>[]>>();
   await forEachPaced(side === 'out' ? graph.edgesFrom(key) : graph.edgesInto(key), (edge) => {
     const neighbour = side === 'out' ? edge.to : edge.from;
     const kind = kindOf(neighbour);
-    const neighbours = kinds.get(kind) ?? new Map<Vertex, Edge<Relation>[]>();
+    const neighbours = kinds.get(kind) ?? new Map<Vertex, Edge<EdgeRule>[]>();
     kinds.set(kind, neighbours.set(neighbour, [...(neighbours.get(neighbour) ?? []), edge]));
   });
   return kinds;

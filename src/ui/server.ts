@@ -1,18 +1,18 @@
 import { createServer } from 'node:http';
 import express, { type Express, type Request, type RequestHandler, type Response } from 'express';
 import type { Logger } from 'pino';
-import { GraphNotCurrent, type Fleet } from '../inquiry/fleet.js';
-import { BadQuestion } from '../inquiry/question.js';
-import type { InformerStatus } from '../kube/informer.js';
-import { messageOf } from '../kube/errors.js';
+import type { InformerStatus } from '../kube/informer/informer.js';
+import { GraphNotCurrent, type QueryContext } from '../query/context.js';
+import { BadQuestion } from '../query/question.js';
 import { listen } from '../server/listen.js';
+import { messageOf } from '../util/errors.js';
 import { loadAssets, type Asset } from './assets.js';
 import { decision, decisions, type DecisionSource } from './decision-answers.js';
 import { agent, largestRisks, object, overview, search, status } from './graph-answers.js';
 import { admitted, explanation } from './question-answers.js';
 
 export interface PageParts {
-  readonly fleet: Fleet;
+  readonly context: QueryContext;
   readonly informers: () => readonly InformerStatus[];
   readonly decisions: DecisionSource;
   readonly log: Logger;
@@ -65,18 +65,18 @@ function pageApp(parts: PageParts, assets: ReadonlyMap<string, Asset>): Express 
   return app.use((_, response) => refuse(response, 404, 'there is no such page'));
 }
 
-function mountQueries(app: Express, { fleet, informers, decisions: source, log }: PageParts): void {
+function mountQueries(app: Express, { context, informers, decisions: source, log }: PageParts): void {
   const queries: Record<string, (params: URLSearchParams) => unknown> = {
-    status: () => status(fleet, informers()),
-    overview: (params) => overview(fleet, params),
-    ranking: () => largestRisks(fleet),
-    search: (params) => search(fleet, params),
-    object: (params) => object(fleet, params),
-    agent: (params) => agent(fleet, params),
-    explain: (params) => explanation(fleet, params),
-    'who-can': (params) => admitted(fleet, params),
-    decisions: (params) => decisions(fleet, source, params),
-    decision: (params) => decision(fleet, source, params),
+    status: () => status(context, informers()),
+    overview: (params) => overview(context, params),
+    ranking: () => largestRisks(context),
+    search: (params) => search(context, params),
+    object: (params) => object(context, params),
+    agent: (params) => agent(context, params),
+    explain: (params) => explanation(context, params),
+    'who-can': (params) => admitted(context, params),
+    decisions: (params) => decisions(context, source, params),
+    decision: (params) => decision(context, source, params),
   };
   let running = 0;
   app.use('/api', (request, response, next) => {
@@ -90,7 +90,7 @@ function mountQueries(app: Express, { fleet, informers, decisions: source, log }
     app.get(`/api/${name}`, async (request, response) => {
       running++;
       try {
-        fleet.authorizer.landscape.catchUpWithClock();
+        context.authorizer.populator.catchUpWithClock();
         response.set('Cache-Control', 'no-store').json(await answer(paramsOf(request)));
       } catch (error) {
         const code = error instanceof BadQuestion ? 400 : error instanceof GraphNotCurrent ? 503 : 500;

@@ -129,7 +129,7 @@ describe('judging for karmada', () => {
   const objects = [{ kind: 'Cluster', metadata: { name: 'a' } }];
   const generator = { options: { 'rbac-generator': 'approve' }, spec: { expirationSeconds: 3600 } };
   rows(
-    (cluster, world) => ruling('karmada', { subject: karmadaSubject(cluster) }, { objects, ...world }),
+    (cluster, hub) => ruling('karmada', { subject: karmadaSubject(cluster) }, { objects, ...hub }),
     [
       ['a new cluster', 'approve agent/bootstrap', 'b', { may: ['clusteragent'] }],
       ['a token without the permission', 'not-yet agent/bootstrap', 'b', { may: ['selfclusteragent'] }],
@@ -182,14 +182,9 @@ describe('judging for ocm', () => {
   });
   const listed = { 'bootstrap-users': `somebody ${TOKEN.user}` };
 
-  const askAgent = ({
-    groups = ['c1', 'managed-clusters'],
-    labels = { [CLUSTER]: 'c1' },
-    extensions,
-    ...world
-  } = {}) => {
+  const askAgent = ({ groups = ['c1', 'managed-clusters'], labels = { [CLUSTER]: 'c1' }, extensions, ...hub } = {}) => {
     const subject = [groups.map((group) => O(P + group)), CN(`${P}c1:x`)];
-    return ruling('ocm', { subject, extensions }, { options: listed, spec: { labels }, ...world });
+    return ruling('ocm', { subject, extensions }, { options: listed, spec: { labels }, ...hub });
   };
   rows(askAgent, [
     ['a listed user', 'approve agent/bootstrap', { may: [], objects: [cluster()] }],
@@ -225,7 +220,7 @@ describe('judging for ocm', () => {
 
   const accepted = cluster({ spec: { hubAcceptsClient: true } });
   const addOn = { kind: 'ManagedClusterAddOn', metadata: { namespace: 'c1', name: 'search' } };
-  const askAddOn = ({ groups = [], host = 'search.addon.open-cluster-management.io', ...world } = {}) => {
+  const askAddOn = ({ groups = [], host = 'search.addon.open-cluster-management.io', ...hub } = {}) => {
     const own = `${P}cluster:c1:addon:search`;
     const parts = {
       subject: [[own, ...groups].map((group) => O(group)), CN(`${own}:agent:s`)],
@@ -237,7 +232,7 @@ describe('judging for ocm', () => {
       objects: [accepted, addOn],
       options: { addons: 'search' },
       spec,
-      ...world,
+      ...hub,
     });
   };
   rows(askAddOn, [
@@ -284,7 +279,7 @@ for (const [profile, tokenId] of [
     const [APPROVED, HELD] = ['approve gardenlet/bootstrap', 'not-yet gardenlet/bootstrap'];
     const selfDeployed = { ...byToken, objects: [...objects, { ...renewing, kind: 'Gardenlet' }] };
     rows(
-      (name, world) => ruling(profile, { subject: seedSubject(name) }, { objects, ...world }),
+      (name, hub) => ruling(profile, { subject: seedSubject(name) }, { objects, ...hub }),
       [
         ['a new seed', APPROVED, 'new', { may: ['seedclient'] }],
         ['without the permission', HELD, 'new', { may: [] }],

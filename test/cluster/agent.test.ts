@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { SecretStore } from '../../src/certificates/agent/secret-store.js';
 import { createAuthority, DAY_MS, issueCertificate, P256 } from '../../src/certificates/authority.js';
 import { x509 } from '../../src/certificates/x509.js';
-import { embeddedUser, renderKubeconfig } from '../../src/kube/kubeconfig.js';
+import { embeddedUser, renderKubeconfig } from '../../src/kube/client/kubeconfig.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';

@@ -4,19 +4,19 @@ import { pino } from 'pino';
 import { Approver } from '../../src/certificates/approver/approver.js';
 import { progressOf } from '../../src/certificates/signing-requests.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
-import { liftQuarantine, placeQuarantine } from '../../src/install/quarantine/store.js';
-import { pathOf } from '../../src/kube/client.js';
+import { pathOf } from '../../src/kube/client/client.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, CLUSTER_ROLES } from '../../src/kube/resources.js';
 import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../../src/products/gardener/resources.js';
 import { tokenSecretName } from '../../src/products/gardener/v1.149.js';
 import { CLUSTERS } from '../../src/products/karmada/resources.js';
 import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from '../../src/products/ocm/resources.js';
+import { liftQuarantine, placeQuarantine } from '../../src/quarantine/store.js';
 import { needsCluster } from '../support/binaries.js';
 import { approvalPolicy, approverKubeconfig, Spoke, startApprover, whoIs } from '../support/certificate-ends.js';
 import { karmadaSubject, seedSubject, signingRequest } from '../support/certificate-requests.js';
 import { managedSeed, seed } from '../support/gardener.js';
-import { hubAudit } from '../support/hub-audit.js';
 import { Hub, statusOf } from '../support/hub.js';
+import { hubAudit } from '../support/hub-audit.js';
 import { eventually } from '../support/processes.js';
 import { jsonLines, startSeedgate } from '../support/seedgate.js';
 import { bootstrapKubeconfig, requesterRules, startSigner } from '../support/signer.js';
@@ -238,7 +238,7 @@ describe('the approver, with kube-controller-manager signing', () => {
 
     it('does not approve a request that was swapped while it was judged', async () => {
       const policy = approvalPolicy('karmada');
-      policy.shapes[1].grounds[1].obstacle = async ({ agent }) => {
+      policy.shapes[1].approvalRules[1].obstacle = async ({ agent }) => {
         if (agent !== 'honest') return 'not this one';
         await hub.admin.delete(REQUESTS, { name: 'swapped' });
         await submit(hub.admin, 'swapped', karmadaSubject('victim'));

@@ -1,12 +1,12 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'chai';
 import { chromium } from 'playwright-core';
 import { parse } from 'yaml';
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { parseCaller, parseQuestion } from '../../src/inquiry/question.js';
-import { KubeClient } from '../../src/kube/client.js';
 import { servePermissions } from '../../src/install/permissions.js';
+import { KubeClient } from '../../src/kube/client/client.js';
 import { SEEDS } from '../../src/products/gardener/resources.js';
+import { parseCaller, parseQuestion } from '../../src/query/question.js';
 import { findBinary, needsBinaries, needsCluster } from '../support/binaries.js';
 import { secretBinding, seed, shoot } from '../support/gardener.js';
 import { GatedHub } from '../support/gated-hub.js';

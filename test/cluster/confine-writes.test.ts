@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { pathOf } from '../../src/kube/client.js';
+import { pathOf } from '../../src/kube/client/client.js';
 import { CONFIG_MAPS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { SHOOTS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';

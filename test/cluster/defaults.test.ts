@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { WEBHOOK_CONFIGURATIONS } from '../../src/admission/registration.js';
+import { WEBHOOK_CONFIGURATIONS } from '../../src/core/admission/registration.js';
 import { servePermissions } from '../../src/install/permissions.js';
-import { pathOf } from '../../src/kube/client.js';
+import { pathOf } from '../../src/kube/client/client.js';
 import { CLUSTER_ROLES, CONFIG_MAPS, LEASES, SECRETS } from '../../src/kube/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { GatedHub } from '../support/gated-hub.js';
@@ -105,14 +105,14 @@ describe('a profile without any admission rule, served with no flag', () => {
       contentType: 'application/json-patch+json',
       body: [{ op: 'replace', path: `/webhooks/0/${path}`, value }],
     });
-  for (const [what, slip, words] of [
+  for (const [what, warning, words] of [
     ['is deleted', () => hub.admin.delete(WEBHOOK_CONFIGURATIONS, registration), 'does not exist'],
     ['is older than the profile', () => withFirstWebhook('rules', []), 'does not cover it'],
     ['fails open', () => withFirstWebhook('failurePolicy', 'Ignore'), 'does not cover it'],
   ]) {
     it(`grants no write that needs admission while the registration ${what}, but reads and heartbeats`, async () => {
       expect(await gated.server.metric('seedgate_admission_registered')).to.equal(1);
-      await slip();
+      await warning();
       await becomes(() => create(OWN), words);
       expect(await patch({ spec: { secretName: 'mail-key' } })).to.include(words);
       expect(await gated.server.metric('seedgate_admission_registered')).to.equal(0);

@@ -3,19 +3,19 @@ import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { expect } from 'chai';
 import { parse, stringify } from 'yaml';
+import { examine } from '../../src/doctor/doctor.js';
 import { admissionRegistration } from '../../src/install/api-server-files.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
-import { authenticated } from '../../src/kube/reviews.js';
-import { examine } from '../../src/install/doctor/doctor.js';
-import { refusedQuestions } from '../../src/install/doctor/probes.js';
 import { servePermissions } from '../../src/install/permissions.js';
-import { liftQuarantine, placeQuarantine } from '../../src/install/quarantine/store.js';
-import { pathOf } from '../../src/kube/client.js';
-import { loadCredentials } from '../../src/kube/credentials.js';
+import { pathOf } from '../../src/kube/client/client.js';
+import { loadCredentials } from '../../src/kube/client/credentials.js';
 import { CERTIFICATE_SIGNING_REQUESTS, SECRETS } from '../../src/kube/resources.js';
+import { authenticated } from '../../src/kube/reviews.js';
+import { refusedQuestions } from '../../src/probes/reviews.js';
 import { MANAGED_SEEDS, SEEDS } from '../../src/products/gardener/resources.js';
 import { profileNamed } from '../../src/products/index.js';
 import { PLACEMENTS } from '../../src/products/ocm/resources.js';
+import { liftQuarantine, placeQuarantine } from '../../src/quarantine/store.js';
 import { needsCluster } from '../support/binaries.js';
 import { karmadaSubject, signingRequest } from '../support/certificate-requests.js';
 import { managedSeed } from '../support/gardener.js';
@@ -79,8 +79,8 @@ describe('seedgate doctor', () => {
 
   function soundRegistration() {
     const { server, profile } = gated;
-    const wiring = { profile, url: new URL(server.url), caCertificate: server.pki.ca.certificate };
-    return JSON.parse(JSON.stringify(admissionRegistration(wiring)));
+    const settings = { profile, url: new URL(server.url), caCertificate: server.pki.ca.certificate };
+    return JSON.parse(JSON.stringify(admissionRegistration(settings)));
   }
 
   /** `change` gets the entry for the profile's rules, and that for all writes. */

@@ -7,7 +7,7 @@ import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { createAuthority, DAY_MS, issueCertificate } from '../../src/certificates/authority.js';
-import { renderKubeconfig } from '../../src/kube/kubeconfig.js';
+import { renderKubeconfig } from '../../src/kube/client/kubeconfig.js';
 import { SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { FaultRig } from '../support/fault-rig.js';

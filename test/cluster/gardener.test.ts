@@ -1,8 +1,9 @@
 import { expect } from 'chai';
-import { pathOf } from '../../src/kube/client.js';
+import { pathOf } from '../../src/kube/client/client.js';
 import { SECRETS } from '../../src/kube/resources.js';
 import { BACKUP_BUCKETS, SEEDS, SHOOTS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';
+import { seed, shoot } from '../support/gardener.js';
 import {
   callerOf,
   changed,
@@ -15,7 +16,6 @@ import {
 } from '../support/gardener-fleet.js';
 import { gardenletLife } from '../support/gardener-life.js';
 import { admissionHoles, ownWrites } from '../support/gardener-writes.js';
-import { seed, shoot } from '../support/gardener.js';
 import { GatedHub } from '../support/gated-hub.js';
 import { eventually } from '../support/processes.js';
 import { expectForbidden, settlesOn } from '../support/scripted-agent.js';

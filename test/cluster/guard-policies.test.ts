@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { applyGuard } from '../../src/guard/apply.js';
 import { BINDINGS, POLICIES, renderGuard } from '../../src/guard/render.js';
-import { pathOf } from '../../src/kube/client.js';
+import { pathOf } from '../../src/kube/client/client.js';
 import { CERTIFICATE_SIGNING_REQUESTS, CONFIG_MAPS, NAMESPACES, SECRETS } from '../../src/kube/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { AWKWARD_NAMES, guardOf, OWNER } from '../support/guards.js';

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { pino } from 'pino';
-import { KubeClient } from '../../src/kube/client.js';
-import { inClusterCredentials } from '../../src/kube/credentials.js';
-import { Informer } from '../../src/kube/informer.js';
+import { trimmer } from '../../src/core/populator/fields.js';
+import { KubeClient } from '../../src/kube/client/client.js';
+import { inClusterCredentials } from '../../src/kube/client/credentials.js';
+import { Informer } from '../../src/kube/informer/informer.js';
 import { CONFIG_MAPS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
-import { trimmer } from '../../src/policy/fields.js';
 import { needsCluster } from '../support/binaries.js';
 import { EtcdProxy } from '../support/etcd-proxy.js';
 import { Hub, statusOf } from '../support/hub.js';
@@ -49,7 +49,7 @@ describe('an informer on a real API server', () => {
     });
     running = { controller, done: informer.run(controller.signal) };
     const holds = (name, value) => eventually(() => expect(values.get(name)).to.equal(value));
-    const settled = () => eventually(() => expect(informer.doubt()).to.equal(undefined));
+    const settled = () => eventually(() => expect(informer.syncState()).to.equal(undefined));
     return {
       informer,
       values,
@@ -112,7 +112,7 @@ describe('an informer on a real API server', () => {
     const failuresSoFar = failures().length;
     await eventually(() => expect(failures().length).to.be.above(failuresSoFar + 3));
     expect(values.get('map-0-1')).to.equal('x');
-    expect(informer.doubt()).not.to.equal(undefined);
+    expect(informer.syncState()).not.to.equal(undefined);
 
     saboteur.intercept = () => false;
     await settled();
@@ -154,7 +154,7 @@ describe('an informer on a real API server', () => {
       await setValue('created', 'new');
       await holds('created', 'new');
       expect(Object.fromEntries(values)).to.include({ changed: 'new' }).and.not.to.have.property('deleted');
-      expect(informer.doubt()).not.to.equal(undefined);
+      expect(informer.syncState()).not.to.equal(undefined);
 
       history.length = 0;
       held.release();
@@ -299,7 +299,7 @@ describe('an informer on a real API server', () => {
         await toEtcd.whileStalled(async () => {
           await make();
           await holds('map', value);
-          await outlastWatches(4, () => expect(informer.doubt()).to.equal('unknown'));
+          await outlastWatches(4, () => expect(informer.syncState()).to.equal('unknown'));
           expect(informer.status().notReady).to.include('the watch misses changes');
         });
         await settled();
@@ -316,7 +316,7 @@ describe('an informer on a real API server', () => {
       await holds('map', 'after');
       saboteur.intercept = (request, response) =>
         request.isWatch && request.isMetadataOnly ? failWith(410)(response) : stalled(request, response);
-      await outlastWatches(4, () => expect(informer.doubt()).to.equal('unknown'));
+      await outlastWatches(4, () => expect(informer.syncState()).to.equal('unknown'));
       cache = await cacheOfNow();
       await settled();
     });
@@ -340,7 +340,7 @@ describe('an informer on a real API server', () => {
       const { informer, holds, failures, settled } = follow(300_000);
       await holds('map', 'cached');
       await eventually(() => expect(failures().length).to.be.above(1));
-      expect([informer.doubt(), informer.confirmedAt]).to.deep.equal(['unknown', -Infinity]);
+      expect([informer.syncState(), informer.confirmedAt]).to.deep.equal(['unknown', -Infinity]);
       saboteur.intercept = () => false;
       await settled();
     });

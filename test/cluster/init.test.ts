@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { isAllowed } from '../../src/kube/reviews.js';
+import { isAllowed } from '../../src/kube/client/access-review.js';
 import { needsCluster } from '../support/binaries.js';
 import { statusOf } from '../support/hub.js';
 import { InstalledHub } from '../support/installed-hub.js';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { WEBHOOK_CONFIGURATIONS } from '../../src/admission/registration.js';
+import { WEBHOOK_CONFIGURATIONS } from '../../src/core/admission/registration.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS, SECRETS } from '../../src/kube/resources.js';
 import { SEEDS } from '../../src/products/gardener/resources.js';
 import { needsCluster } from '../support/binaries.js';

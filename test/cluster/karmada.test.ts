@@ -1,18 +1,18 @@
 import { expect } from 'chai';
-import { examine } from '../../src/install/doctor/doctor.js';
-import { loadCredentials } from '../../src/kube/credentials.js';
+import { examine } from '../../src/doctor/doctor.js';
+import { isAllowed } from '../../src/kube/client/access-review.js';
+import { loadCredentials } from '../../src/kube/client/credentials.js';
 import * as kube from '../../src/kube/resources.js';
-import { isAllowed } from '../../src/kube/reviews.js';
 import { CLUSTERS } from '../../src/products/karmada/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { GatedHub } from '../support/gated-hub.js';
 import {
   cluster,
-  rotationRequest,
-  work,
   INTERPRETER_CUSTOMIZATIONS,
   INTERPRETER_WEBHOOKS,
+  rotationRequest,
   SERVICES,
+  work,
   WORKS,
 } from '../support/karmada.js';
 import { eventually } from '../support/processes.js';

@@ -4,11 +4,11 @@ import { servePermissions } from '../../src/install/permissions.js';
 import { SECRETS } from '../../src/kube/resources.js';
 import { GARDENLETS, MANAGED_SEEDS, SEEDS } from '../../src/products/gardener/resources.js';
 import { needsCluster, PROJECT_ROOT } from '../support/binaries.js';
-import { fleetOf } from '../support/gardener-fleet.js';
 import { gardenlet, managedSeed, secret, shoot } from '../support/gardener.js';
+import { fleetOf } from '../support/gardener-fleet.js';
 import { GatedHub } from '../support/gated-hub.js';
-import { hubAudit } from '../support/hub-audit.js';
 import { statusOf } from '../support/hub.js';
+import { hubAudit } from '../support/hub-audit.js';
 import { eventually } from '../support/processes.js';
 import { settlesOn } from '../support/scripted-agent.js';
 

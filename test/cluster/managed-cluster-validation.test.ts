@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'chai';
-import { webhookConfiguration } from '../../src/admission/registration.js';
-import { newSecretPath, SECRET_PATH_FILE } from '../../src/admission/secret-path.js';
+import { webhookConfiguration } from '../../src/core/admission/registration.js';
+import { newSecretPath, SECRET_PATH_FILE } from '../../src/core/admission/secret-path.js';
 import { servePermissions } from '../../src/install/permissions.js';
+import { isAllowed } from '../../src/kube/client/access-review.js';
 import { NAMESPACES } from '../../src/kube/resources.js';
-import { isAllowed } from '../../src/kube/reviews.js';
 import { profileNamed } from '../../src/products/index.js';
 import { MANAGED_CLUSTERS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';

@@ -5,13 +5,13 @@ import { pipeline } from 'node:stream';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { parseAllDocuments } from 'yaml';
-import { examine } from '../../src/install/doctor/doctor.js';
-import { loadCredentials } from '../../src/kube/credentials.js';
+import { kindsReadBy } from '../../src/core/populator/field-reads.js';
+import { examine } from '../../src/doctor/doctor.js';
+import { isAllowed } from '../../src/kube/client/access-review.js';
+import { loadCredentials } from '../../src/kube/client/credentials.js';
 import { CLUSTER_ROLE_BINDINGS, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
-import { isAllowed } from '../../src/kube/reviews.js';
 import { readSchemas } from '../../src/kube/schema-sources.js';
 import { lookUpField } from '../../src/kube/schemas.js';
-import { kindsReadBy } from '../../src/policy/field-reads.js';
 import { profileNamed } from '../../src/products/index.js';
 import { BACKUP_CRD, BACKUP_PATHS, crd, mapping, TEXT } from '../support/acme-crds.js';
 import { needsCluster } from '../support/binaries.js';
@@ -89,14 +89,14 @@ function randomPods() {
 describe('the node-agents profile, installed by init', () => {
   needsCluster();
   const [folder, pods, profile] = [scratchFolder(), randomPods(), profileNamed(PROFILE)];
-  const mirror = v1('Pod', 'red', 'mirror', {
+  const store = v1('Pod', 'red', 'mirror', {
     spec: {
       nodeName: 'n1',
       containers: [{ name: 'main', image: 'i' }],
       volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'of-mirror' } }],
     },
   });
-  mirror.metadata.annotations = { 'kubernetes.io/config.mirror': 'x' };
+  store.metadata.annotations = { 'kubernetes.io/config.mirror': 'x' };
   let hub, server;
 
   const questionsOn = (some) => [
@@ -158,7 +158,7 @@ describe('the node-agents profile, installed by init', () => {
     await hub.apply(
       ...parseAllDocuments(`${read('rbac.yaml')}---\n${read('registration.yaml')}`).map((one) => one.toJS()),
     );
-    await hub.apply(...NODES.map((name) => v1('Node', undefined, name)), mirror);
+    await hub.apply(...NODES.map((name) => v1('Node', undefined, name)), store);
     for (const {
       spec: { ephemeralContainers, ...spec },
       ...pod

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
+import { isAllowed } from '../../src/kube/client/access-review.js';
 import * as kube from '../../src/kube/resources.js';
-import { isAllowed, SUBJECT_ACCESS_REVIEWS } from '../../src/kube/reviews.js';
+import { SUBJECT_ACCESS_REVIEWS } from '../../src/kube/reviews.js';
 import { MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS, MANIFEST_WORKS } from '../../src/products/ocm/resources.js';
 import { needsCluster } from '../support/binaries.js';
 import { GatedHub } from '../support/gated-hub.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request } from 'node:https';
 import { expect } from 'chai';
 import { admissionRegistration } from '../../src/install/api-server-files.js';
-import { pathOf } from '../../src/kube/client.js';
+import { pathOf } from '../../src/kube/client/client.js';
 import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.js';
 import { readSchemas } from '../../src/kube/schema-sources.js';
 import { lookUpField } from '../../src/kube/schemas.js';

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { placeQuarantine } from '../../src/install/quarantine/store.js';
 import { SHOOTS } from '../../src/products/gardener/resources.js';
+import { placeQuarantine } from '../../src/quarantine/store.js';
 import { needsCluster } from '../support/binaries.js';
 import { FaultRig } from '../support/fault-rig.js';
 import { firstTries } from '../support/first-tries.js';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { writeInstallation } from '../../src/install/installation.js';
-import { isStockBinding } from '../../src/install/stock-bindings.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../src/kube/resources.js';
+import { isStockBinding } from '../../src/probes/rights.js';
 import { profileNamed } from '../../src/products/index.js';
 import { needsCluster, PROJECT_ROOT } from '../support/binaries.js';
 import { Hub } from '../support/hub.js';

@@ -24,7 +24,7 @@ describe('selector requirements', () => {
   });
 
   it('finds nothing in raw text of which any part is malformed', () => {
-    const flaws = [
+    const problems = [
       '',
       'b in (1',
       'b in 1',
@@ -39,8 +39,8 @@ describe('selector requirements', () => {
       '\u00a0b',
       `b=${'x'.repeat(64)}`,
     ];
-    for (const flaw of flaws) expect(labels(`a=1,${flaw}`), flaw).to.deep.equal([]);
-    for (const flaw of ['b', 'b=1=2', 'b=\\x', 'b=\\']) expect(fields(`a=1,${flaw}`), flaw).to.deep.equal([]);
+    for (const problem of problems) expect(labels(`a=1,${problem}`), problem).to.deep.equal([]);
+    for (const problem of ['b', 'b=1=2', 'b=\\x', 'b=\\']) expect(fields(`a=1,${problem}`), problem).to.deep.equal([]);
     expect(labels('a=1,'.repeat(100_000) + 'b')).to.deep.equal([]);
   });
 

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { matches } from '../../src/admission/rules.js';
+import { matches } from '../../src/core/admission/rules.js';
 import { recorded, RecordedHub } from '../support/recordings.js';
 
 // test/fixtures/recordings/README.md says what the data is.
@@ -90,7 +90,7 @@ describe('the recordings of real agents', () => {
             const review = reviewOf(hub, webhook, step);
             const decision = review && (await hub.admit(webhook, review));
             if (decision) judged++;
-            if (decision?.rejection) refused.push(`${step.text}: ${decision.rejection.message}`);
+            if (decision?.refusal) refused.push(`${step.text}: ${decision.refusal.message}`);
           }
         }
         expect(refused).to.deep.equal([]);
@@ -113,7 +113,7 @@ describe('the recordings of real agents', () => {
             ...{ namespace, name, object },
           });
           if (decision) judged++;
-          if (decision && !decision.rejection !== authorize) wrong.push(text);
+          if (decision && !decision.refusal !== authorize) wrong.push(text);
         }
         expect(wrong).to.deep.equal([]);
         expect(judged).to.be.at.least(writes);
@@ -131,9 +131,9 @@ describe('the recordings of real agents', () => {
       Date.now = () => Date.parse('2026-12-25T21:00:00Z');
       const departures = [];
       for (const { request, gardener } of answers) {
-        const rejection = (await hub.admit(hub.profile.admission[0], request))?.rejection;
-        if (!rejection !== gardener.allowed || rejection?.code !== gardener.code) {
-          departures.push(`${gardener.code ?? 'admitted'}, but ${rejection?.code} ${rejection?.message}`);
+        const refusal = (await hub.admit(hub.profile.admission[0], request))?.refusal;
+        if (!refusal !== gardener.allowed || refusal?.code !== gardener.code) {
+          departures.push(`${gardener.code ?? 'admitted'}, but ${refusal?.code} ${refusal?.message}`);
         }
       }
       // seedgate is stricter with certificate requests that have several common names or two PEM blocks.

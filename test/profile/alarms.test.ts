@@ -1,8 +1,8 @@
 import { expect } from 'chai';
+import { Alarms } from '../../src/core/populator/alarms.js';
+import { GraphPopulator } from '../../src/core/populator/populator.js';
 import { servePermissions } from '../../src/install/permissions.js';
-import { Mirror } from '../../src/kube/mirror.js';
-import { Alarms } from '../../src/policy/alarms.js';
-import { Landscape } from '../../src/policy/landscape.js';
+import { Store } from '../../src/kube/informer/store.js';
 import { acme, backup } from '../support/profile-files.js';
 
 const profileWith = (alarm) =>
@@ -11,8 +11,8 @@ const profileWith = (alarm) =>
 function messages(alarm, ...objects) {
   const [kind] = profileWith(alarm).watched;
   const alarms = new Alarms();
-  const mirror = new Mirror(alarms.watching(kind, new Landscape().intake(kind)));
-  for (const object of objects) mirror.update(object);
+  const store = new Store(alarms.watching(kind, new GraphPopulator().intake(kind)));
+  for (const object of objects) store.update(object);
   return alarms.raised().map(({ message }) => message);
 }
 

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { trimmer } from '../../src/policy/fields.js';
-import { FailedExpression } from '../../src/policy/relations.js';
+import { FailedExpression } from '../../src/core/populator/edge-rules.js';
+import { trimmer } from '../../src/core/populator/fields.js';
 import { pathsUnder } from '../../src/profile/cel/expressions.js';
 import { compiled } from '../support/cel.js';
 import { Offline } from '../support/offline.js';

@@ -2,10 +2,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { stringify } from 'yaml';
-import { Feed } from '../../src/fleet/feed.js';
+import { checkFields } from '../../src/core/populator/field-reads.js';
 import { schemaInCrd } from '../../src/kube/schemas.js';
-import { checkFields } from '../../src/policy/field-reads.js';
 import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
+import { Runtime } from '../../src/sources/runtime.js';
 import { BACKUP_CRD, BACKUP_PATHS, crd, mapping, SITE_CRD, TEXT } from '../support/acme-crds.js';
 import { scratchFolder } from '../support/processes.js';
 import {
@@ -37,7 +37,7 @@ describe('the fields that a profile file reads', () => {
     key: { expression: 'variables.inner' },
     inner: { expression: "object.?spec.?slip.orValue('')" },
   };
-  for (const [sections, place] of [
+  for (const [sections, location] of [
     [edge({ to: 'Site:{spec.slip}' }), 'edges[0].to'],
     [edge({ from: [TO_SECRET.from, { ref: 'spec.slip', kind: 'Site' }] }), 'edges[0].from[1].ref'],
     [edge({ where: { 'spec.slip': [''] } }), 'edges[0].where.spec.slip'],
@@ -58,7 +58,7 @@ describe('the fields that a profile file reads', () => {
       'edges[0].where.spec.slip',
     ],
     [edge({}, { watch: { Backup: { required: ['spec.slip'] } } }), 'watch.Backup.required[0]'],
-    [edge({}, { watch: { Backup: { defaults: { spec: { slip: 'x' } } } } }), 'watch.Backup.defaults.spec'],
+    [edge({}, { watch: { Backup: { defaults: { spec: { warning: 'x' } } } } }), 'watch.Backup.defaults.spec'],
     [rule({ mayChange: ['spec.site', 'spec.slip'] }), 'admission[0].mayChange[1]'],
     [rule({ subresources: ['status'], requires: '!has(oldObject.spec.slip)' }), 'admission[0].requires'],
     [alarm({ when: 'has(oldObject.spec.slip)' }), 'alarms[0].when'],
@@ -68,14 +68,14 @@ describe('the fields that a profile file reads', () => {
       'grants[0].fieldSelector',
     ],
   ]) {
-    it(`are checked in ${place}, which an error names with its line`, () => {
+    it(`are checked in ${location}, which an error names with its line`, () => {
       const { errors } = check(sections);
       const line =
         readFileSync(PROFILE_FILE, 'utf8')
           .split('\n')
           .findIndex((text) => text.includes('slip')) + 1;
       expect(errors).to.have.length(1);
-      expect(errors[0]).to.include(`: ${place}: Backup has no field spec.slip; spec has: `);
+      expect(errors[0]).to.include(`: ${location}: Backup has no field spec.slip; spec has: `);
       expect(Number(/yaml:(\d+):/.exec(errors[0])[1])).to.be.within(line, line + 1);
     });
   }
@@ -137,8 +137,8 @@ describe('CRDs among the files', () => {
   async function read(...crds) {
     const told = [];
     const reporter = { malformed() {}, progress() {}, info() {}, warn: (_, message) => told.push(message) };
-    const feed = await Feed.open(sound(), { fromFiles: [objects, file('crds.yaml', ...crds)] }, reporter);
-    return feed.read().then(() => told.join('\n'), String);
+    const runtime = await Runtime.open(sound(), { fromFiles: [objects, file('crds.yaml', ...crds)] }, reporter);
+    return runtime.read().then(() => told.join('\n'), String);
   }
 
   it('give the schemas, and draw no warning', async () => {

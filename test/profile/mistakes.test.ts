@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { schemaFiles } from '../../scripts/schemas.js';
-import { readVersionedFile, validated } from '../../src/kube/versioned-file.js';
+import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
 import { builtInFile, builtInSource } from '../../src/profile/load.js';
 import { profileSchema } from '../../src/profile/schema.js';
-import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
+import { readVersionedFile, validated } from '../../src/util/versioned-file.js';
 import { ACME, acme, exampleProfile, PROFILE_FILE, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
 
 const GET = { kind: 'Secret', id: 'path', verbs: ['get'], needs: 'path' };

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { Admitter } from '../../src/admission/admitter.js';
+import { RuleValidator } from '../../src/core/admission/rule-validator.js';
+import { pathsKeptOf } from '../../src/core/populator/edge-rules.js';
 import { servePermissions } from '../../src/install/permissions.js';
-import { pathsKeptOf } from '../../src/policy/relations.js';
 import { cluster } from '../support/karmada.js';
 import { Offline } from '../support/offline.js';
 import { acme, backup, onSecret, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
@@ -174,8 +174,8 @@ describe("a profile file's admission rules", () => {
       object,
       oldObject,
     };
-    const admitter = new Admitter(profile.admission[0], authorizer, () => ({}));
-    return (await admitter.admit({ ...request, caller: profile.identity.userOf('east') })).rejection?.message;
+    const validator = new RuleValidator(profile.admission[0], authorizer, () => ({}));
+    return (await validator.validate({ ...request, caller: profile.identity.userOf('east') })).refusal?.message;
   }
 
   it('hold an object to its names and condition', async () => {

@@ -2,23 +2,23 @@ import { BINDINGS, POLICIES } from '../../src/guard/render.js';
 import { celString } from '../../src/kube/cel.js';
 import { environmentWith } from '../../src/profile/cel/environment.js';
 import { Expressions } from '../../src/profile/cel/expressions.js';
-import { Place } from '../../src/profile/place.js';
+import { Location } from '../../src/profile/location.js';
 import type { Hub } from './hub.js';
 import { eventually } from './processes.js';
 
 const SAMPLES = { group: 'cel.example', version: 'v1', kind: 'Sample', plural: 'samples', namespaced: false };
 
-class Nowhere extends Place {
+class Nowhere extends Location {
   override at = () => this;
   override says = (message) => message;
 }
 
 /** An expression over `object` and `oldObject`, as a profile's admission rule has them. */
 export function compiled(source: string, variables: Record<string, string> = {}) {
-  const place = new Nowhere(undefined);
-  const named = new Map(Object.entries(variables).map(([name, expression]) => [name, { expression, place }]));
+  const location = new Nowhere(undefined);
+  const named = new Map(Object.entries(variables).map(([name, expression]) => [name, { expression, location }]));
   const expressions = new Expressions(environmentWith({}, String), named, new Map(), () => SAMPLES);
-  return expressions.compile(`dyn(${source}\n)`, { object: 'any', oldObject: 'any' }, place);
+  return expressions.compile(`dyn(${source}\n)`, { object: 'any', oldObject: 'any' }, location);
 }
 
 /** CEL that gives this value. */
@@ -58,7 +58,7 @@ export async function compareWithHub(hub: Hub, sources: string[], spec: object, 
     const isSame = value === "double('NaN')" ? 'v != v' : `v == dyn(${value}) && type(v) == type(dyn(${value}))`;
     return `[dyn(${source}\n)].all(v, ${isSame})`;
   });
-  const refusals = await applyPolicy(hub, name, [...tests, 'false'], variables);
+  const refusalRules = await applyPolicy(hub, name, [...tests, 'false'], variables);
   const ask = (index: number) =>
     hub.admin
       .create(
@@ -74,7 +74,7 @@ export async function compareWithHub(hub: Hub, sources: string[], spec: object, 
 
   const comparisons: Comparison[] = [];
   for (const [index, source] of sources.entries()) {
-    const theirs = refusals.get(index) ?? (await ask(index));
+    const theirs = refusalRules.get(index) ?? (await ask(index));
     const hasValue = theirs === '' || theirs.endsWith('differs');
     const { value, error } = ours[index];
     const ofValue = hasValue ? (theirs === '' ? 'same' : 'different') : 'only Kubernetes fails';
@@ -86,7 +86,7 @@ export async function compareWithHub(hub: Hub, sources: string[], spec: object, 
 
 /** An object named `case-N` is held to test N. Returns why the hub does not compile some of them. */
 async function applyPolicy(hub: Hub, name: string, tests: string[], variables: Record<string, string>) {
-  const refusals = new Map<number, string>();
+  const refusalRules = new Map<number, string>();
   const rule = { apiGroups: [SAMPLES.group], apiVersions: ['v1'], resources: ['samples'], operations: ['CREATE'] };
   const create = (resource, spec) => hub.admin.create(resource, {}, { metadata: { name }, spec });
   const createPolicy = () =>
@@ -94,16 +94,16 @@ async function applyPolicy(hub: Hub, name: string, tests: string[], variables: R
       matchConstraints: { resourceRules: [rule], objectSelector: { matchLabels: { name } } },
       variables: Object.entries(variables).map(([name, expression]) => ({ name, expression })),
       validations: tests.map((test, index) => ({
-        expression: refusals.has(index) ? 'true' : `object.metadata.name != 'case-${index}' || ${test}`,
+        expression: refusalRules.has(index) ? 'true' : `object.metadata.name != 'case-${index}' || ${test}`,
         message: 'differs',
       })),
     });
   await hub.install([SAMPLES]);
   await createPolicy().catch((error) => {
     for (const [, index, why] of error.message.matchAll(/spec\.validations\[(\d+)\]\.expression: (?=(.{0,600}))/g))
-      refusals.set(Number(index), why);
+      refusalRules.set(Number(index), why);
     return createPolicy();
   });
   await create(BINDINGS, { policyName: name, validationActions: ['Deny'] });
-  return refusals;
+  return refusalRules;
 }

@@ -4,13 +4,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
-import { CredentialKeeper } from '../../src/certificates/agent/keeper.js';
 import { FolderStore } from '../../src/certificates/agent/folder-store.js';
-import { pendingIn, storedKeys, type Store } from '../../src/certificates/agent/stored.js';
+import { CredentialManager } from '../../src/certificates/agent/manager.js';
+import { pendingIn, storedKeys, type CredentialStore } from '../../src/certificates/agent/stored.js';
 import { Approver } from '../../src/certificates/approver/approver.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
-import { configure } from '../../src/profile/options.js';
 import { definitionNamed } from '../../src/products/index.js';
+import { configure } from '../../src/profile/options.js';
 import type { Hub } from './hub.js';
 import { eventually, scratchFolder } from './processes.js';
 
@@ -49,7 +49,7 @@ export interface SpokeOptions {
   kubeconfig?: string;
   options?: Record<string, string>;
   expirationSeconds?: number;
-  store?: Store;
+  store?: CredentialStore;
 }
 
 /** An agent that is stepped by hand, with a clock that can be put forward. */
@@ -58,8 +58,8 @@ export class Spoke {
   readonly kubeconfig = join(this.folder, 'kubeconfig');
   readonly clock = { now: () => Date.now() + this.aheadMs, sleep: () => sleep(50) };
   aheadMs = 0;
-  agent: CredentialKeeper;
-  store: Store;
+  agent: CredentialManager;
+  store: CredentialStore;
 
   constructor(private settings: SpokeOptions) {
     this.restart();
@@ -72,7 +72,7 @@ export class Spoke {
     const identify = (remembered) => identityFor({ cluster, remembered });
     this.store = store ?? new FolderStore(this.folder, storedKeys(identify({})));
     const { clock } = this;
-    this.agent = new CredentialKeeper({
+    this.agent = new CredentialManager({
       store: this.store,
       identify,
       kubeconfigPath: kubeconfig,

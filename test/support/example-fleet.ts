@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { readManifests } from '../../src/kube/manifest-files.js';
-import type { HardeningMode } from '../../src/policy/profile.js';
+import type { HardeningMode } from '../../src/core/authorizer/policy.js';
+import { readManifests } from '../../src/kube/manifests/manifest-files.js';
 import { PROJECT_ROOT } from './binaries.js';
 import { Offline } from './offline.js';
 

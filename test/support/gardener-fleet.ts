@@ -1,13 +1,13 @@
-import { Admitter } from '../../src/admission/admitter.js';
-import { fileLookups } from '../../src/admission/lookups.js';
-import { ManifestSet } from '../../src/kube/manifest-set.js';
+import { fileApiReader } from '../../src/core/admission/readers.js';
+import { RuleValidator } from '../../src/core/admission/rule-validator.js';
+import type { GraphWaiter } from '../../src/core/authorizer/graph-waiter.js';
+import { ManifestSet } from '../../src/kube/manifests/manifest-set.js';
 import { apiVersionOf } from '../../src/kube/objects.js';
 import * as kube from '../../src/kube/resources.js';
 import { bootstrapBindingName, BOOTSTRAPPER_ROLE, SEEDS_GROUP } from '../../src/products/gardener/names.js';
 import * as gardener from '../../src/products/gardener/resources.js';
 import { tokenSecretName as currentTokenName } from '../../src/products/gardener/v1.149.js';
 import { tokenSecretName as oldTokenName } from '../../src/products/gardener/v1.71.js';
-import type { Grace } from '../../src/policy/grace.js';
 import { profileNamed } from '../../src/products/index.js';
 import { gardenlet, managedSeed, secretBinding, seed, shoot } from './gardener.js';
 import { Offline } from './offline.js';
@@ -170,7 +170,7 @@ export class OfflineGarden extends Offline {
   readonly held = new Map();
   readonly lookedUp: string[] = [];
   failure: Error | undefined;
-  grace: Grace | undefined;
+  waiter: GraphWaiter | undefined;
 
   constructor(profile: string, hardening = 'audit', options = {}, extended = profile) {
     super(compiled(profile, options), hardening);
@@ -198,14 +198,19 @@ export class OfflineGarden extends Offline {
     const { namespace = '', name } = (object ?? old).metadata;
     const operation = old ? (object ? 'UPDATE' : 'DELETE') : 'CREATE';
     const request = { caller: callerOf(by), operation, group, resource: plural, subresource: '', namespace, name };
-    const admitter = new Admitter(this.profile.admission[0], this.authorizer, () => this.lookups(), this.grace);
-    return admitter.admit({ ...request, object, oldObject: old, ...rest });
+    const validator = new RuleValidator(
+      this.profile.admission[0],
+      this.authorizer,
+      () => this.apiReader(),
+      this.waiter,
+    );
+    return validator.validate({ ...request, object, oldObject: old, ...rest });
   }
 
-  private lookups() {
+  private apiReader() {
     const manifests = [...this.held.values()].map((object) => ({ ...object, object, origin: () => 'a test' }));
     const wanted = this.profile.admission[0].reads.map(({ resource }) => resource);
-    const lookups = fileLookups(
+    const apiReader = fileApiReader(
       new ManifestSet(
         manifests,
         wanted.map((resource) => ({ resource })),
@@ -213,7 +218,7 @@ export class OfflineGarden extends Offline {
     )();
     const get = (resource, { namespace, name }) => {
       this.lookedUp.push(`${resource.plural}/${name}`);
-      return this.failure ? Promise.reject(this.failure) : lookups.get(resource, { namespace, name });
+      return this.failure ? Promise.reject(this.failure) : apiReader.get(resource, { namespace, name });
     };
     return { get };
   }

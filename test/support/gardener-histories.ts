@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import * as kube from '../../src/kube/resources.js';
 import * as gardener from '../../src/products/gardener/resources.js';
+import { secretBinding, seed } from './gardener.js';
 import {
   addressOf,
   backupEntry,
@@ -14,7 +15,6 @@ import {
   typed,
   uidOf,
 } from './gardener-fleet.js';
-import { secretBinding, seed } from './gardener.js';
 
 // Random histories of a garden: what the hostile seed aws and its managed seed write, among what others do honestly.
 

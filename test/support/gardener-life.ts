@@ -1,8 +1,9 @@
 import { expect } from 'chai';
 import { editApproval } from '../../src/install/approvals.js';
-import { hasStatus } from '../../src/kube/errors.js';
+import { hasStatus } from '../../src/kube/client/errors.js';
 import * as kube from '../../src/kube/resources.js';
 import * as gardener from '../../src/products/gardener/resources.js';
+import { managedSeed, secret, secretBinding, seed, shoot } from './gardener.js';
 import {
   addressOf,
   backupEntry,
@@ -15,7 +16,6 @@ import {
   resourceOf,
   seedRequest,
 } from './gardener-fleet.js';
-import { managedSeed, secret, secretBinding, seed, shoot } from './gardener.js';
 import { statusOf } from './hub.js';
 import { eventually } from './processes.js';
 import { openWatch, settlesOn } from './scripted-agent.js';

@@ -1,8 +1,8 @@
 import { CONFIG_MAPS, LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import * as gardener from '../../src/products/gardener/resources.js';
+import { managedSeed, secretBinding, shoot } from './gardener.js';
 import { backupEntry, changed, extension, fleetOf, ISSUER, make, seedRequest, typed, uidOf } from './gardener-fleet.js';
 import { flatten } from './gardener-writes.js';
-import { managedSeed, secretBinding, shoot } from './gardener.js';
 
 // Questions for the authorizer about the fleet, each as the arguments of `OfflineGarden.may`.
 

@@ -1,5 +1,6 @@
 import { CONFIG_MAPS, LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../src/kube/resources.js';
 import * as gardener from '../../src/products/gardener/resources.js';
+import { seed } from './gardener.js';
 import {
   backupEntry,
   bootstrapAccount,
@@ -13,7 +14,6 @@ import {
   seedRequest,
   typed,
 } from './gardener-fleet.js';
-import { seed } from './gardener.js';
 
 // Writes to the fleet, tried both in this process and through a real kube-apiserver. A write is `{ by, object, old }`:
 // a create of `object`, an update from `old` to it, or a delete of `old`, by the gardenlet of aws unless it says otherwise.

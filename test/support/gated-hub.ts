@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { FleetProfile } from '../../src/admission/rules.js';
+import type { Profile } from '../../src/core/admission/rules.js';
 import { admissionRegistration, apiServerFiles } from '../../src/install/api-server-files.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { profileNamed } from '../../src/products/index.js';
@@ -21,7 +21,7 @@ export interface GatedHubOptions extends HubOptions {
 export class GatedHub {
   hub: Hub;
   server: Server;
-  profile: FleetProfile;
+  profile: Profile;
   kubeconfig: string;
 
   static async start(options: GatedHubOptions): Promise<GatedHub> {
@@ -81,12 +81,12 @@ export class GatedHub {
 }
 
 /** Every kind that the profile judges or reads. */
-export function kindsOf({ rules, watched, admission }: FleetProfile) {
+export function kindsOf({ rules, watched, admission }: Profile) {
   const uses = [...rules, ...watched, ...admission.flatMap((webhook) => [...webhook.rules, ...webhook.reads])];
   return uses.map(({ resource }) => resource);
 }
 
-function wiringFlags(server: Server, profile: FleetProfile, wiring: 'flags' | 'file'): string[] {
+function wiringFlags(server: Server, profile: Profile, wiring: 'flags' | 'file'): string[] {
   const folder = scratchFolder();
   const files = apiServerFiles({ ...wiringOf(server, profile), folder, client: server.caller, nodeAuthorizer: false });
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
@@ -95,6 +95,6 @@ function wiringFlags(server: Server, profile: FleetProfile, wiring: 'flags' | 'f
   return flags.split('\n').filter((flag) => flag && !flag.startsWith('--authorization-webhook-version'));
 }
 
-function wiringOf(server: Server, profile: FleetProfile) {
+function wiringOf(server: Server, profile: Profile) {
   return { profile, url: new URL(server.url), caCertificate: server.pki.ca.certificate };
 }

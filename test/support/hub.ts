@@ -1,9 +1,9 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { KubeClient } from '../../src/kube/client.js';
-import { hasStatus } from '../../src/kube/errors.js';
-import { renderKubeconfig } from '../../src/kube/kubeconfig.js';
+import { KubeClient } from '../../src/kube/client/client.js';
+import { hasStatus } from '../../src/kube/client/errors.js';
+import { renderKubeconfig } from '../../src/kube/client/kubeconfig.js';
 import { apiVersionOf, type ApiResource } from '../../src/kube/objects.js';
 import { NAMESPACES } from '../../src/kube/resources.js';
 import { binary } from './binaries.js';

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { authenticated } from '../../src/kube/reviews.js';
-import { examine } from '../../src/install/doctor/doctor.js';
+import { examine } from '../../src/doctor/doctor.js';
 import { servePermissions } from '../../src/install/permissions.js';
-import type { KubeClient } from '../../src/kube/client.js';
-import { loadCredentials } from '../../src/kube/credentials.js';
+import type { KubeClient } from '../../src/kube/client/client.js';
+import { loadCredentials } from '../../src/kube/client/credentials.js';
 import { SECRETS } from '../../src/kube/resources.js';
+import { authenticated } from '../../src/kube/reviews.js';
 import { profileNamed } from '../../src/products/index.js';
 import { Balancer } from './balancer.js';
 import { gardenlet, secret, secretBinding, seed, shoot } from './gardener.js';

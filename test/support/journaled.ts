@@ -1,13 +1,13 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
-import { openLogTarget } from '../../src/audit/log-target.js';
-import { Feed } from '../../src/fleet/feed.js';
-import { GraphLog } from '../../src/history/graph-log.js';
-import { settingsOf } from '../../src/history/settings.js';
-import { Mirror } from '../../src/kube/mirror.js';
+import { settingsOf } from '../../src/audit/graph-log/settings.js';
+import { GraphLog } from '../../src/audit/graph-log/writer.js';
+import { Store } from '../../src/kube/informer/store.js';
 import { apiVersionOf } from '../../src/kube/objects.js';
-import { QUARANTINES } from '../../src/policy/quarantines.js';
+import { QUARANTINES } from '../../src/quarantine/record.js';
+import { Runtime } from '../../src/sources/runtime.js';
+import { openLogTarget } from '../../src/util/log-target.js';
 import { Offline } from './offline.js';
 import { scratchFolder } from './processes.js';
 
@@ -18,19 +18,20 @@ export class Journaled extends Offline {
 
   constructor(profile, objects = [], options = {}) {
     super(profile);
-    const { authorizer, landscape } = this;
+    const { authorizer, populator, quarantines } = this;
     this.graphLog = new GraphLog({
       open: () => openLogTarget(this.files[0]),
       authorizer,
+      quarantines,
       settings: settingsOf(this.profile, 'audit'),
       log: pino({ level: 'silent' }),
       now: () => this.now,
       ...options,
     });
     for (const kind of [...this.profile.watched, QUARANTINES]) {
-      const intake = kind === QUARANTINES ? authorizer.quarantines.intake : landscape.intake(kind);
-      const mirror = new Mirror(this.graphLog.watching(kind, intake));
-      this.mirrors.set(`${apiVersionOf(kind.resource)} ${kind.resource.kind}`, mirror);
+      const intake = kind === QUARANTINES ? quarantines.intake : populator.intake(kind);
+      const store = new Store(this.graphLog.watching(kind, intake));
+      this.stores.set(`${apiVersionOf(kind.resource)} ${kind.resource.kind}`, store);
     }
     this.apply(...objects).graphLog.follow(() => true);
   }
@@ -56,7 +57,7 @@ export async function pastFleet(profile, files: string[], from: number, to = fro
   const warnings: string[] = [];
   const ignore = () => undefined;
   const reporter = { malformed: ignore, progress: ignore, info: ignore, warn: (_, text) => warnings.push(text) };
-  const feed = await Feed.open(profile, { hardening, past: { files, span: { from, to } } }, reporter);
-  await feed.read();
-  return Object.assign(feed, { warnings });
+  const runtime = await Runtime.open(profile, { hardening, history: { files, span: { from, to } } }, reporter);
+  await runtime.read();
+  return Object.assign(runtime, { warnings });
 }

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { linesOfFile } from '../../src/audit/log-lines.js';
-import { LogReader } from '../../src/audit/log-reader.js';
+import { LogReader } from '../../src/audit/reader/log-reader.js';
 import { resourceAttributes } from '../../src/kube/reviews.js';
+import { linesOfFile } from '../../src/util/log-lines.js';
 import { PROJECT_ROOT } from './binaries.js';
 import { gardenlet, onSecret } from './gardener.js';
 import { scratchFolder } from './processes.js';

@@ -1,18 +1,23 @@
-import { Admitter } from '../../src/admission/admitter.js';
+import { RuleValidator } from '../../src/core/admission/rule-validator.js';
+import { GraphWaiter } from '../../src/core/authorizer/graph-waiter.js';
 import { apiVersionOf } from '../../src/kube/objects.js';
-import { Grace } from '../../src/policy/grace.js';
 import { Offline } from './offline.js';
 
 /** An authorizer and the admission rules of a profile that looks nothing up, in this process. */
 export class OfflineAdmission extends Offline {
-  readonly admitter: Admitter;
+  readonly validator: RuleValidator;
 
   constructor(profile, { hardening = 'enforce', graceMs = 0, only = () => true } = {}) {
     super(profile, hardening);
     const [webhook] = this.profile.admission;
-    const lookups = () => ({ get: async () => undefined });
+    const apiReader = () => ({ get: async () => undefined });
     const rules = webhook.rules.filter(only);
-    this.admitter = new Admitter({ ...webhook, rules }, this.authorizer, lookups, new Grace(this.authorizer, graceMs));
+    this.validator = new RuleValidator(
+      { ...webhook, rules },
+      this.authorizer,
+      apiReader,
+      new GraphWaiter(this.authorizer, graceMs),
+    );
   }
 
   /** A CREATE of `object`, an UPDATE from `old` to it, or a DELETE of `old`. */
@@ -30,11 +35,11 @@ export class OfflineAdmission extends Offline {
       name: metadata.name,
     };
     const caller = this.profile.identity.userOf(by);
-    return this.admitter.admit({ caller, operation, ...target, object, oldObject: old, ...rest });
+    return this.validator.validate({ caller, operation, ...target, object, oldObject: old, ...rest });
   }
 
   /** The refusal's words, or `admitted`. */
   async answer(write): Promise<string> {
-    return (await this.admit(write)).rejection?.message ?? 'admitted';
+    return (await this.admit(write)).refusal?.message ?? 'admitted';
   }
 }

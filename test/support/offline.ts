@@ -1,57 +1,60 @@
-import type { FleetProfile } from '../../src/admission/rules.js';
-import type { Doubt } from '../../src/kube/informer.js';
-import { Mirror } from '../../src/kube/mirror.js';
+import type { Profile } from '../../src/core/admission/rules.js';
+import { Authorizer } from '../../src/core/authorizer/authorizer.js';
+import type { HardeningMode } from '../../src/core/authorizer/policy.js';
+import { allInState } from '../../src/core/authorizer/staleness.js';
+import { GraphPopulator } from '../../src/core/populator/populator.js';
+import type { SyncState } from '../../src/kube/informer/informer.js';
+import { Store } from '../../src/kube/informer/store.js';
 import { apiVersionOf } from '../../src/kube/objects.js';
 import { resourceAttributes } from '../../src/kube/reviews.js';
-import { Authorizer } from '../../src/policy/authorizer.js';
-import { Landscape } from '../../src/policy/landscape.js';
-import type { HardeningMode } from '../../src/policy/profile.js';
-import { doubting } from '../../src/policy/reliance.js';
 import { profileNamed } from '../../src/products/index.js';
+import { Quarantines } from '../../src/quarantine/record.js';
 
-const builtIns: Record<string, FleetProfile> = {};
+const builtIns: Record<string, Profile> = {};
 
 /** An authorizer in this process, fed through the same mirrors as informers use, with a clock that the test sets. */
 export class Offline {
   now = Date.parse('2025-06-01T00:00:00Z');
   isCurrent = true;
-  readonly doubts = new Map<string, Doubt>();
+  readonly syncStates = new Map<string, SyncState>();
   readonly warnings: string[] = [];
-  readonly profile: FleetProfile;
-  readonly landscape: Landscape;
+  readonly profile: Profile;
+  readonly populator: GraphPopulator;
   readonly authorizer: Authorizer;
-  readonly mirrors: Map<string, Mirror>;
+  readonly quarantines = new Quarantines();
+  readonly stores: Map<string, Store>;
 
-  constructor(profile: string | FleetProfile, hardening: HardeningMode = 'audit') {
+  constructor(profile: string | Profile, hardening: HardeningMode = 'audit') {
     this.profile = typeof profile === 'string' ? (builtIns[profile] ??= profileNamed(profile)) : profile;
-    this.landscape = new Landscape({
+    this.populator = new GraphPopulator({
       now: () => this.now,
       warn: (object, problems) => this.warnings.push(...problems.map((problem) => `${object}: ${problem}`)),
     });
-    this.authorizer = new Authorizer(this.profile, this.landscape, {
+    this.authorizer = new Authorizer(this.profile, this.populator, {
       hardening,
-      doubts: () => (this.isCurrent ? this.doubts : doubting(this.profile.watched, 'unknown')),
+      cutOff: (agent) => this.quarantines.cutOff(agent),
+      syncStates: () => (this.isCurrent ? this.syncStates : allInState(this.profile.watched, 'unknown')),
     });
-    this.mirrors = new Map(
+    this.stores = new Map(
       this.profile.watched.map((kind) => [
         `${apiVersionOf(kind.resource)} ${kind.resource.kind}`,
-        new Mirror(this.landscape.intake(kind)),
+        new Store(this.populator.intake(kind)),
       ]),
     );
   }
 
   apply(...objects): this {
-    for (const object of objects) this.mirrorOf(object)?.update(object);
+    for (const object of objects) this.storeOf(object)?.update(object);
     return this;
   }
 
   delete(...objects): this {
-    for (const object of objects) this.mirrorOf(object)?.delete(object);
+    for (const object of objects) this.storeOf(object)?.delete(object);
     return this;
   }
 
-  mirrorOf({ apiVersion, kind }) {
-    return this.mirrors.get(`${apiVersion} ${kind}`);
+  storeOf({ apiVersion, kind }) {
+    return this.stores.get(`${apiVersion} ${kind}`);
   }
 
   /** `caller` is an agent's name, or a user with groups. */
@@ -66,8 +69,8 @@ export class Offline {
 
   /** Every edge as `from -> to`, sorted. */
   edges(): string[] {
-    const { graph } = this.landscape;
-    this.landscape.catchUpWithClock();
+    const { graph } = this.populator;
+    this.populator.catchUpWithClock();
     return graph
       .vertices()
       .flatMap((key) => graph.edgesFrom(key).map(({ from, to }) => `${from} -> ${to}`))

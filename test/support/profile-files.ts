@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { checkFields } from '../../src/policy/field-reads.js';
+import { checkFields } from '../../src/core/populator/field-reads.js';
 import { profileNamed } from '../../src/products/index.js';
 import { PROJECT_ROOT } from './binaries.js';
 import { scratchFolder } from './processes.js';

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { Admitter } from '../../src/admission/admitter.js';
-import { WriteConfiner } from '../../src/admission/confine-writes.js';
-import { fileLookups } from '../../src/admission/lookups.js';
 import { chosenProfile } from '../../src/cli/profile-flags.js';
-import { ManifestSet } from '../../src/kube/manifest-set.js';
-import { Grace } from '../../src/policy/grace.js';
+import { ConfineWritesValidator } from '../../src/core/admission/confine-writes.js';
+import { fileApiReader } from '../../src/core/admission/readers.js';
+import { RuleValidator } from '../../src/core/admission/rule-validator.js';
+import { GraphWaiter } from '../../src/core/authorizer/graph-waiter.js';
+import { ManifestSet } from '../../src/kube/manifests/manifest-set.js';
 import { parseAdmissionReview } from '../../src/server/admission-review.js';
 import { PROJECT_ROOT } from './binaries.js';
 import { Offline } from './offline.js';
@@ -44,21 +44,23 @@ export class RecordedHub extends Offline {
   admit(webhook, request) {
     const manifests = [...this.held.values()].map((object) => ({ ...object, object, origin: () => 'a recording' }));
     const wanted = webhook.reads.map(({ resource }) => resource);
-    const admitter = new Admitter(
+    const validator = new RuleValidator(
       webhook,
       this.authorizer,
-      fileLookups(
+      fileApiReader(
         new ManifestSet(
           manifests,
           wanted.map((resource) => ({ resource })),
         ),
       ),
     );
-    return admitter.admit(parsed(request));
+    return validator.validate(parsed(request));
   }
 
   confine(request) {
-    return new WriteConfiner('enforce', this.authorizer, new Grace(this.authorizer, 0)).admit(parsed(request));
+    return new ConfineWritesValidator('enforce', this.authorizer, new GraphWaiter(this.authorizer, 0)).validate(
+      parsed(request),
+    );
   }
 }
 

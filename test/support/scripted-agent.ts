@@ -1,9 +1,9 @@
 import { expect } from 'chai';
-import { Admitter } from '../../src/admission/admitter.js';
 import { distinguishedName, generateKeys, P256 } from '../../src/certificates/authority.js';
 import { CLIENT_SIGNER } from '../../src/certificates/signing-requests.js';
 import { x509 } from '../../src/certificates/x509.js';
-import type { KubeClient } from '../../src/kube/client.js';
+import { RuleValidator } from '../../src/core/admission/rule-validator.js';
+import type { KubeClient } from '../../src/kube/client/client.js';
 import { statusOf } from './hub.js';
 import type { Offline } from './offline.js';
 import { eventually } from './processes.js';
@@ -81,10 +81,10 @@ export function admit(
   caller,
   resource,
   request,
-  { lookups = {}, webhook = offline.profile.admission[0] } = {},
+  { apiReader = {}, webhook = offline.profile.admission[0] } = {},
 ) {
   const { namespace = '', name = '' } = request.object?.metadata ?? {};
-  return new Admitter(webhook, offline.authorizer, () => lookups).admit({
+  return new RuleValidator(webhook, offline.authorizer, () => apiReader).validate({
     caller: typeof caller === 'string' ? offline.profile.identity.userOf(caller) : caller,
     operation: request.oldObject ? 'UPDATE' : 'CREATE',
     group: resource.group,

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { chromium } from 'playwright-core';
-import { Mirror } from '../../src/kube/mirror.js';
-import { quarantineObject } from '../../src/policy/quarantines.js';
+import { Store } from '../../src/kube/informer/store.js';
+import { quarantineObject } from '../../src/quarantine/record.js';
 import { findBinary, needsBinaries } from '../support/binaries.js';
 import { exampleFleet } from '../support/example-fleet.js';
 import { onSecret, secretBinding, shoot } from '../support/gardener.js';
@@ -65,7 +65,7 @@ describe('the page in Chromium', () => {
 
   it('ranks agents and shared credentials on its front, and says who is quarantined and why', async () => {
     const stored = quarantineObject({ agent: 'edge-1', reason: AWKWARD_NAME, since: undefined });
-    const quarantines = new Mirror(fleet.authorizer.quarantines.intake);
+    const quarantines = new Store(fleet.quarantines.intake);
     quarantines.update(stored);
     try {
       await open('');
@@ -224,7 +224,7 @@ describe('the page in Chromium', () => {
 
   it('offers the questions that a profile can answer with yes', async () => {
     const ocm = exampleFleet('ocm');
-    const id = ocm.landscape.graph.vertices().find((key) => key.startsWith('ManagedClusterAddOn:east/'));
+    const id = ocm.populator.graph.vertices().find((key) => key.startsWith('ManagedClusterAddOn:east/'));
     const other = await pageOf(ocm);
     try {
       await page.goto(`${other.url}object?id=${id}`);

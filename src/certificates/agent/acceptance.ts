@@ -1,7 +1,7 @@
-import { KubeClient } from '../../kube/client.js';
-import { inlineCredentials } from '../../kube/credentials.js';
-import { hasStatus } from '../../kube/errors.js';
-import type { KubeconfigParts } from '../../kube/kubeconfig.js';
+import { KubeClient } from '../../kube/client/client.js';
+import { inlineCredentials } from '../../kube/client/credentials.js';
+import { hasStatus } from '../../kube/client/errors.js';
+import type { KubeconfigParts } from '../../kube/client/kubeconfig.js';
 import type { HubEntry } from './hub-entry.js';
 
 const TIMEOUT_MS = 5_000;

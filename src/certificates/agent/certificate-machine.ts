@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { hasStatus, messageOf } from '../../kube/errors.js';
-import { embeddedUser } from '../../kube/kubeconfig.js';
+import { hasStatus } from '../../kube/client/errors.js';
+import { embeddedUser } from '../../kube/client/kubeconfig.js';
 import type { KubeObject } from '../../kube/objects.js';
+import { messageOf } from '../../util/errors.js';
 import { progressOf } from '../signing-requests.js';
 import { acceptanceOf } from './acceptance.js';
 import { asksFor, createRequest, hasSubject, inspect, type Certified } from './certificate.js';
@@ -10,7 +11,7 @@ import type { Role } from './hub-access.js';
 import { agentKubeconfig, ownsToken, storedHubEntry, withEmbeddedAuthority, type HubEntry } from './hub-entry.js';
 import { HubRequests } from './hub-requests.js';
 import type { CertificateIdentity } from './identity.js';
-import type { Machine, Outcome, StepContext } from './machine.js';
+import type { Machine, StepContext, StepResult } from './machine.js';
 import { timestamp } from './status.js';
 import {
   firstDifference,
@@ -18,7 +19,7 @@ import {
   pendingIn,
   withPending,
   type Pending,
-  type Snapshot,
+  type StoredCredentials,
   type StoredData,
 } from './stored.js';
 
@@ -45,18 +46,18 @@ export class CertificateMachine implements Machine {
 
   constructor(private readonly identity: CertificateIdentity) {}
 
-  held({ data }: Snapshot): Certified | undefined {
+  held({ data }: StoredCredentials): Certified | undefined {
     const { [KEYS.certificate]: certificate, [KEYS.key]: key } = data;
     // Whether credentials are held must not depend on the hub being there.
     const held = this.identity.subjectOnHub ? inspect(certificate, key) : this.check(certificate, key);
     return 'problem' in held ? undefined : held;
   }
 
-  user({ data }: Snapshot): Record<string, string> {
+  user({ data }: StoredCredentials): Record<string, string> {
     return embeddedUser({ certificate: data[KEYS.certificate] ?? '', key: data[KEYS.key] ?? '' });
   }
 
-  async step(context: StepContext): Promise<Outcome> {
+  async step(context: StepContext): Promise<StepResult> {
     const { subjectOnHub, ...identity } = this.identity;
     if (subjectOnHub) {
       return new CertificateMachine({ ...identity, subject: await context.hub.call(subjectOnHub) }).step(context);
@@ -102,7 +103,7 @@ export class CertificateMachine implements Machine {
   }
 
   /** A kubeconfig of another form, such as an earlier release's, is written anew around the same certificate. */
-  private async keep(context: StepContext, held: Certified): Promise<Outcome> {
+  private async keep(context: StepContext, held: Certified): Promise<StepResult> {
     const { stored, restUntil } = context;
     const wanted = this.layout(context, stored.data[KEYS.certificate] ?? '', stored.data[KEYS.key] ?? '');
     if (firstDifference(stored.data, wanted) !== undefined) await stored.write(wanted);
@@ -110,7 +111,7 @@ export class CertificateMachine implements Machine {
   }
 
   /** When halted it keeps the pending request, if any, which may yet be approved. */
-  private async prepare(context: StepContext, trigger: string): Promise<Outcome> {
+  private async prepare(context: StepContext, trigger: string): Promise<StepResult> {
     const { stored, hub, now, log } = context;
     const previous = pendingIn(stored.data);
     const known = previous ? [...previous.abandoned, previous.name] : [];
@@ -138,7 +139,7 @@ export class CertificateMachine implements Machine {
     return { kind: 'advanced' };
   }
 
-  private async submit(context: StepContext, pending: Pending): Promise<Outcome> {
+  private async submit(context: StepContext, pending: Pending): Promise<StepResult> {
     const { stored, log } = context;
     let mark: StoredData = {};
     const uid = await this.onHub(context, async (requests, role) => {
@@ -156,7 +157,7 @@ export class CertificateMachine implements Machine {
     return { kind: 'waiting', cause: `the request ${pending.name} has not been approved` };
   }
 
-  private async collect(context: StepContext, pending: Pending): Promise<Outcome> {
+  private async collect(context: StepContext, pending: Pending): Promise<StepResult> {
     const isOverdue = context.now >= Date.parse(pending.deadline);
     let object: KubeObject | undefined;
     try {
@@ -176,7 +177,7 @@ export class CertificateMachine implements Machine {
     return isOverdue ? this.prepare(context, `${cause} in time`) : { kind: 'waiting', cause };
   }
 
-  private async accept(context: StepContext, pending: Pending, certificate: string): Promise<Outcome> {
+  private async accept(context: StepContext, pending: Pending, certificate: string): Promise<StepResult> {
     const { stored, hub, now } = context;
     const issued = this.check(certificate, pending.key);
     if ('problem' in issued) return this.drop(context, pending, issued.problem);
@@ -201,7 +202,7 @@ export class CertificateMachine implements Machine {
     return { kind: 'stored', validity: issued };
   }
 
-  private async drop({ stored }: StepContext, pending: Pending, cause: string): Promise<Outcome> {
+  private async drop({ stored }: StepContext, pending: Pending, cause: string): Promise<StepResult> {
     await stored.write(withPending(undefined));
     return { kind: 'refused', cause: `the request ${pending.name} came to nothing: ${cause}` };
   }

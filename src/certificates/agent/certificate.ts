@@ -1,5 +1,5 @@
 import { createHash, createPrivateKey, X509Certificate } from 'node:crypto';
-import { messageOf } from '../../kube/errors.js';
+import { messageOf } from '../../util/errors.js';
 import { distinguishedName, generateKeys, P256, privateKeyPem, type CertificateSubject } from '../authority.js';
 import { Der } from '../der.js';
 import { pemBlocks } from '../pem.js';

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { ownsToken } from './hub-entry.js';
-import { KEYS, StoreConflict, type Snapshot, type Store, type StoredData } from './stored.js';
+import { KEYS, StoreConflict, type CredentialStore, type StoredCredentials, type StoredData } from './stored.js';
 
 const CURRENT = '..data';
 const GENERATION = /^\.\.(\d+)-[0-9a-f]{8}$/;
@@ -12,7 +12,7 @@ const GENERATION = /^\.\.(\d+)-[0-9a-f]{8}$/;
  * Credentials in a folder, laid out like a mounted Secret: each file is a link through `..data`, itself a link to a
  * folder that never changes. One rename therefore replaces all files, and a crash leaves the old set or the new.
  */
-export class FolderStore implements Store {
+export class FolderStore implements CredentialStore {
   readonly description: string;
 
   /** `names` are the files that are ours. Any others in the folder are left alone. */
@@ -23,7 +23,7 @@ export class FolderStore implements Store {
     this.description = `the folder ${folder}`;
   }
 
-  read(): Promise<Snapshot> {
+  read(): Promise<StoredCredentials> {
     const data = this.files();
     const write = (changes: StoredData): Promise<void> => Promise.resolve().then(() => this.write(data, changes));
     return Promise.resolve({ data, write });

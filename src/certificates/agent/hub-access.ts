@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
-import { KubeClient } from '../../kube/client.js';
-import { hasStatus, messageOf } from '../../kube/errors.js';
-import { inlineCredentials, loadCredentials } from '../../kube/credentials.js';
-import { embeddedUser } from '../../kube/kubeconfig.js';
+import { KubeClient } from '../../kube/client/client.js';
+import { inlineCredentials, loadCredentials } from '../../kube/client/credentials.js';
+import { hasStatus } from '../../kube/client/errors.js';
+import { embeddedUser } from '../../kube/client/kubeconfig.js';
+import { messageOf } from '../../util/errors.js';
 import { hasCommonName, inspect } from './certificate.js';
 import { readHubEntry, storedHubEntry, type HubEntry } from './hub-entry.js';
 import type { AgentIdentity } from './identity.js';

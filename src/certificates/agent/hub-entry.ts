@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { normalize } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parseDocument } from 'yaml';
-import { entriesOf, readKubeconfig, renderKubeconfig } from '../../kube/kubeconfig.js';
-import { listAt, textAt, valueAt } from '../../kube/objects.js';
+import { entriesOf, readKubeconfig, renderKubeconfig } from '../../kube/client/kubeconfig.js';
+import { listAt, textAt, valueAt } from '../../util/json.js';
 import { inspect } from './certificate.js';
 import type { AgentIdentity } from './identity.js';
-import { KEYS, type Snapshot, type StoredData } from './stored.js';
+import { KEYS, type StoredCredentials, type StoredData } from './stored.js';
 
 /** How to reach and recognise the hub: the part of a kubeconfig's cluster that is handed on to the agent. */
 export interface HubEntry {
@@ -59,7 +59,7 @@ export function withEmbeddedAuthority(entry: HubEntry): HubEntry {
 }
 
 /** Shows what the product's own agent has put into its kubeconfig as if it were stored beside it, if that is newer. */
-export function withEmbeddedCredentials(snapshot: Snapshot, identity: AgentIdentity): Snapshot {
+export function withEmbeddedCredentials(snapshot: StoredCredentials, identity: AgentIdentity): StoredCredentials {
   const { data } = snapshot;
   const [name] = (identity.kind === 'certificate' && identity.embeddedIn) || [];
   if (name === undefined) return snapshot;

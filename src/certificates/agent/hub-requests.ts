@@ -1,7 +1,8 @@
-import { labelSelectorOf, type KubeClient } from '../../kube/client.js';
-import { hasStatus } from '../../kube/errors.js';
-import { apiVersionOf, textAt, type ApiResource, type KubeObject } from '../../kube/objects.js';
+import { labelSelectorOf, type KubeClient } from '../../kube/client/client.js';
+import { hasStatus } from '../../kube/client/errors.js';
+import { apiVersionOf, type ApiResource, type KubeObject } from '../../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS } from '../../kube/resources.js';
+import { textAt } from '../../util/json.js';
 import { CLIENT_USAGES, progressOf, requesterOf } from '../signing-requests.js';
 import { asksFor } from './certificate.js';
 import type { CertificateIdentity } from './identity.js';

@@ -1,4 +1,4 @@
-import type { KubeClient } from '../../kube/client.js';
+import type { KubeClient } from '../../kube/client/client.js';
 import type { ApiResource, ObjectName } from '../../kube/objects.js';
 import type { CertificateSubject } from '../authority.js';
 

@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import type { Validity } from './certificate.js';
 import type { HubAccess } from './hub-access.js';
-import type { Snapshot } from './stored.js';
+import type { StoredCredentials } from './stored.js';
 
 /** What one step works with. All state is in `stored`, so a restart resumes wherever the last step ended. */
 export interface StepContext {
-  readonly stored: Snapshot;
+  readonly stored: StoredCredentials;
   readonly hub: HubAccess;
   /** The hub answers the stored credentials with 401. */
   readonly isRejected: boolean;
@@ -16,7 +16,7 @@ export interface StepContext {
   readonly log: Logger;
 }
 
-export type Outcome =
+export type StepResult =
   /** The credentials are good and nothing is due. */
   | { readonly kind: 'current'; readonly validity: Validity; readonly renewAt: number }
   /** New credentials were stored. */
@@ -33,8 +33,8 @@ export type Outcome =
 export interface Machine {
   readonly condition: { readonly type: string; readonly success: string; readonly failure: string };
   /** The validity of the stored credentials, if they are the identity's and intact. */
-  held(stored: Snapshot): Validity | undefined;
+  held(stored: StoredCredentials): Validity | undefined;
   /** The stored credentials as a kubeconfig's user. */
-  user(stored: Snapshot): Record<string, string>;
-  step(context: StepContext): Promise<Outcome>;
+  user(stored: StoredCredentials): Record<string, string>;
+  step(context: StepContext): Promise<StepResult>;
 }

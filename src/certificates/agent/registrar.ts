@@ -1,5 +1,5 @@
-import { Backoff } from '../../kube/backoff.js';
-import { messageOf } from '../../kube/errors.js';
+import { Backoff } from '../../util/backoff.js';
+import { messageOf } from '../../util/errors.js';
 import { HubRequests } from './hub-requests.js';
 import type { AgentIdentity } from './identity.js';
 import type { StepContext } from './machine.js';

@@ -1,11 +1,12 @@
-import type { KubeClient } from '../../kube/client.js';
-import { hasStatus } from '../../kube/errors.js';
-import { isRecord, type KubeObject, type ObjectName } from '../../kube/objects.js';
+import type { KubeClient } from '../../kube/client/client.js';
+import { hasStatus } from '../../kube/client/errors.js';
+import type { KubeObject, ObjectName } from '../../kube/objects.js';
 import { SECRETS } from '../../kube/resources.js';
-import { StoreConflict, type Snapshot, type Store, type StoredData } from './stored.js';
+import { isRecord } from '../../util/json.js';
+import { StoreConflict, type CredentialStore, type StoredCredentials, type StoredData } from './stored.js';
 
 /** Credentials in a Secret. Its other keys, labels and annotations are left as they are. */
-export class SecretStore implements Store {
+export class SecretStore implements CredentialStore {
   readonly description: string;
 
   constructor(
@@ -15,7 +16,7 @@ export class SecretStore implements Store {
     this.description = `the Secret ${name.namespace}/${name.name}`;
   }
 
-  async read(): Promise<Snapshot> {
+  async read(): Promise<StoredCredentials> {
     const secret = await this.client.get(SECRETS, this.name);
     const decoded = Object.entries(encodedData(secret)).map(
       ([key, value]) => [key, Buffer.from(String(value), 'base64').toString()] as const,

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import { Backoff } from '../../kube/backoff.js';
-import { messageOf } from '../../kube/errors.js';
+import { Backoff } from '../../util/backoff.js';
+import { messageOf } from '../../util/errors.js';
 import type { HubAccess } from './hub-access.js';
 import type { StatusTarget } from './identity.js';
-import type { Machine, Outcome } from './machine.js';
+import type { Machine, StepResult } from './machine.js';
 import { timestamp, writeStatus, type Report } from './status.js';
 
 const MAX_MESSAGE_LENGTH = 1_024;
@@ -23,7 +23,7 @@ export class StatusReporter {
     hub: HubAccess,
     target: StatusTarget,
     names: Machine['condition'],
-    outcome: Outcome,
+    outcome: StepResult,
     now: number,
   ): Promise<void> {
     const latest = reportOf(names, outcome) ?? this.wanted;
@@ -44,7 +44,7 @@ export class StatusReporter {
   }
 }
 
-function reportOf({ type, success, failure }: Machine['condition'], outcome: Outcome): Report | undefined {
+function reportOf({ type, success, failure }: Machine['condition'], outcome: StepResult): Report | undefined {
   if ('validity' in outcome) {
     const { notBefore, notAfter } = outcome.validity;
     const message = `valid from ${timestamp(notBefore)} to ${timestamp(notAfter)}`;

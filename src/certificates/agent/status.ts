@@ -1,7 +1,8 @@
-import type { KubeClient } from '../../kube/client.js';
-import { hasStatus } from '../../kube/errors.js';
-import { listOne } from '../../kube/lookups.js';
-import { listAt, textAt, type ApiResource, type KubeObject, type ObjectName } from '../../kube/objects.js';
+import { listOne } from '../../kube/client/api-reader.js';
+import type { KubeClient } from '../../kube/client/client.js';
+import { hasStatus } from '../../kube/client/errors.js';
+import type { ApiResource, KubeObject, ObjectName } from '../../kube/objects.js';
+import { listAt, textAt } from '../../util/json.js';
 import type { StatusTarget } from './identity.js';
 
 export interface StatusCondition {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseJson } from '../../kube/transport.js';
+import { parseJson } from '../../util/json.js';
 import type { AgentIdentity } from './identity.js';
 
 // The layout of stored credentials, alike in a Secret and a folder. Later releases must still open it.
@@ -24,15 +24,15 @@ export function storedKeys(identity: AgentIdentity): string[] {
 
 export type StoredData = Readonly<Record<string, string | undefined>>;
 
-export interface Snapshot {
+export interface StoredCredentials {
   readonly data: StoredData;
   /** Applies all changes or none; undefined removes a key. Throws StoreConflict if there was a write since the read. */
   write(changes: StoredData): Promise<void>;
 }
 
-export interface Store {
+export interface CredentialStore {
   readonly description: string;
-  read(): Promise<Snapshot>;
+  read(): Promise<StoredCredentials>;
 }
 
 export class StoreConflict extends Error {}
@@ -56,7 +56,7 @@ const pendingRequest = z.object({
 export type Pending = z.infer<typeof pendingRequest> & { readonly key: string };
 
 /** Reads the store. Data without a version was written by the product's own agent, and is taken over. */
-export async function open(store: Store): Promise<Snapshot> {
+export async function open(store: CredentialStore): Promise<StoredCredentials> {
   const snapshot = await store.read();
   const version = snapshot.data[KEYS.format]?.trim() ?? String(FORMAT_VERSION);
   if (version !== String(FORMAT_VERSION)) {

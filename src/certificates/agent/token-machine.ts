@@ -1,12 +1,11 @@
-import { textAt, valueAt } from '../../kube/objects.js';
 import { SERVICE_ACCOUNTS } from '../../kube/resources.js';
-import { parseJson } from '../../kube/transport.js';
+import { parseJson, textAt, valueAt } from '../../util/json.js';
 import { acceptanceOf } from './acceptance.js';
 import type { Validity } from './certificate.js';
 import { agentKubeconfig } from './hub-entry.js';
 import type { TokenIdentity } from './identity.js';
-import type { Machine, Outcome, StepContext } from './machine.js';
-import { firstDifference, KEYS, withPending, type Snapshot } from './stored.js';
+import type { Machine, StepContext, StepResult } from './machine.js';
+import { firstDifference, KEYS, withPending, type StoredCredentials } from './stored.js';
 
 interface Token extends Validity {
   readonly accountUid: string | undefined;
@@ -21,11 +20,11 @@ export class TokenMachine implements Machine {
 
   constructor(private readonly identity: TokenIdentity) {}
 
-  held({ data }: Snapshot): Token | undefined {
+  held({ data }: StoredCredentials): Token | undefined {
     return readToken(data[KEYS.token]);
   }
 
-  user({ data }: Snapshot): Record<string, string> {
+  user({ data }: StoredCredentials): Record<string, string> {
     return { token: data[KEYS.token] ?? '' };
   }
 
@@ -36,7 +35,7 @@ export class TokenMachine implements Machine {
     now,
     expirationSeconds = DEFAULT_LIFETIME_SECONDS,
     restUntil,
-  }: StepContext): Promise<Outcome> {
+  }: StepContext): Promise<StepResult> {
     const account = await hub.call((client) => this.identity.prepare(client));
     if ('waitingFor' in account) return { kind: 'waiting', cause: account.waitingFor };
 

@@ -1,13 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
-import type { KubeClient } from '../../kube/client.js';
-import { ApiError, hasStatus, messageOf } from '../../kube/errors.js';
-import { Informer } from '../../kube/informer.js';
-import { liveLookups } from '../../kube/lookups.js';
-import { listAt, textAt, type KubeObject } from '../../kube/objects.js';
+import { liveApiReader } from '../../kube/client/api-reader.js';
+import type { KubeClient } from '../../kube/client/client.js';
+import { ApiError, hasStatus } from '../../kube/client/errors.js';
+import { Informer } from '../../kube/informer/informer.js';
+import type { KubeObject } from '../../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
+import { messageOf } from '../../util/errors.js';
+import { listAt, textAt } from '../../util/json.js';
 import { progressOf, requesterOf } from '../signing-requests.js';
-import { judge, type Assessment } from './judge.js';
+import { judge, type ApprovalDecision } from './judge.js';
 import type { ApprovalPolicy } from './policy.js';
 import { WorkQueue, type QueueTiming } from './work-queue.js';
 
@@ -18,9 +20,9 @@ export interface ApproverOptions {
   readonly log: Logger;
   readonly timing?: QueueTiming;
   /** Has the last word on a request that would be approved. It never rejects. */
-  readonly reconsider?: (approval: Assessment) => Promise<Assessment>;
+  readonly reconsider?: (approval: ApprovalDecision) => Promise<ApprovalDecision>;
   /** Hears of an approval once it is written, and of any other assessment once per request. */
-  report(object: KubeObject, assessment: Assessment): void;
+  report(object: KubeObject, decision: ApprovalDecision): void;
 }
 
 interface Pending {
@@ -29,7 +31,7 @@ interface Pending {
   /** What has been reported of it, so that looking at it again does not flood the log. */
   readonly reported: Set<string>;
   /** Approvals that were sent, and that the hub may have stored without saying so. */
-  readonly unanswered: Map<string, Assessment>;
+  readonly unanswered: Map<string, ApprovalDecision>;
   /** The request as it was first seen once it had been decided. */
   decided?: KubeObject;
 }
@@ -96,62 +98,62 @@ export class Approver {
     if (!pending) return 'done';
     const { object, seenAt } = pending;
     const begun = performance.now();
-    const hub = liveLookups(client, () => ({ signal }));
-    let assessment = await judge(object, policy, hub, seenAt);
-    if (assessment.outcome === 'approve' && reconsider) assessment = await reconsider(assessment);
+    const hub = liveApiReader(client, () => ({ signal }));
+    let decision = await judge(object, policy, hub, seenAt);
+    if (decision.outcome === 'approve' && reconsider) decision = await reconsider(decision);
     if (signal.aborted) return 'done';
-    if (assessment.outcome === 'approve' && !dryRun) {
-      const { agent = '' } = assessment;
+    if (decision.outcome === 'approve' && !dryRun) {
+      const { agent = '' } = decision;
       // A ground may rest on there being no other approval for the agent.
       if ((this.approvedAt.get(agent) ?? -Infinity) >= begun) return 'retry';
       this.approvedAt.set(agent, Infinity);
       try {
-        await this.approve(object, assessment);
+        await this.approve(object, decision);
       } catch (error) {
         // Another replica was first, or the request has changed or gone. The informer is about to say which.
         if (hasStatus(error, 409) || hasStatus(error, 404)) return 'retry';
         const isRefusal = error instanceof ApiError && error.status < 500;
-        if (!isRefusal) pending.unanswered.set(approvalMessage(assessment), assessment);
+        if (!isRefusal) pending.unanswered.set(approvalMessage(decision), decision);
         const reason = `cannot approve: ${messageOf(error)}`;
-        assessment = storedApproval(pending) ?? { ...assessment, outcome: 'unavailable', reason };
+        decision = storedApproval(pending) ?? { ...decision, outcome: 'unavailable', reason };
       } finally {
         this.approvedAt.set(agent, performance.now());
       }
     }
-    this.reportIfNew(pending, assessment);
-    return assessment.outcome === 'approve' || assessment.outcome === 'never' ? 'done' : 'retry';
+    this.reportIfNew(pending, decision);
+    return decision.outcome === 'approve' || decision.outcome === 'never' ? 'done' : 'retry';
   }
 
   // The object goes back with its uid and resourceVersion, so the write fails on anything but what was judged.
-  private async approve(object: KubeObject, assessment: Assessment): Promise<void> {
+  private async approve(object: KubeObject, decision: ApprovalDecision): Promise<void> {
     const { client, policy } = this.options;
     const approved = {
       type: 'Approved',
       status: 'True',
       reason: policy.reason,
-      message: approvalMessage(assessment),
+      message: approvalMessage(decision),
     };
     const status = { conditions: [...listAt(object, 'status', 'conditions'), approved] };
     const address = { name: object.metadata.name, subresource: 'approval' };
     await client.replace(CERTIFICATE_SIGNING_REQUESTS, address, { ...object, status });
   }
 
-  private reportIfNew({ object, reported }: Pending, assessment: Assessment): void {
-    const { outcome, rule, reason } = assessment;
+  private reportIfNew({ object, reported }: Pending, decision: ApprovalDecision): void {
+    const { outcome, rule, reason } = decision;
     // The text of an error can differ at each attempt.
     const key = JSON.stringify([outcome, rule, outcome === 'unavailable' ? '' : reason]);
     if (reported.has(key)) return;
     reported.add(key);
-    this.options.report(object, assessment);
+    this.options.report(object, decision);
   }
 }
 
-function approvalMessage({ rule, reason }: Assessment): string {
+function approvalMessage({ rule, reason }: ApprovalDecision): string {
   return `${APPROVAL_PREFIX}${rule}: ${reason}`;
 }
 
 /** The unanswered approval that the request turned out to bear. */
-function storedApproval({ decided, unanswered }: Pending): Assessment | undefined {
+function storedApproval({ decided, unanswered }: Pending): ApprovalDecision | undefined {
   const approved = listAt(decided, 'status', 'conditions').find((entry) => textAt(entry, 'type') === 'Approved');
   return unanswered.get(textAt(approved, 'message') ?? '');
 }

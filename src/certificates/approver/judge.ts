@@ -1,11 +1,12 @@
-import { messageOf } from '../../kube/errors.js';
-import type { ListingLookups } from '../../kube/lookups.js';
-import { qualifiedResource, textAt, type KubeObject } from '../../kube/objects.js';
+import type { ListingApiReader } from '../../kube/client/api-reader.js';
+import { qualifiedResource, type KubeObject } from '../../kube/objects.js';
 import type { ResourceAttributes } from '../../kube/reviews.js';
+import { messageOf } from '../../util/errors.js';
+import { textAt } from '../../util/json.js';
 import { parseCertificateRequest, type CertificateRequest, type WholeRequest } from '../request.js';
 import { requesterOf } from '../signing-requests.js';
-import type { Application, ApprovalPolicy, CertificateShape, Ground } from './policy.js';
-import { violationsOf } from './shape.js';
+import type { Application, ApprovalPolicy, ApprovalRule, CertificateShape } from './policy.js';
+import { problemsOf } from './shape.js';
 
 interface Ruling {
   /** `never` follows from the request alone. `not-yet` and `unavailable` may turn into an approval. */
@@ -14,7 +15,7 @@ interface Ruling {
   readonly reason: string;
 }
 
-export interface Assessment extends Ruling {
+export interface ApprovalDecision extends Ruling {
   /** Absent if the request cannot be read. */
   readonly request?: CertificateRequest;
   /** The agent whom the certificate would be for. */
@@ -25,9 +26,9 @@ export interface Assessment extends Ruling {
 export async function judge(
   object: KubeObject,
   policy: ApprovalPolicy,
-  hub: ListingLookups,
+  hub: ListingApiReader,
   seenAt = performance.now(),
-): Promise<Assessment> {
+): Promise<ApprovalDecision> {
   let request: WholeRequest;
   try {
     request = parseCertificateRequest(textAt(object, 'spec', 'request') ?? '');
@@ -43,39 +44,43 @@ export async function judge(
     const claim = shape.claimOf(commonName);
     if (!claim) continue;
     const { agent } = claim;
-    const violations = await violationsOf({ object, request, shape, claim });
-    const ruling = violations[0]
-      ? never(`${shape.name}/${violations[0].test}`, violations.map(({ problem }) => problem).join('; '))
+    const problems = await problemsOf({ object, request, shape, claim });
+    const ruling = problems[0]
+      ? never(`${shape.name}/${problems[0].test}`, problems.map(({ problem }) => problem).join('; '))
       : await weighGrounds(shape, { requester: requesterOf(object), commonName, agent, seenAt }, hub);
     return { ...ruling, request, agent };
   }
   return { ...never('request/not-an-agent', 'the common name is not that of an agent of this profile'), request };
 }
 
-async function weighGrounds(shape: CertificateShape, application: Application, hub: ListingLookups): Promise<Ruling> {
-  const refusals: Ruling[] = [];
+async function weighGrounds(shape: CertificateShape, application: Application, hub: ListingApiReader): Promise<Ruling> {
+  const refusalRules: Ruling[] = [];
   let failure: Ruling | undefined;
-  for (const ground of shape.grounds.filter((candidate) => candidate.appliesTo(application))) {
-    const rule = `${shape.name}/${ground.name}`;
+  for (const approvalRule of shape.approvalRules.filter((candidate) => candidate.appliesTo(application))) {
+    const rule = `${shape.name}/${approvalRule.name}`;
     try {
-      const obstacle = await obstacleTo(ground, application, hub);
-      if (obstacle === undefined) return { outcome: 'approve', rule, reason: ground.text };
-      refusals.push({ outcome: 'not-yet', rule, reason: obstacle });
+      const refusalReason = await refusalBy(approvalRule, application, hub);
+      if (refusalReason === undefined) return { outcome: 'approve', rule, reason: approvalRule.text };
+      refusalRules.push({ outcome: 'not-yet', rule, reason: refusalReason });
     } catch (error) {
       // Another ground may hold without what could not be read.
       failure ??= { outcome: 'unavailable', rule, reason: messageOf(error) };
     }
   }
   if (failure) return failure;
-  if (!refusals[0]) return never(`${shape.name}/requester`, shape.whoMayAsk);
-  return { ...refusals[0], reason: [...new Set(refusals.map(({ reason }) => reason))].join('; ') };
+  if (!refusalRules[0]) return never(`${shape.name}/requester`, shape.whoMayAsk);
+  return { ...refusalRules[0], reason: [...new Set(refusalRules.map(({ reason }) => reason))].join('; ') };
 }
 
-async function obstacleTo(ground: Ground, application: Application, hub: ListingLookups): Promise<string | undefined> {
-  if (ground.permission && !(await hub.isAllowed(application.requester, ground.permission))) {
-    return `the requester may not ${describe(ground.permission)}`;
+async function refusalBy(
+  approvalRule: ApprovalRule,
+  application: Application,
+  hub: ListingApiReader,
+): Promise<string | undefined> {
+  if (approvalRule.permission && !(await hub.isAllowed(application.requester, approvalRule.permission))) {
+    return `the requester may not ${describe(approvalRule.permission)}`;
   }
-  return ground.obstacle?.(application, hub);
+  return approvalRule.refusalReason?.(application, hub);
 }
 
 function describe({ verb = '', group = '', resource = '', subresource = '' }: Partial<ResourceAttributes>): string {

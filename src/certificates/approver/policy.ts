@@ -1,4 +1,4 @@
-import type { ListingLookups } from '../../kube/lookups.js';
+import type { ListingApiReader } from '../../kube/client/api-reader.js';
 import type { ApiResource } from '../../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../../kube/reviews.js';
 
@@ -20,7 +20,7 @@ export interface CertificateShape {
   /** The signer's own limit, a year by default, is all that holds otherwise. */
   readonly longestLifetime?: { readonly seconds: number; readonly advice: string };
   /** Tried in order. The first that holds approves. */
-  readonly grounds: readonly Ground[];
+  readonly approvalRules: readonly ApprovalRule[];
   /** Told to a requester to whom no ground applies. */
   readonly whoMayAsk: string;
 }
@@ -47,7 +47,7 @@ export interface Application {
 }
 
 /** One way to be approved. */
-export interface Ground {
+export interface ApprovalRule {
   readonly name: string;
   /** Why such a request is approved. */
   readonly text: string;
@@ -56,7 +56,7 @@ export interface Ground {
   /** What a SubjectAccessReview must allow the requester. */
   readonly permission?: Partial<ResourceAttributes>;
   /** What in the hub's present state stands in the way. */
-  obstacle?(application: Application, hub: ListingLookups): Promise<string | undefined>;
+  refusalReason?(application: Application, hub: ListingApiReader): Promise<string | undefined>;
 }
 
 export function isRenewal({ requester, commonName }: Application): boolean {

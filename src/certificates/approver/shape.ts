@@ -1,5 +1,6 @@
 import { createPublicKey } from 'node:crypto';
-import { textAt, valueAt, type KubeObject } from '../../kube/objects.js';
+import type { KubeObject } from '../../kube/objects.js';
+import { textAt, valueAt } from '../../util/json.js';
 import { OID, type Extension, type WholeRequest } from '../request.js';
 import { CLIENT_SIGNER, isSameSet, specTexts } from '../signing-requests.js';
 import { x509 } from '../x509.js';
@@ -12,7 +13,7 @@ interface Candidate {
   readonly claim: Claim;
 }
 
-export interface Violation {
+export interface ShapeProblem {
   readonly test: string;
   readonly problem: string;
 }
@@ -86,13 +87,13 @@ const TESTS: Readonly<Record<string, Test>> = {
 };
 
 /** Every way in which a request differs from what its common name calls for. */
-export async function violationsOf(candidate: Candidate): Promise<Violation[]> {
-  const violations: Violation[] = [];
+export async function problemsOf(candidate: Candidate): Promise<ShapeProblem[]> {
+  const problems: ShapeProblem[] = [];
   for (const [test, check] of Object.entries(TESTS)) {
     const problem = await check(candidate);
-    if (problem !== undefined) violations.push({ test, problem });
+    if (problem !== undefined) problems.push({ test, problem });
   }
-  return violations;
+  return problems;
 }
 
 function isHarmless({ id, value }: Extension): boolean {

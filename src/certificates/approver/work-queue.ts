@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import { Backoff } from '../../kube/backoff.js';
+import { Backoff } from '../../util/backoff.js';
 
 export interface QueueTiming {
   readonly firstRetryMs: number;

@@ -5,10 +5,16 @@ import { FolderStore } from '../../certificates/agent/folder-store.js';
 import { HubAccess } from '../../certificates/agent/hub-access.js';
 import { withEmbeddedCredentials } from '../../certificates/agent/hub-entry.js';
 import type { AgentIdentity } from '../../certificates/agent/identity.js';
-import { CredentialKeeper } from '../../certificates/agent/keeper.js';
+import { CredentialManager } from '../../certificates/agent/manager.js';
 import { SecretStore } from '../../certificates/agent/secret-store.js';
-import { open, rememberedIn, storedKeys, type Store, type StoredData } from '../../certificates/agent/stored.js';
-import { KubeClient } from '../../kube/client.js';
+import {
+  open,
+  rememberedIn,
+  storedKeys,
+  type CredentialStore,
+  type StoredData,
+} from '../../certificates/agent/stored.js';
+import { KubeClient } from '../../kube/client/client.js';
 import type { ObjectName } from '../../kube/objects.js';
 import { configure } from '../../profile/options.js';
 import { serveHealth, type HealthServer } from '../../server/health.js';
@@ -88,17 +94,17 @@ export async function agent(flags: AgentFlags): Promise<void> {
   const store = await openStore(flags, identity);
   await checkSetUp(store, identify, kubeconfigPath, log);
 
-  const keeper = new CredentialKeeper({ store, identify, kubeconfigPath, expirationSeconds, log });
+  const manager = new CredentialManager({ store, identify, kubeconfigPath, expirationSeconds, log });
   const terminated = terminationSignal();
-  const health = await serveAgentHealth(keeper, flags, log);
-  if (flags.once) await runOnce(keeper, flags.timeout, terminated, log);
-  else await keeper.run(terminated);
+  const health = await serveAgentHealth(manager, flags, log);
+  if (flags.once) await runOnce(manager, flags.timeout, terminated, log);
+  else await manager.run(terminated);
   health?.close();
   exitSoon();
 }
 
 async function runOnce(
-  keeper: CredentialKeeper,
+  manager: CredentialManager,
   timeoutMs: number,
   terminated: AbortSignal,
   log: Logger,
@@ -106,9 +112,9 @@ async function runOnce(
   const stop = new AbortController();
   setTimeout(() => stop.abort(), Math.min(timeoutMs, MAX_INT32)).unref();
   terminated.addEventListener('abort', () => stop.abort());
-  if (await keeper.run(stop.signal, 'current')) return;
+  if (await manager.run(stop.signal, 'current')) return;
   // Holding a pod back would turn a late renewal into an outage.
-  if (keeper.hasUsableCredentials) {
+  if (manager.hasUsableCredentials) {
     log.warn('the renewal is unfinished; the stored credentials are still valid');
     return;
   }
@@ -133,7 +139,7 @@ function lifetime({ expiration }: AgentFlags, { shortestLifetimeSeconds }: Agent
   throw new Error(`--expiration must be at least ${shortestLifetimeSeconds / 60}m and less than 68 years`);
 }
 
-async function openStore(flags: AgentFlags, identity: AgentIdentity): Promise<Store> {
+async function openStore(flags: AgentFlags, identity: AgentIdentity): Promise<CredentialStore> {
   if (flags.folder !== undefined) return new FolderStore(flags.folder, storedKeys(identity));
   const secret = flags.secret ?? identity.defaultSecret;
   if (!secret) throw new Error('pass --folder or --secret, to say where the credentials go');
@@ -142,7 +148,7 @@ async function openStore(flags: AgentFlags, identity: AgentIdentity): Promise<St
 
 /** Later the agent waits out any fault. At the start, one is likelier to be a mistake, and ends the command. */
 async function checkSetUp(
-  store: Store,
+  store: CredentialStore,
   identify: (remembered: StoredData) => AgentIdentity,
   kubeconfigPath: string | undefined,
   log: Logger,
@@ -160,19 +166,19 @@ async function checkSetUp(
 }
 
 async function serveAgentHealth(
-  keeper: CredentialKeeper,
+  manager: CredentialManager,
   flags: AgentFlags,
   log: Logger,
 ): Promise<HealthServer | undefined> {
   if (flags.healthPort === undefined) return undefined;
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
-  const expiry = (): number => (keeper.validity?.notAfter ?? 0) / 1_000;
+  const expiry = (): number => (manager.validity?.notAfter ?? 0) / 1_000;
   const attempts = (): [Record<string, string>, number][] =>
-    Object.entries(keeper.outcomes).map(([outcome, count]) => [{ outcome }, count]);
+    Object.entries(manager.outcomes).map(([outcome, count]) => [{ outcome }, count]);
   sample(registry, 'seedgate_agent_credentials_expiry_timestamp_seconds', 'When the credentials expire.', expiry);
   sample(registry, 'seedgate_agent_attempts_total', 'Attempts to get credentials.', attempts, ['outcome']);
-  const problems = (): string[] => (keeper.hasUsableCredentials ? [] : ['no valid credentials are stored']);
+  const problems = (): string[] => (manager.hasUsableCredentials ? [] : ['no valid credentials are stored']);
   const health = await serveHealth({ host: flags.bindAddress, port: flags.healthPort }, registry, problems);
   log.info({ health: `http://${health.address}` }, 'listening');
   return health;

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
+import { isAgentName, isReference, type Approval } from '../../core/authorizer/approved-references.js';
 import { editApproval, listApprovals } from '../../install/approvals.js';
-import { KubeClient } from '../../kube/client.js';
-import { isAgentName, isReference, type Approval } from '../../policy/approved-references.js';
+import { KubeClient } from '../../kube/client/client.js';
 import { contextFlag, kubeconfigFlag, type ClusterFlags } from '../flags.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { table } from '../print/tables.js';

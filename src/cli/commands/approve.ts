@@ -1,12 +1,12 @@
 import { Command } from 'commander';
 import { Counter } from 'prom-client';
-import { approvalEntry } from '../../audit/records.js';
+import { approvalEntry } from '../../audit/decision-log/records.js';
 import { Approver } from '../../certificates/approver/approver.js';
-import type { Assessment } from '../../certificates/approver/judge.js';
-import { unlessQuarantined } from '../../install/quarantine/approvals.js';
-import { KubeClient } from '../../kube/client.js';
+import type { ApprovalDecision } from '../../certificates/approver/judge.js';
+import { KubeClient } from '../../kube/client/client.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { configure } from '../../profile/options.js';
+import { unlessQuarantined } from '../../quarantine/certificate-requests.js';
 import { serveHealth } from '../../server/health.js';
 import { baseRegistry } from '../../server/sampled-metrics.js';
 import { exitSoon, openDecisionLog, operationalLog, terminationSignal } from '../daemon.js';
@@ -71,8 +71,8 @@ export async function approve(flags: ApproveFlags): Promise<void> {
     labelNames: ['type', 'decision', 'rule'],
     registers: [registry],
   });
-  const report = (object: KubeObject, assessment: Assessment): void => {
-    const entry = approvalEntry(object, assessment, dryRun);
+  const report = (object: KubeObject, decision: ApprovalDecision): void => {
+    const entry = approvalEntry(object, decision, dryRun);
     decisionLog.record(entry);
     decisions.inc({ type: entry.type, decision: entry.decision, rule: entry.rule });
     if (entry.decision !== 'unavailable') return;

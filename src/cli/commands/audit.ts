@@ -1,22 +1,23 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { linesOfFile, type LineBatch } from '../../audit/log-lines.js';
-import { counted, flawsOf, LogReader, type DecisionRecord } from '../../audit/log-reader.js';
-import { Replayer } from '../../audit/replay.js';
-import { Summarizer } from '../../audit/summary.js';
-import type { TopCounts } from '../../audit/tally.js';
-import { CHOICES, LogFilter, type FilterWording } from '../../inquiry/log-filter.js';
-import { resourcesOf } from '../../inquiry/resource-names.js';
-import { Switch } from '../../install/switch.js';
+import { LogReader, problemsOf, type DecisionRecord } from '../../audit/reader/log-reader.js';
+import { Replayer } from '../../audit/reports/replay.js';
+import { Summarizer } from '../../audit/reports/summary.js';
+import type { TopCounts } from '../../audit/reports/tally.js';
+import type { Policy } from '../../core/authorizer/policy.js';
+import { RetainedBindings } from '../../install/retained-bindings.js';
 import type { ApiResource } from '../../kube/objects.js';
-import type { Profile } from '../../policy/profile.js';
 import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
-import { withFleetFlags, type InquiryFlags } from '../inquiry-flags.js';
+import { CHOICES, LogFilter, type FilterWording } from '../../query/log-filter.js';
+import { resourcesOf } from '../../query/resource-names.js';
+import { linesOfFile, type LineBatch } from '../../util/log-lines.js';
+import { counted } from '../../util/words.js';
+import { loadRuntime } from '../load-runtime.js';
 import { cutLines, rankingsCsv, replayLines, summaryLines } from '../print/log-reports.js';
 import { outputFlag, printJson, printLines, warn } from '../print/output.js';
 import { clearProgress, showProgress } from '../print/progress.js';
 import { recordFormatter } from '../print/records.js';
 import { chosenProfile, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
-import { readFleet } from '../read-fleet.js';
+import { withSourceFlags, type QueryFlags } from '../query-flags.js';
 import { collect } from '../values.js';
 
 interface AuditFlags extends FilterWording, ProfileFlags {
@@ -63,7 +64,7 @@ replayCommand.option(
 export const command = new Command('audit')
   .addCommand(withIdentityFlags(queryCommand).action(query))
   .addCommand(withIdentityFlags(summaryCommand).addOption(topFlag()).action(summarize))
-  .addCommand(withFleetFlags(replayCommand).addOption(topFlag()).action(replay))
+  .addCommand(withSourceFlags(replayCommand).addOption(topFlag()).action(replay))
   .addHelpText('after', '\nExample:\n  seedgate audit summary decisions.jsonl');
 
 async function query(files: readonly string[], flags: AuditFlags): Promise<void> {
@@ -76,7 +77,7 @@ async function query(files: readonly string[], flags: AuditFlags): Promise<void>
   }
   if (matched === 0 && flags.output === 'csv') await printLines(format([]));
   if (matched === 0) process.stderr.write(`No match among ${counted(reader.health.records, 'decision')}.\n`);
-  flawsOf(reader.health).forEach(warn);
+  problemsOf(reader.health).forEach(warn);
 }
 
 async function summarize(files: readonly string[], flags: AuditFlags): Promise<void> {
@@ -90,30 +91,30 @@ async function summarize(files: readonly string[], flags: AuditFlags): Promise<v
   }
   const top = flags.top ?? (flags.output === 'table' ? TABLE_ROWS : undefined);
   const leftOut = matched < reader.health.records ? ['the filters left out some records'] : [];
-  const summary = summarizer.summary(reader, { top, filterDoubts: [...leftOut, ...filter.doubts()] });
+  const summary = summarizer.summary(reader, { top, filterNotes: [...leftOut, ...filter.notes()] });
   const { agents, refusals, secretsRead, allowsWithoutPath, hardening } = summary;
   const { rules: hardeningRules, wouldRefuse } = hardening;
   if (flags.output === 'table') await printLines(summaryLines(summary));
   else if (flags.output === 'json') await printJson(summary);
   else await printCsv({ agents, refusals, secretsRead, allowsWithoutPath, hardeningRules, wouldRefuse });
-  if (flags.output !== 'table') flawsOf(reader.health).forEach(warn);
+  if (flags.output !== 'table') problemsOf(reader.health).forEach(warn);
 }
 
-async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags): Promise<void> {
+async function replay(files: readonly string[], flags: AuditFlags & QueryFlags): Promise<void> {
   if (flags.fromFiles?.includes('-') && (files.length === 0 || files.includes('-'))) {
     throw new Error('standard input cannot hold both the log and the objects');
   }
   const [lines, profile] = [linesOf(files), chosenProfile(flags)];
   const filter = filterOf(flags, resourcesOf(profile));
   const reader = readerFor(flags);
-  const fleet = await readFleet(profile, flags);
-  const switched = new Switch(fleet, flags.acceptBinding);
-  const replayer = new Replayer(fleet.authorizer, (request) => switched.keptBy(request));
+  const runtime = await loadRuntime(profile, flags);
+  const switched = new RetainedBindings(runtime, flags.acceptBinding);
+  const replayer = new Replayer(runtime.authorizer, (request) => switched.keptBy(request));
   for await (const records of matching(reader, lines, filter)) for (const record of records) replayer.add(record);
   const result = replayer.result(reader.health, flags.top);
   switched.warnings().forEach(warn);
   if (result.replayed === 0) {
-    flawsOf(reader.health).forEach(warn);
+    problemsOf(reader.health).forEach(warn);
     if (result.notAgents > 0) throw new Error(`nothing was replayed: no caller is an agent. ${profile.identity.text}`);
     throw new Error(
       `nothing was replayed: no whole authorization matches among ${counted(reader.health.records, 'decision')}`,
@@ -122,7 +123,7 @@ async function replay(files: readonly string[], flags: AuditFlags & InquiryFlags
   if (flags.output === 'table') await printLines(replayLines(result));
   else if (flags.output === 'json') await printJson(result);
   else await printCsv({ nowRefused: result.nowRefused, nowAllowed: result.nowAllowed, leftToRbac: result.leftToRbac });
-  if (flags.output !== 'table') flawsOf(reader.health).forEach(warn);
+  if (flags.output !== 'table') problemsOf(reader.health).forEach(warn);
 }
 
 async function printCsv(rankings: Record<string, TopCounts<object>>): Promise<void> {
@@ -147,7 +148,7 @@ function withIdentityFlags(command: Command): Command {
 }
 
 function readerFor(flags: ProfileFlags): LogReader {
-  let profiles: Profile[] | undefined;
+  let profiles: Policy[] | undefined;
   return new LogReader(
     () => (profiles ??= flags.profile ? [chosenProfile(flags)] : PROFILE_NAMES.map((name) => profileNamed(name))),
   );
@@ -165,7 +166,7 @@ async function* matching(reader: LogReader, lines: Lines[], filter: LogFilter): 
       yield records.filter(filter.test);
       showProgress(() => `Read ${counted(reader.health.records, 'record')}`);
     }
-    filter.doubts().forEach(warn);
+    filter.notes().forEach(warn);
   } finally {
     clearProgress();
   }

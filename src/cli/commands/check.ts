@@ -1,25 +1,25 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { Command, Option } from 'commander';
-import { counted } from '../../audit/log-reader.js';
-import { expectationsOf } from '../../check/expectations.js';
-import { CheckedObjects, inlineObjects } from '../../check/objects.js';
-import { Checker, type CheckResult } from '../../check/run.js';
-import { checkFileSchema } from '../../check/schema.js';
-import { unreadBindings } from '../../inquiry/bindings.js';
-import { messageOf } from '../../kube/errors.js';
-import { readManifests } from '../../kube/manifest-files.js';
-import { readVersionedFile, validated } from '../../kube/versioned-file.js';
+import { readManifests } from '../../kube/manifests/manifest-files.js';
 import { PROFILE_NAMES } from '../../products/index.js';
+import { unreadBindings } from '../../query/bindings.js';
+import { expectationsOf } from '../../query/check/expectations.js';
+import { CheckedObjects, inlineObjects } from '../../query/check/objects.js';
+import { Checker, type CheckResult } from '../../query/check/run.js';
+import { checkFileSchema } from '../../query/check/schema.js';
+import { messageOf } from '../../util/errors.js';
+import { readVersionedFile, validated } from '../../util/versioned-file.js';
+import { counted } from '../../util/words.js';
 import { DEFAULT_HARDENING } from '../flags.js';
-import { withFleetFlags, type InquiryFlags } from '../inquiry-flags.js';
+import { loadRuntime } from '../load-runtime.js';
 import { explanationLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines, warn } from '../print/output.js';
 import { indented } from '../print/tables.js';
 import { chosenProfile } from '../profile-flags.js';
-import { readFleet } from '../read-fleet.js';
+import { withSourceFlags, type QueryFlags } from '../query-flags.js';
 import { collect } from '../values.js';
 
-type CheckFlags = Partial<InquiryFlags> & { readonly overlay?: readonly string[] };
+type CheckFlags = Partial<QueryFlags> & { readonly overlay?: readonly string[] };
 
 interface Report {
   readonly file: string;
@@ -32,7 +32,7 @@ interface Report {
 
 const MAX_SHOWN = 10;
 
-export const command = withFleetFlags(new Command('check'))
+export const command = withSourceFlags(new Command('check'))
   .argument('<file...>', 'check files; a flag wins over what they say')
   .addOption(new Option('--overlay <path>', 'objects to lay over all others; may be repeated').argParser(collect))
   .addOption(outputFlag('text', 'json'))
@@ -76,16 +76,16 @@ export async function checkFile(file: string, flags: CheckFlags): Promise<Report
   const layers = [inlineObjects(document, content, profile), ...overlay.map((path) => [...readManifests([path])])];
   const objects = new CheckedObjects(profile, expectations, layers, !fromFiles);
   objects.warnings.forEach(warn);
-  const fleet = await readFleet(objects.profile, { kubeconfig, context, fromFiles, hardening }, (feed) =>
-    objects.read(feed),
+  const runtime = await loadRuntime(objects.profile, { kubeconfig, context, fromFiles, hardening }, (opened) =>
+    objects.read(opened),
   );
-  const checker = new Checker(fleet, objects.labels, content.unknown ?? []);
+  const checker = new Checker(runtime, objects.labels, content.unknown ?? []);
   return {
     file,
     profile: profile.name,
     hardening,
     results: expectations.map((one) => checker.outcomeOf(one)),
-    unread: unreadBindings(fleet),
+    unread: unreadBindings(runtime),
   };
 }
 

@@ -1,8 +1,8 @@
 import { Command, Option } from 'commander';
-import { examine, type Diagnosis } from '../../install/doctor/doctor.js';
-import { loadCredentials } from '../../kube/credentials.js';
+import { HARDENING_MODES, type HardeningMode } from '../../core/authorizer/policy.js';
+import { examine, type Diagnosis } from '../../doctor/doctor.js';
+import { loadCredentials } from '../../kube/client/credentials.js';
 import { authenticated } from '../../kube/reviews.js';
-import { HARDENING_MODES, type HardeningMode } from '../../policy/profile.js';
 import { contextFlag, kubeconfigFlag, serveUserFlag, type ClusterFlags } from '../flags.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';

@@ -1,16 +1,16 @@
 import { Command } from 'commander';
-import { explain } from '../../inquiry/explain.js';
-import { parseCaller, type CallerWording } from '../../inquiry/question.js';
-import { questionOf, withCallerFlags, withFleetFlags, withQuestion, type InquiryFlags } from '../inquiry-flags.js';
-import { withPastFlags } from '../past-flags.js';
+import { explain } from '../../query/explain.js';
+import { parseCaller, type CallerWording } from '../../query/question.js';
+import { withHistoryFlags } from '../history-flags.js';
+import { loadRuntime } from '../load-runtime.js';
 import { explanationLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
-import { readFleet } from '../read-fleet.js';
+import { questionOf, withCallerFlags, withQuestion, withSourceFlags, type QueryFlags } from '../query-flags.js';
 
 const asking = withQuestion(new Command('explain')).option('--agent <name>', 'the agent that asks');
 
-export const command = withPastFlags(withFleetFlags(withCallerFlags(asking)))
+export const command = withHistoryFlags(withSourceFlags(withCallerFlags(asking)))
   .addOption(outputFlag('text', 'json'))
   .addHelpText(
     'after',
@@ -24,10 +24,10 @@ Examples:
   seedgate explain update leases/leader -n seed-aws --as system:serviceaccount:seed-aws:extension-dns`,
   )
   .action(async () => {
-    const flags = command.opts<InquiryFlags & CallerWording>();
+    const flags = command.opts<QueryFlags & CallerWording>();
     const profile = chosenProfile(flags);
     const [caller, question] = [parseCaller(profile, flags), questionOf(profile, command)];
-    const explanation = explain(await readFleet(profile, flags), caller, question);
+    const explanation = explain(await loadRuntime(profile, flags), caller, question);
     process.exitCode = { allow: 0, 'no-opinion': 1, unavailable: 2 }[explanation.decision];
     await (flags.output === 'json' ? printJson(explanation) : printLines(explanationLines(explanation)));
   });

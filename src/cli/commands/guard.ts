@@ -1,17 +1,17 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { collectDefaultMetrics, Registry } from 'prom-client';
-import { printable } from '../../audit/printable.js';
 import { applyGuard } from '../../guard/apply.js';
 import { parseGuard, readGuard } from '../../guard/file.js';
 import type { GuardSpec } from '../../guard/guard.js';
 import { ensureIdentity, type IdentityOptions } from '../../guard/identity.js';
 import { renderGuard } from '../../guard/render.js';
 import { GuardWatcher } from '../../guard/watcher.js';
-import { KubeClient } from '../../kube/client.js';
-import { toYaml } from '../../kube/to-yaml.js';
+import { KubeClient } from '../../kube/client/client.js';
 import { hypershiftGuard } from '../../products/hypershift/guard.js';
 import { serveHealth } from '../../server/health.js';
 import { sample } from '../../server/sampled-metrics.js';
+import { printable } from '../../util/printable.js';
+import { toYaml } from '../../util/to-yaml.js';
 import { exitSoon, operationalLog, terminationSignal } from '../daemon.js';
 import {
   bindAddressFlag,

@@ -1,10 +1,10 @@
 import { isIP } from 'node:net';
 import { join, posix } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { hasMatchConditions, type RegistrationSettings } from '../../admission/registration.js';
-import { printable } from '../../audit/printable.js';
-import { GARDEN_OBJECTS, GARDEN_PATCH, runsUnderGardenerOperator } from '../../install/garden-resource.js';
+import { hasMatchConditions, type RegistrationSettings } from '../../core/admission/registration.js';
 import { API_SERVER_FOLDER, writeInstallation } from '../../install/installation.js';
+import { GARDEN_OBJECTS, GARDEN_PATCH, runsUnderGardenerOperator } from '../../products/gardener/garden-resource.js';
+import { printable } from '../../util/printable.js';
 import { confineWritesFlag, hardeningFlag } from '../flags.js';
 import { printLines, warn } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';

@@ -1,9 +1,12 @@
 import { Command, Option } from 'commander';
-import type { FleetProfile } from '../../admission/rules.js';
-import { AgentBindings } from '../../inquiry/bindings.js';
-import { knownAgents, type Fleet } from '../../inquiry/fleet.js';
-import type { Connection } from '../../install/doctor/examination.js';
-import { askServeStatus } from '../../install/doctor/serve-status.js';
+import type { Profile } from '../../core/admission/rules.js';
+import { KubeClient } from '../../kube/client/client.js';
+import { loadCredentials } from '../../kube/client/credentials.js';
+import { authenticated } from '../../kube/reviews.js';
+import type { Connection } from '../../probes/connection.js';
+import { askServeStatus } from '../../probes/serve-status.js';
+import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
+import { LONGEST_REASON } from '../../quarantine/record.js';
 import {
   describeFinalizers,
   isBeingDeleted,
@@ -11,20 +14,17 @@ import {
   listQuarantines,
   placeQuarantine,
   storedQuarantine,
-} from '../../install/quarantine/store.js';
-import { verifyQuarantine } from '../../install/quarantine/verify.js';
-import { KubeClient } from '../../kube/client.js';
-import { loadCredentials } from '../../kube/credentials.js';
-import { messageOf } from '../../kube/errors.js';
-import { authenticated } from '../../kube/reviews.js';
-import { LONGEST_REASON } from '../../policy/quarantines.js';
-import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
+} from '../../quarantine/store.js';
+import { verifyQuarantine } from '../../quarantine/verify.js';
+import { AgentBindings } from '../../query/bindings.js';
+import { knownAgents, type QueryContext } from '../../query/context.js';
+import { messageOf } from '../../util/errors.js';
 import { contextFlag, kubeconfigFlag, serveUserFlag, type ClusterFlags } from '../flags.js';
+import { loadRuntime } from '../load-runtime.js';
 import { bindingLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { indented, section, table } from '../print/tables.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
-import { readFleet } from '../read-fleet.js';
 
 interface QuarantineFlags extends ProfileFlags, ClusterFlags {
   readonly reason?: string;
@@ -104,15 +104,15 @@ async function place(hub: Hub, flags: QuarantineFlags, agent: string): Result {
   const { identity } = profile;
   if (identity.identify(identity.userOf(agent))?.name !== agent)
     throw new Error(`no agent can be called ${agent}. ${identity.text}`);
-  const fleet = (): Promise<Fleet> => readFleet(profile, { ...flags, hardening: 'off' });
-  if (!flags.force) await requireAgent(connection, agent, fleet);
+  const runtime = (): Promise<QueryContext> => loadRuntime(profile, { ...flags, hardening: 'off' });
+  if (!flags.force) await requireAgent(connection, agent, runtime);
 
   await placeQuarantine(hub.client, agent, flags.reason ?? '');
   let bindings: AgentBindings | undefined;
   const { seen, problems, remaining } = await verifyQuarantine(connection, agent, {
     serveUser: authenticated(flags.serveUser),
     async readBindings() {
-      const read = await fleet();
+      const read = await runtime();
       if (read.rbac?.source.unread) throw new Error(read.rbac.source.unread);
       bindings = new AgentBindings(read);
       return bindings.ofCluster(agent);
@@ -134,7 +134,7 @@ async function place(hub: Hub, flags: QuarantineFlags, agent: string): Result {
 }
 
 /** In an emergency nobody should have to look up which profile the hub runs with. */
-async function servedProfile(hub: Hub, flags: QuarantineFlags): Promise<FleetProfile> {
+async function servedProfile(hub: Hub, flags: QuarantineFlags): Promise<Profile> {
   for (const name of PROFILE_NAMES) {
     const served = (await askServeStatus({ ...hub, profile: profileNamed(name) }))?.profile;
     if (served !== undefined && PROFILE_NAMES.includes(served)) return chosenProfile({ ...flags, profile: served });
@@ -146,13 +146,13 @@ async function servedProfile(hub: Hub, flags: QuarantineFlags): Promise<FleetPro
 async function requireAgent(
   { client, profile }: Connection,
   agent: string,
-  fleet: () => Promise<Fleet>,
+  runtime: () => Promise<QueryContext>,
 ): Promise<void> {
   const cure = 'nothing is stored; pass --force to quarantine that name anyway';
   const isKnown = async (): Promise<boolean> =>
     (await storedQuarantine(client, agent)) !== undefined ||
     (profile.agentResource && (await client.get(profile.agentResource, { name: agent }))) !== undefined ||
-    knownAgents(await fleet()).includes(agent);
+    knownAgents(await runtime()).includes(agent);
   const known = await isKnown().catch((cause: unknown) => {
     throw new Error(`cannot tell whether ${agent} is an agent: ${messageOf(cause)}; ${cure}`, { cause });
   });

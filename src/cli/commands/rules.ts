@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { referenceOf } from '../../inquiry/reference.js';
+import { referenceOf } from '../../query/reference.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { referenceLines, referenceMarkdown } from '../print/reference.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';

@@ -4,23 +4,20 @@ import { dirname, join, resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-import { Admitter } from '../../admission/admitter.js';
-import { WriteConfiner } from '../../admission/confine-writes.js';
-import { AdmissionCoverage } from '../../admission/coverage.js';
-import { LONGEST_GRACE_MS } from '../../admission/registration.js';
-import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../../admission/secret-path.js';
-import { openLogTarget } from '../../audit/log-target.js';
-import { RecentLines } from '../../audit/recent-lines.js';
-import { Feed, type FeedSettings } from '../../fleet/feed.js';
-import type { Source } from '../../fleet/sources.js';
-import { GraphLog } from '../../history/graph-log.js';
-import { settingsOf } from '../../history/settings.js';
-import type { MirrorHandlers } from '../../kube/mirror.js';
-import type { Authorizer } from '../../policy/authorizer.js';
-import { Grace } from '../../policy/grace.js';
-import { ProbeSigner } from '../../policy/probe.js';
-import type { HardeningMode } from '../../policy/profile.js';
-import type { WatchedKind } from '../../policy/relations.js';
+import { RecentLines } from '../../audit/decision-log/recent-lines.js';
+import { settingsOf } from '../../audit/graph-log/settings.js';
+import { GraphLog } from '../../audit/graph-log/writer.js';
+import { ConfineWritesValidator } from '../../core/admission/confine-writes.js';
+import { AdmissionCoverage } from '../../core/admission/coverage.js';
+import { LONGEST_GRACE_MS } from '../../core/admission/registration.js';
+import { RuleValidator } from '../../core/admission/rule-validator.js';
+import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../../core/admission/secret-path.js';
+import { GraphWaiter } from '../../core/authorizer/graph-waiter.js';
+import type { HardeningMode } from '../../core/authorizer/policy.js';
+import { ProbeSigner } from '../../core/authorizer/probe.js';
+import type { WatchedKind } from '../../core/populator/edge-rules.js';
+import type { EventHandler } from '../../kube/informer/store.js';
+import { quarantineValidator } from '../../quarantine/admission.js';
 import { reportedAlarms } from '../../server/alarm-reports.js';
 import { serveHealth } from '../../server/health.js';
 import { Metrics } from '../../server/metrics.js';
@@ -28,7 +25,10 @@ import { baseRegistry, sample } from '../../server/sampled-metrics.js';
 import { SecureServer } from '../../server/secure-server.js';
 import { TlsFiles, type TlsPaths } from '../../server/tls-files.js';
 import { webhookRouter } from '../../server/webhooks.js';
+import type { ObjectSource } from '../../sources/object-source.js';
+import { Runtime, type RuntimeSettings } from '../../sources/runtime.js';
 import type { PageParts, PageServer } from '../../ui/server.js';
+import { openLogTarget } from '../../util/log-target.js';
 import { exitSoon, openDecisionLog, operationalLog, terminationSignal, untilTerminated } from '../daemon.js';
 import {
   bindAddressFlag,
@@ -45,7 +45,7 @@ import {
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { parseDuration, parsePort } from '../values.js';
 
-interface ServeFlags extends ProfileFlags, FeedSettings, Partial<TlsPaths> {
+interface ServeFlags extends ProfileFlags, RuntimeSettings, Partial<TlsPaths> {
   readonly maxStaleness: number;
   readonly refusalGrace: number;
   readonly confineWrites: HardeningMode;
@@ -115,24 +115,24 @@ async function serve(flags: ServeFlags): Promise<void> {
   );
   const tls = await TlsFiles.open(tlsPaths(flags));
   const secretPath = secretPathOf(flags, log);
-  const feed = await Feed.openLogging(profile, flags, log);
+  const runtime = await Runtime.openLogging(profile, flags, log);
   const inspection = inspectPort === undefined ? undefined : { port: inspectPort, recent: new RecentLines() };
   const tap = inspection && ((line: string): void => inspection.recent.add(line));
   const decisionLog = openDecisionLog(flags.decisionLog, { profile: profile.name, log, tap });
 
-  const { authorizer } = feed;
+  const { authorizer } = runtime;
   const registry = baseRegistry(decisionLog, () => source.informers());
   // Files do not change, so there is nothing to wait for.
-  const grace = new Grace(authorizer, flags.fromFiles ? 0 : flags.refusalGrace);
-  const metrics = new Metrics(registry, authorizer, grace);
+  const waiter = new GraphWaiter(authorizer, flags.fromFiles ? 0 : flags.refusalGrace);
+  const metrics = new Metrics(registry, runtime, waiter);
   const alarms = reportedAlarms(profile, registry, log);
-  const graphLog = openGraphLog(flags, authorizer, registry, log);
-  const journaled = (kind: WatchedKind, handlers: MirrorHandlers): MirrorHandlers =>
+  const graphLog = openGraphLog(flags, runtime, registry, log);
+  const journaled = (kind: WatchedKind, handlers: EventHandler): EventHandler =>
     graphLog?.watching(kind, handlers) ?? handlers;
   const following = { maxStalenessMs: flags.maxStaleness, log };
   const coverage = new AdmissionCoverage(profile, secretPath);
-  const source: Source = feed.followRegistration(
-    feed.source(
+  const source: ObjectSource = runtime.followRegistration(
+    runtime.source(
       following,
       (intake) => (kind) => metrics.timed(kind, alarms.watching(kind, journaled(kind, intake(kind)))),
     ),
@@ -149,14 +149,15 @@ async function serve(flags: ServeFlags): Promise<void> {
   const expiry = (): number => tls.expiresAt.getTime() / 1_000;
   sample(registry, 'seedgate_serving_certificate_expiry_timestamp_seconds', 'When the certificate expires.', expiry);
 
-  const admitters = [
-    ...profile.admission.map((webhook) => new Admitter(webhook, authorizer, feed.lookups, grace)),
-    new WriteConfiner(confineWrites, authorizer, grace),
+  const validators = [
+    quarantineValidator(profile.identity, runtime.quarantines),
+    ...profile.admission.map((webhook) => new RuleValidator(webhook, authorizer, runtime.apiReader, waiter)),
+    new ConfineWritesValidator(confineWrites, authorizer, waiter),
   ];
   const router = webhookRouter({
     authorizer,
-    grace,
-    admitters,
+    waiter,
+    validators,
     admissionOnly,
     signer: new ProbeSigner({ profile: profile.name, hardening, confineWrites, admissionOnly }),
     secretPath,
@@ -180,7 +181,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const drained = new AbortController();
   setMaxListeners(0, drained.signal);
   try {
-    const parts = { fleet: feed, informers: () => source.informers(), log };
+    const parts = { context: runtime, informers: () => source.informers(), log };
     const page = inspection && (await openPage(inspection.port, inspection.recent, parts));
     drained.signal.addEventListener('abort', () => page?.close());
     const secure = await server.listen(bindAddress, flags.securePort);
@@ -196,7 +197,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   } finally {
     await server.drain();
     drained.abort();
-    feed.close();
+    runtime.close();
     await graphLog?.close();
     if (!(await decisionLog.close())) process.exitCode = 2;
     exitSoon();
@@ -206,7 +207,7 @@ async function serve(flags: ServeFlags): Promise<void> {
 /** SIGHUP reopens the file, for rotation. */
 function openGraphLog(
   flags: ServeFlags,
-  authorizer: Authorizer,
+  { authorizer, quarantines }: Runtime,
   registry: Registry,
   log: Logger,
 ): GraphLog | undefined {
@@ -214,7 +215,13 @@ function openGraphLog(
   if (path === undefined) return undefined;
   if (path === '-' || resolve(path) === resolve(decisionLog)) throw new Error('--graph-log needs a file of its own');
   const settings = settingsOf(authorizer.profile, hardening, profileOption);
-  const graphLog = new GraphLog({ open: () => openLogTarget(path, 'graph log'), authorizer, settings, log });
+  const graphLog = new GraphLog({
+    open: () => openLogTarget(path, 'graph log'),
+    authorizer,
+    quarantines,
+    settings,
+    log,
+  });
   process.on('SIGHUP', () => void graphLog.reopen());
   sample(registry, 'seedgate_graph_log_writable', 'Whether its lines are getting out.', () =>
     Number(!graphLog.isFailing),

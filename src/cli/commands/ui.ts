@@ -1,22 +1,22 @@
 import { statSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { linesOfFile } from '../../audit/log-lines.js';
-import { Feed, type FeedSettings } from '../../fleet/feed.js';
+import { Runtime, type RuntimeSettings } from '../../sources/runtime.js';
 import { servePage } from '../../ui/server.js';
+import { linesOfFile } from '../../util/log-lines.js';
 import { exitSoon, operationalLog, terminationSignal, untilTerminated } from '../daemon.js';
 import { logLevelFlag, maxStalenessFlag } from '../flags.js';
-import { withFleetFlags } from '../inquiry-flags.js';
 import { printLines } from '../print/output.js';
 import { chosenProfile, type ProfileFlags } from '../profile-flags.js';
+import { withSourceFlags } from '../query-flags.js';
 import { parsePort } from '../values.js';
 
-interface UiFlags extends ProfileFlags, FeedSettings {
+interface UiFlags extends ProfileFlags, RuntimeSettings {
   readonly maxStaleness: number;
   readonly port: number;
   readonly logLevel: string;
 }
 
-export const command = withFleetFlags(new Command('ui'))
+export const command = withSourceFlags(new Command('ui'))
   .argument('[log...]', 'decision logs to browse, plain or gzipped')
   .addOption(maxStalenessFlag())
   .addOption(new Option('--port <port>', 'on 127.0.0.1; 0 takes a free one').argParser(parsePort).default(2724))
@@ -36,13 +36,13 @@ async function ui(files: readonly string[], flags: UiFlags): Promise<void> {
   if (unusable !== undefined) throw new Error(`${unusable} is not a file; the page reads a log again for each query`);
 
   const log = operationalLog(flags.logLevel);
-  const feed = await Feed.openLogging(profile, flags, log);
-  const source = feed.source({ maxStalenessMs: flags.maxStaleness, log });
+  const runtime = await Runtime.openLogging(profile, flags, log);
+  const source = runtime.source({ maxStalenessMs: flags.maxStaleness, log });
   const decisions = {
     text: files.length > 0 ? `Read from ${files.join(', ')}.` : 'No log was named: run seedgate ui FILE to browse one.',
     logs: () => files.map(linesOfFile),
   };
-  const parts = { fleet: feed, informers: () => source.informers(), decisions, log };
+  const parts = { context: runtime, informers: () => source.informers(), decisions, log };
   const page = await servePage(parts, flags.port, '--port');
 
   const terminated = terminationSignal();
@@ -51,7 +51,7 @@ async function ui(files: readonly string[], flags: UiFlags): Promise<void> {
     await untilTerminated(terminated, source.follow(terminated));
   } finally {
     page.close();
-    feed.close();
+    runtime.close();
     exitSoon();
   }
 }

@@ -1,14 +1,14 @@
 import { Command } from 'commander';
-import { whoCan } from '../../inquiry/who-can.js';
-import { questionOf, withFleetFlags, withQuestion, type InquiryFlags } from '../inquiry-flags.js';
-import { withPastFlags } from '../past-flags.js';
+import { whoCan } from '../../query/who-can.js';
+import { withHistoryFlags } from '../history-flags.js';
+import { loadRuntime } from '../load-runtime.js';
 import { whoCanLines } from '../print/answers.js';
 import { outputFlag, printJson, printLines } from '../print/output.js';
 import { printWhoCanSheet } from '../print/sheets.js';
 import { chosenProfile } from '../profile-flags.js';
-import { readFleet } from '../read-fleet.js';
+import { questionOf, withQuestion, withSourceFlags, type QueryFlags } from '../query-flags.js';
 
-export const command = withPastFlags(withFleetFlags(withQuestion(new Command('who-can'))))
+export const command = withHistoryFlags(withSourceFlags(withQuestion(new Command('who-can'))))
   .addOption(outputFlag('text', 'json', 'csv'))
   .addHelpText(
     'after',
@@ -18,10 +18,10 @@ Examples:
   seedgate who-can patch shoot/web -n garden-dev --subresource status --profile gardener-1.71 --from-files dump/ -o json`,
   )
   .action(async () => {
-    const flags = command.opts<InquiryFlags>();
+    const flags = command.opts<QueryFlags>();
     const profile = chosenProfile(flags);
     const question = questionOf(profile, command);
-    const answer = await whoCan(await readFleet(profile, flags), question);
+    const answer = await whoCan(await loadRuntime(profile, flags), question);
     if (flags.output === 'csv') return printWhoCanSheet(answer);
     await (flags.output === 'json' ? printJson(answer) : printLines(whoCanLines(answer)));
   });

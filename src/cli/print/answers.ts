@@ -1,12 +1,12 @@
-import { counted } from '../../audit/log-reader.js';
-import type { Access, ReachedObject } from '../../inquiry/access.js';
-import { describeBinding, type RbacAnswer } from '../../inquiry/bindings.js';
-import type { Explanation } from '../../inquiry/explain.js';
-import type { Hop } from '../../inquiry/fleet.js';
-import { describeRequest } from '../../inquiry/question.js';
-import type { Ranking } from '../../inquiry/ranking.js';
-import { listed, subresourcesOf } from '../../inquiry/reference.js';
-import type { WhoCan } from '../../inquiry/who-can.js';
+import type { Access, ReachedObject } from '../../query/access.js';
+import { describeBinding, type RbacAnswer } from '../../query/bindings.js';
+import type { Hop } from '../../query/context.js';
+import type { Explanation } from '../../query/explain.js';
+import { describeRequest } from '../../query/question.js';
+import type { Ranking } from '../../query/ranking.js';
+import { listed, subresourcesOf } from '../../query/reference.js';
+import type { WhoCan } from '../../query/who-can.js';
+import { counted } from '../../util/words.js';
 import { Columns, section, table } from './tables.js';
 
 const VERDICT_WORDS = {

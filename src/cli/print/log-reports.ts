@@ -1,7 +1,8 @@
-import { counted, flawsOf, type LogHealth } from '../../audit/log-reader.js';
-import type { Replay } from '../../audit/replay.js';
-import type { HardeningOutlook, Summary } from '../../audit/summary.js';
-import type { TopCounts } from '../../audit/tally.js';
+import { problemsOf, type LogHealth } from '../../audit/reader/log-reader.js';
+import type { Replay } from '../../audit/reports/replay.js';
+import type { HardeningOutlook, Summary } from '../../audit/reports/summary.js';
+import type { TopCounts } from '../../audit/reports/tally.js';
+import { counted } from '../../util/words.js';
 import { csvLine, indented, section, table, type Row } from './tables.js';
 
 type AnyRanking = TopCounts<object>;
@@ -95,7 +96,7 @@ function byAgent({ rows }: Summary['agents']): Row[] {
 
 function healthLines(log: LogHealth): string[] {
   return [
-    ...flawsOf(log).map((flaw) => `Incomplete: ${flaw}`),
+    ...problemsOf(log).map((problem) => `Incomplete: ${problem}`),
     ...(log.withheld > 0
       ? [`${counted(log.withheld, 'allow')} withheld for want of a log, counted as unavailable`]
       : []),

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { printable, printableJson } from '../../audit/printable.js';
+import { printable, printableJson } from '../../util/printable.js';
 import { clearProgress } from './progress.js';
 
 // A failed write is also emitted as an event, which would end the process with a stack trace.

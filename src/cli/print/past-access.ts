@@ -1,7 +1,7 @@
-import { counted } from '../../audit/log-reader.js';
-import type { TimeSpan } from '../../history/spans.js';
-import type { ExposedObject, PastAccess } from '../../inquiry/past-access.js';
-import { listed, subresourcesOf } from '../../inquiry/reference.js';
+import type { TimeSpan } from '../../audit/graph-log/spans.js';
+import type { ExposedObject, PastAccess } from '../../query/past-access.js';
+import { listed, subresourcesOf } from '../../query/reference.js';
+import { counted } from '../../util/words.js';
 import { noteLines, verbsText } from './answers.js';
 import { printJson, printLines, warn } from './output.js';
 import { csvLine, section, table, type Row } from './tables.js';

@@ -1,4 +1,4 @@
-import { printable } from '../../audit/printable.js';
+import { printable } from '../../util/printable.js';
 
 const REDRAW_MS = 100;
 

@@ -1,6 +1,6 @@
-import type { DecisionRecord } from '../../audit/log-reader.js';
-import { printableJson } from '../../audit/printable.js';
-import { apiServerPart, markOn, requestRow } from '../../audit/rows.js';
+import type { DecisionRecord } from '../../audit/reader/log-reader.js';
+import { apiServerPart, markOn, requestRow } from '../../audit/reports/rows.js';
+import { printableJson } from '../../util/printable.js';
 import { Columns, csvLine } from './tables.js';
 
 const TABLE_HEAD = ['TIME', 'AGENT', 'DECISION', 'VERB', 'RESOURCE', 'NAMESPACE', 'NAME', 'RULE'];

@@ -1,4 +1,4 @@
-import type { Section } from '../../inquiry/reference.js';
+import type { Section } from '../../query/reference.js';
 import { indented, markdownTable, markdownText, table } from './tables.js';
 
 type Reference = Readonly<Record<string, Section>>;

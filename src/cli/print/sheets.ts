@@ -1,8 +1,8 @@
-import type { Access } from '../../inquiry/access.js';
-import { describeBinding, type RbacAnswer } from '../../inquiry/bindings.js';
-import type { Ranking } from '../../inquiry/ranking.js';
-import { listed, subresourcesOf } from '../../inquiry/reference.js';
-import type { WhoCan } from '../../inquiry/who-can.js';
+import type { Access } from '../../query/access.js';
+import { describeBinding, type RbacAnswer } from '../../query/bindings.js';
+import type { Ranking } from '../../query/ranking.js';
+import { listed, subresourcesOf } from '../../query/reference.js';
+import type { WhoCan } from '../../query/who-can.js';
 import { chainText, verbsText } from './answers.js';
 import { printLines, warn } from './output.js';
 import { csvLine, type Row } from './tables.js';

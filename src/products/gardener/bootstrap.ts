@@ -1,4 +1,4 @@
-import type { Fields } from '../../policy/fields.js';
+import type { Fields } from '../../core/populator/fields.js';
 
 export const CERTIFICATE_EXPIRY = 'status.clientCertificateExpirationTimestamp';
 

@@ -1,26 +1,26 @@
-import { Finder } from '../../certificates/approver/finder.js';
+import { ListCache } from '../../certificates/approver/list-cache.js';
 import {
   isRenewal,
   requestSubresource,
   type Application,
   type ApprovalPolicy,
-  type Ground,
+  type ApprovalRule,
 } from '../../certificates/approver/policy.js';
-import type { ListingLookups } from '../../kube/lookups.js';
+import type { StockApprover } from '../../core/authorizer/product-facts.js';
+import { Fields } from '../../core/populator/fields.js';
+import type { ListingApiReader } from '../../kube/client/api-reader.js';
+import { isDnsLabel } from '../../kube/dns-label.js';
 import type { ApiResource, ObjectName } from '../../kube/objects.js';
-import { Fields } from '../../policy/fields.js';
-import type { StockApprover } from '../../policy/product-facts.js';
 import type { ProfileOption } from '../../profile/options.js';
 import { nameProblem, REJOIN_ADVICE } from '../certificate-parts.js';
-import { isDnsLabel } from '../../kube/dns-label.js';
 import { CERTIFICATE_EXPIRY, needsRenewal } from './bootstrap.js';
 import {
   after,
   BOOTSTRAP_ACCOUNT_PREFIX,
   GARDEN_NAMESPACE,
   SEED_USER_PREFIX,
-  SEEDS_GROUP,
   seedNamespace,
+  SEEDS_GROUP,
   TOKEN_SECRET_PREFIX,
   type TokenSecretName,
 } from './names.js';
@@ -34,7 +34,7 @@ export interface Bootstrapping {
   readonly deployers: readonly ApiResource[];
 }
 
-type Obstacle = Promise<string | undefined>;
+type RefusalReason = Promise<string | undefined>;
 
 const PERMISSION = requestSubresource('seedclient');
 const ACCOUNT_USER = /^system:serviceaccount:([^:]+):([^:]+)$/;
@@ -65,45 +65,45 @@ export function gardenletApproval(
   { tokenSecretName, deployers }: Bootstrapping,
   option: (name: string) => string,
 ): ApprovalPolicy {
-  const obstacleToJoining = async (seed: string, owners: readonly ApiResource[], hub: ListingLookups): Obstacle =>
+  const joiningRefusal = async (seed: string, owners: readonly ApiResource[], hub: ListingApiReader): RefusalReason =>
     option('rejoin') === 'allow'
       ? undefined
-      : obstacleToRejoining(seed, owners, hub, option('renew-kubeconfig') === 'credentials');
-  const finder = new Finder();
-  const renewal: Ground = {
+      : rejoiningRefusal(seed, owners, hub, option('renew-kubeconfig') === 'credentials');
+  const listCache = new ListCache();
+  const renewal: ApprovalRule = {
     name: 'renewal',
     text: 'the gardenlet renews its own certificate, and a SubjectAccessReview allows it',
     appliesTo: isRenewal,
     permission: PERMISSION,
   };
-  const bootstrap: Ground = {
+  const bootstrap: ApprovalRule = {
     name: 'bootstrap',
     text: 'a SubjectAccessReview allows the requester to bootstrap a gardenlet, and nothing ties it to another seed',
     appliesTo: (application) => !isFromASeed(application),
     permission: PERMISSION,
     // The names of bootstrap credentials are derived from what they were made for, so no Secret has to be read.
-    async obstacle({ requester: { user }, agent, seenAt }, hub) {
+    async refusalReason({ requester: { user }, agent, seenAt }, hub) {
       const [, namespace, account = ''] = ACCOUNT_USER.exec(user) ?? [];
       const accountOwner = after(BOOTSTRAP_ACCOUNT_PREFIX, account);
       if (accountOwner !== undefined && accountOwner !== agent) return madeFor(accountOwner);
       const tokenId = after('system:bootstrap:', user);
       if (tokenId === undefined) {
         const isOwnAccount = accountOwner === agent && namespace === GARDEN_NAMESPACE;
-        return obstacleToJoining(agent, isOwnAccount ? [MANAGED_SEEDS] : [], hub);
+        return joiningRefusal(agent, isOwnAccount ? [MANAGED_SEEDS] : [], hub);
       }
 
       const ownsToken = (owner: ObjectName): boolean =>
         tokenSecretName(owner.namespace ?? '', owner.name) === TOKEN_SECRET_PREFIX + tokenId;
       const isOwnToken = ownsToken({ namespace: GARDEN_NAMESPACE, name: agent });
-      const obstacle = await obstacleToJoining(agent, isOwnToken ? deployers : [], hub);
+      const refusalReason = await joiningRefusal(agent, isOwnToken ? deployers : [], hub);
       // An id is a hash that cannot be turned back into a name, and short enough for two names to share it.
-      const other = await finder.find(hub, {
+      const other = await listCache.find(hub, {
         resources: deployers,
         metadataOnly: true,
         matches: ({ metadata }) => metadata.name !== agent && ownsToken(metadata),
-        since: obstacle === undefined ? seenAt : -Infinity,
+        since: refusalReason === undefined ? seenAt : -Infinity,
       });
-      return other ? madeFor(other.metadata.name) : obstacle;
+      return other ? madeFor(other.metadata.name) : refusalReason;
     },
   };
   return {
@@ -117,7 +117,7 @@ export function gardenletApproval(
           return { agent, problem: seedNameProblem(agent), organizations: [SEEDS_GROUP] };
         },
         usages: [SEED_USAGES],
-        grounds: [renewal, bootstrap],
+        approvalRules: [renewal, bootstrap],
         whoMayAsk: "a gardenlet may ask only for its own name, and a seed's extensions for none",
       },
     ],
@@ -139,12 +139,12 @@ function madeFor(seed: string): string {
  * A derived name does not show who made the credentials: without hardening, any gardenlet can choose it.
  * Unless trusted, they replace a valid certificate only while their owner, an object of one of these kinds, asks for that.
  */
-async function obstacleToRejoining(
+async function rejoiningRefusal(
   name: string,
   ownerKinds: readonly ApiResource[],
-  hub: ListingLookups,
+  hub: ListingApiReader,
   trustsCredentials: boolean,
-): Obstacle {
+): RefusalReason {
   const seed = new Fields(await hub.get(SEEDS, { name }));
   if (!hasJoined(seed)) return undefined;
   const joined = `the Seed ${name} has a gardenlet already`;

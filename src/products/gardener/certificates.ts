@@ -1,7 +1,7 @@
 import type { AgentSettings, CertificateIdentity } from '../../certificates/agent/identity.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
-import { REJOIN_OPTION, requestLabels, SHORTEST_LIFETIME_SECONDS } from '../certificate-parts.js';
 import type { CertificateProfile } from '../../profile/plugin.js';
+import { REJOIN_OPTION, requestLabels, SHORTEST_LIFETIME_SECONDS } from '../certificate-parts.js';
 import { gardenletApproval, RENEWAL_OPTION, seedNameProblem, type Bootstrapping } from './certificate-approver.js';
 import { SEED_USER_PREFIX, SEEDS_GROUP } from './names.js';
 import { SEEDS } from './resources.js';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Fields } from '../../policy/fields.js';
+import type { Fields } from '../../core/populator/fields.js';
 
 export const SEED_USER_PREFIX = 'gardener.cloud:system:seed:';
 export const SEEDS_GROUP = 'gardener.cloud:system:seeds';

@@ -1,11 +1,11 @@
-import { confiningWebhook, type AdmissionRule, type AdmissionWebhook } from '../../admission/rules.js';
 import { parseCertificateRequest, type CertificateRequest } from '../../certificates/request.js';
-import { vertex, type Vertex } from '../../graph/vertex.js';
-import { messageOf } from '../../kube/errors.js';
+import { confiningWebhook, type AdmissionRule, type AdmissionWebhook } from '../../core/admission/rules.js';
+import { vertex, type Vertex } from '../../core/graph/vertex.js';
+import type { Endpoint } from '../../core/populator/edge-rules.js';
+import type { Fields } from '../../core/populator/fields.js';
 import type { ApiResource } from '../../kube/objects.js';
-import type { Fields } from '../../policy/fields.js';
-import type { End } from '../../policy/relations.js';
 import type { Plugin } from '../../profile/plugin.js';
+import { messageOf } from '../../util/errors.js';
 import { GARDENERS_APPROVER, type Bootstrapping } from './certificate-approver.js';
 import { gardenletCertificates } from './certificates.js';
 import { after, parseBootstrapBinding, TOKEN_NAMESPACE, TOKEN_SECRET_PREFIX } from './names.js';
@@ -38,13 +38,13 @@ export function gardenerPlugin(version: Version): Plugin {
       return [];
     }
   };
-  const requestedIdentity: End = {
+  const requestedIdentity: Endpoint = {
     text: `Seed:<common name of a gardenlet's request>${requestedShoot ? " or Shoot:<common name of a self-hosted shoot's request>" : ''}`,
     kinds: requestedShoot ? [SEEDS.kind, SHOOTS.kind] : [SEEDS.kind],
     reads: REQUEST,
     vertices: (object) => identityIn(object, requestedShoot),
   };
-  const usedToken: End = {
+  const usedToken: Endpoint = {
     text: `${USED_TOKEN}:${TOKEN_NAMESPACE}/${TOKEN_SECRET_PREFIX}<id in spec.username>, for a gardenlet's request`,
     kinds: [USED_TOKEN],
     reads: ['spec.username', ...REQUEST],

@@ -1,11 +1,11 @@
-import type { Grant, Refusal, ResourceRule } from '../../policy/profile.js';
+import type { Grant, RefusalRule, ResourceRule } from '../../core/authorizer/policy.js';
 import { GARDEN_NAMESPACE, seedNamespace } from './names.js';
 
 // Gardener's own words for a refusal, in the order of its checks.
 
-type Rule = Omit<ResourceRule, 'refusals'>;
+type Rule = Omit<ResourceRule, 'refusalRules'>;
 
-export function refusals171(rule: Rule): Refusal[] {
+export function refusals171(rule: Rule): RefusalRule[] {
   return inTurn(
     rule,
     (words) => words,
@@ -14,13 +14,13 @@ export function refusals171(rule: Rule): Refusal[] {
   );
 }
 
-export function refusals1149(rule: Rule, option: (name: string) => string): Refusal[] {
+export function refusals1149(rule: Rule, option: (name: string) => string): RefusalRule[] {
   const { resource, role, grants } = rule;
   if (resource.kind === 'Lease' && role === 'extension') {
     return [wrongNamespace(seedNamespace, 'lease object is not in seed namespace'), wrongVerb(verbsOf(grants))];
   }
   const isGardenlet = resource.kind === 'Gardenlet';
-  const noSelector: Refusal = {
+  const noSelector: RefusalRule = {
     id: 'no-selector',
     applies: ({ verb, name }) => ['list', 'watch'].includes(verb) && (isGardenlet || name === ''),
     reason: (_, agent) => `must specify field or label selector for name ${agent.name}`,
@@ -43,14 +43,14 @@ export function refusals1149(rule: Rule, option: (name: string) => string): Refu
 function inTurn(
   { resource, grants }: Rule,
   order: (words: string[]) => string[],
-  onSelectors: readonly Refusal[],
+  onSelectors: readonly RefusalRule[],
   noPath: (seed: string) => string,
-): Refusal[] {
+): RefusalRule[] {
   // The grants by name, which hold for any subresource, go unmentioned.
   const told = grants.filter(({ subresources }) => subresources !== 'any');
   const verb = wrongVerb(order(verbsOf(told.filter(({ needs }) => needs !== 'absence'))));
   const parts = order([...new Set(told.flatMap(({ subresources }) => subresources))].filter(Boolean));
-  const subresource: Refusal = {
+  const subresource: RefusalRule = {
     id: 'wrong-subresource',
     applies: (asked) => asked.subresource !== '' && !parts.includes(asked.subresource),
     reason: () => onlyAllowed('subresources', parts),
@@ -69,12 +69,12 @@ function verbsOf(grants: readonly Grant[]): string[] {
   return [...new Set(grants.flatMap(({ verbs }) => verbs))];
 }
 
-function wrongVerb(verbs: readonly string[]): Refusal {
+function wrongVerb(verbs: readonly string[]): RefusalRule {
   const reason = onlyAllowed('verbs', verbs);
   return { id: 'wrong-verb', applies: (asked) => !verbs.includes(asked.verb), reason: () => reason };
 }
 
-function wrongNamespace(home: (seed: string) => string, reason: string): Refusal {
+function wrongNamespace(home: (seed: string) => string, reason: string): RefusalRule {
   return { id: 'wrong-namespace', applies: (asked, { name }) => asked.namespace !== home(name), reason: () => reason };
 }
 

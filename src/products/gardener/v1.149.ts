@@ -1,6 +1,6 @@
-import type { AdmissionRule, Case, Judgement } from '../../admission/rules.js';
 import type { CertificateRequest } from '../../certificates/request.js';
-import { vertex, type Vertex } from '../../graph/vertex.js';
+import type { AdmissionResult, AdmissionRule, ReviewContext } from '../../core/admission/rules.js';
+import { vertex, type Vertex } from '../../core/graph/vertex.js';
 import { qualifiedResource, type ApiResource } from '../../kube/objects.js';
 import { CONFIG_MAPS, NAMESPACES, SECRETS } from '../../kube/resources.js';
 import type { Plugin } from '../../profile/plugin.js';
@@ -67,23 +67,27 @@ const secrets: SecretScheme = {
   tokenPurposeOf: (description) => tokenPurposes.find(({ marker }) => description.includes(marker)),
 };
 
-const isInSeedNamespace = ({ request, agent }: Case): boolean => request.namespace === seedNamespace(agent.name);
+const isInSeedNamespace = ({ request, agent }: ReviewContext): boolean =>
+  request.namespace === seedNamespace(agent.name);
 
-function forExtensions(rule: AdmissionRule, text: string, instead: (subject: Case) => Judgement): AdmissionRule {
-  const judge: AdmissionRule['judge'] = (subject) =>
-    (subject.agent.role === 'extension' ? instead : rule.judge)(subject);
+function forExtensions(
+  rule: AdmissionRule,
+  text: string,
+  instead: (review: ReviewContext) => AdmissionResult,
+): AdmissionRule {
+  const judge: AdmissionRule['judge'] = (review) => (review.agent.role === 'extension' ? instead : rule.judge)(review);
   return { ...rule, text: `${rule.text} ${text}`, judge };
 }
 
 function projectObjectRule(resource: ApiResource, ...suffixes: readonly string[]): AdmissionRule {
   const text = `It must be <shoot>${suffixes.join(' or ')} for a Shoot scheduled to the agent's seed.`;
-  return onCreate(resource, text, (subject) => forOwnShoot(subject, suffixes));
+  return onCreate(resource, text, (review) => forOwnShoot(review, suffixes));
 }
 
 const accounts = onCreate(
   accountRule.resource,
   `${accountRule.text} In seed-<agent> any other name will do.`,
-  (subject) => (isInSeedNamespace(subject) && !accountDeployer(subject) ? undefined : accountRule.judge(subject)),
+  (review) => (isInSeedNamespace(review) && !accountDeployer(review) ? undefined : accountRule.judge(review)),
 );
 
 const rules: readonly AdmissionRule[] = [
@@ -95,16 +99,16 @@ const rules: readonly AdmissionRule[] = [
   ),
   projectObjectRule(CONFIG_MAPS, '.ca-cluster', '.ca-kubelet'),
   projectObjectRule(INTERNAL_SECRETS, '.ca-client'),
-  onCreate(GARDENLETS, `It must be ${GARDEN_NAMESPACE}/<agent>.`, (subject) =>
-    subject.request.namespace === GARDEN_NAMESPACE
-      ? own(subject, subject.request.name)
+  onCreate(GARDENLETS, `It must be ${GARDEN_NAMESPACE}/<agent>.`, (review) =>
+    review.request.namespace === GARDEN_NAMESPACE
+      ? own(review, review.request.name)
       : { code: 400, message: `object must be in namespace: "${GARDEN_NAMESPACE}"` },
   ),
-  forExtensions(leaseRule, "An extension's must be in seed-<agent> instead.", (subject) =>
-    isInSeedNamespace(subject)
+  forExtensions(leaseRule, "An extension's must be in seed-<agent> instead.", (review) =>
+    isInSeedNamespace(review)
       ? undefined
       : forbidden(
-          `extension client can only create leases in the namespace for seed ${JSON.stringify(subject.agent.name)}`,
+          `extension client can only create leases in the namespace for seed ${JSON.stringify(review.agent.name)}`,
         ),
   ),
 ];
@@ -113,7 +117,7 @@ const deployers = [MANAGED_SEEDS, GARDENLETS];
 
 export const gardener1149: Plugin = {
   ...gardenerPlugin({ tokenSecretName, requestShape, requestedShoot, deployers }),
-  refusals: refusals1149,
+  refusalRules: refusals1149,
   references: (profile, option) => gardenerReferences(profile, option, deployers, 'default-domain-secrets'),
   admission: (profile, option) => [
     seedRestriction(

@@ -28,7 +28,7 @@ const secrets: SecretScheme = {
 
 export const gardener171: Plugin = {
   ...gardenerPlugin({ tokenSecretName, requestShape, deployers: [MANAGED_SEEDS] }),
-  refusals: refusals171,
+  refusalRules: refusals171,
   references: (profile, option) => gardenerReferences(profile, option, [MANAGED_SEEDS]),
   admission: (profile, option) => [
     seedRestriction([

@@ -3,10 +3,11 @@ import {
   isRenewal,
   requestSubresource,
   type Application,
+  type ApprovalRule,
   type CertificateShape,
-  type Ground,
 } from '../../certificates/approver/policy.js';
 import { CLIENT_SIGNER, CLIENT_USAGE_SETS } from '../../certificates/signing-requests.js';
+import type { CertificateProfile } from '../../profile/plugin.js';
 import {
   nameProblem,
   REJOIN_ADVICE,
@@ -14,7 +15,6 @@ import {
   requestLabels,
   SHORTEST_LIFETIME_SECONDS,
 } from '../certificate-parts.js';
-import type { CertificateProfile } from '../../profile/plugin.js';
 import { AGENT_USER_PREFIX, AGENTS_GROUP, clusterNameProblem, clusterOfUser, RBAC_GENERATOR } from './names.js';
 import { CLUSTERS } from './resources.js';
 
@@ -28,24 +28,24 @@ const GENERATOR_LIFETIME = {
 
 const isFromOutside = ({ requester }: Application): boolean => clusterOfUser(requester.user) === undefined;
 
-const self: Ground = {
+const self: ApprovalRule = {
   name: 'self',
   text: 'the agent renews its own certificate, and a SubjectAccessReview allows it',
   appliesTo: isRenewal,
   permission: SELF_PERMISSION,
   // The permission is given to all agents at once, so it outlives a cluster's removal.
-  async obstacle({ agent }, hub) {
+  async refusalReason({ agent }, hub) {
     return (await hub.get(CLUSTERS, { name: agent })) ? undefined : `the Cluster ${agent} does not exist`;
   },
 };
 
-function bootstrap(mayRejoin: boolean): Ground {
+function bootstrap(mayRejoin: boolean): ApprovalRule {
   return {
     name: 'bootstrap',
     text: 'a SubjectAccessReview allows the requester to bootstrap an agent',
     appliesTo: (application) => isFromOutside(application) || isRenewal(application),
     permission: BOOTSTRAP_PERMISSION,
-    async obstacle(application, hub) {
+    async refusalReason(application, hub) {
       const { agent } = application;
       if (mayRejoin || isRenewal(application) || !(await hub.get(CLUSTERS, { name: agent }))) return undefined;
       return `the Cluster ${agent} exists already: ${REJOIN_ADVICE}`;
@@ -66,7 +66,7 @@ function agentShape(mayRejoin: boolean): CertificateShape {
       };
     },
     usages: CLIENT_USAGE_SETS,
-    grounds: [self, bootstrap(mayRejoin)],
+    approvalRules: [self, bootstrap(mayRejoin)],
     whoMayAsk: 'an agent may ask only for its own name',
   };
 }
@@ -79,7 +79,7 @@ function generatorShape(isApproved: boolean): CertificateShape {
     claimOf: (commonName) => (clusterOfUser(commonName) === RBAC_GENERATOR ? claim : undefined),
     usages: CLIENT_USAGE_SETS,
     longestLifetime: GENERATOR_LIFETIME,
-    grounds: [
+    approvalRules: [
       {
         name: 'bootstrap',
         text: `the option ${RBAC_GENERATOR} is on, and a SubjectAccessReview allows the requester to bootstrap an agent`,

@@ -1,18 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import { confiningWebhook } from '../../admission/rules.js';
+import { confiningWebhook } from '../../core/admission/rules.js';
 import type { Plugin } from '../../profile/plugin.js';
-import { clientCertificateObjection, confineCertificateRequests } from '../confinement.js';
+import { clientCertificateRefusal, confineCertificateRequests } from '../confinement.js';
 import { karmadaCertificates } from './certificates.js';
 import { AGENT_USER_PREFIX, AGENTS_GROUP, RBAC_GENERATOR } from './names.js';
 
 const ownIdentity = confineCertificateRequests(
   `It asks the client signer for ${AGENT_USER_PREFIX}<agent> in ${AGENTS_GROUP} alone, with no alternative name.`,
-  (request, subject, agent) => {
+  (request, review, agent) => {
     const user = AGENT_USER_PREFIX + agent.name;
     if (request.commonNames[0] !== user) return `the common name must be ${user}`;
     if (!isDeepStrictEqual(request.organizations, [AGENTS_GROUP]))
       return `the only organization must be ${AGENTS_GROUP}`;
-    return clientCertificateObjection(request, subject);
+    return clientCertificateRefusal(request, review);
   },
 );
 

@@ -1,7 +1,12 @@
-import { confiningWebhook, type AdmissionRule, type AdmissionWebhook, type Case } from '../../admission/rules.js';
 import type { CertificateRequest } from '../../certificates/request.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
-import { clientCertificateObjection, confineCertificateRequests } from '../confinement.js';
+import {
+  confiningWebhook,
+  type AdmissionRule,
+  type AdmissionWebhook,
+  type ReviewContext,
+} from '../../core/admission/rules.js';
+import { clientCertificateRefusal, confineCertificateRequests } from '../confinement.js';
 import {
   ADDON_NAME_LABEL,
   addOnDnsName,
@@ -19,7 +24,7 @@ import { MANAGED_CLUSTER_ADDONS } from './resources.js';
 /** Names to which Kubernetes or the hub binds rights. */
 const RESERVED_SUBJECT = /^(system|kubeadm|open-cluster-management):/;
 
-function agentObjection(request: CertificateRequest, subject: Case, cluster: string): string | undefined {
+function agentRefusal(request: CertificateRequest, review: ReviewContext, cluster: string): string | undefined {
   if (parseAgentUser(request.commonNames[0] ?? '')?.cluster !== cluster) {
     return `the common name must be ${agentUser(cluster, '<id>')}`;
   }
@@ -28,11 +33,11 @@ function agentObjection(request: CertificateRequest, subject: Case, cluster: str
   if (groups.size !== 1 || !groups.has(clusterGroup(cluster))) {
     return `the organizations must be ${clusterGroup(cluster)} and at most ${AGENTS_GROUP}`;
   }
-  return clientCertificateObjection(request, subject);
+  return clientCertificateRefusal(request, review);
 }
 
 /** The add-on's `status.registrations` is no guide to its subject, since the agent writes it. */
-function addOnObjection(
+function addOnRefusal(
   request: CertificateRequest,
   cluster: string,
   addOn: string,
@@ -57,25 +62,30 @@ function ownIdentity(addOnSubjects: string): AdmissionRule {
   return confineCertificateRequests(
     `Its label ${CLUSTER_NAME_LABEL} is <agent>. It asks for an agent of that cluster or, with the label ` +
       `${ADDON_NAME_LABEL}, for an add-on that exists there.`,
-    async (request, subject, { name: cluster }) => {
-      const { object, lookups } = subject;
+    async (request, review, { name: cluster }) => {
+      const { object, apiReader } = review;
       // Agents count the requests that carry their label, and ten of them halt a cluster's renewal.
       if (object.text(`metadata.labels[${CLUSTER_NAME_LABEL}]`) !== cluster) {
         return `the label ${CLUSTER_NAME_LABEL} must be ${cluster}`;
       }
       const addOn = object.text(`metadata.labels[${ADDON_NAME_LABEL}]`);
-      if (addOn === undefined) return agentObjection(request, subject, cluster);
+      if (addOn === undefined) return agentRefusal(request, review, cluster);
 
       const signer = object.text('spec.signerName') ?? CLIENT_SIGNER;
       if (signer !== CLIENT_SIGNER && signer.startsWith('kubernetes.io/')) {
         return `of Kubernetes' own signers an add-on may use only ${CLIENT_SIGNER}`;
       }
-      if (!(await lookups.get(MANAGED_CLUSTER_ADDONS, { namespace: cluster, name: addOn }))) {
+      if (!(await apiReader.get(MANAGED_CLUSTER_ADDONS, { namespace: cluster, name: addOn }))) {
         return `there is no ManagedClusterAddOn ${cluster}/${addOn}`;
       }
-      const objection = addOnObjection(request, cluster, addOn, signer !== CLIENT_SIGNER || addOnSubjects === 'custom');
-      const isLifted = objection !== undefined && addOnObjection(request, cluster, addOn, true) === undefined;
-      return isLifted ? `${objection}; --profile-option addon-subjects=custom would admit it` : objection;
+      const refusalReason = addOnRefusal(
+        request,
+        cluster,
+        addOn,
+        signer !== CLIENT_SIGNER || addOnSubjects === 'custom',
+      );
+      const isLifted = refusalReason !== undefined && addOnRefusal(request, cluster, addOn, true) === undefined;
+      return isLifted ? `${refusalReason}; --profile-option addon-subjects=custom would admit it` : refusalReason;
     },
   );
 }

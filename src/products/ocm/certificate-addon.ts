@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { findByList } from '../../certificates/agent/status.js';
 import type { CertificateSubject } from '../../certificates/authority.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
-import type { KubeClient } from '../../kube/client.js';
-import { hasStatus } from '../../kube/errors.js';
-import { isRecord, listAt, textAt, type KubeObject, type ObjectName } from '../../kube/objects.js';
+import type { KubeClient } from '../../kube/client/client.js';
+import { hasStatus } from '../../kube/client/errors.js';
+import type { KubeObject, ObjectName } from '../../kube/objects.js';
+import { isRecord, listAt, textAt } from '../../util/json.js';
 import { MANAGED_CLUSTER_ADDONS } from './resources.js';
 
 const READY = 'TokenInfrastructureReady';

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import type { AgentIdentity, AgentSettings, CertificateIdentity } from '../../certificates/agent/identity.js';
 import type { CertificateSubject } from '../../certificates/authority.js';
 import { CLIENT_SIGNER } from '../../certificates/signing-requests.js';
-import { nameProblem, SHORTEST_LIFETIME_SECONDS, words } from '../certificate-parts.js';
-import type { Configurable } from '../../profile/options.js';
 import { isDnsLabel } from '../../kube/dns-label.js';
+import type { Configurable } from '../../profile/options.js';
+import { nameProblem, SHORTEST_LIFETIME_SECONDS, words } from '../certificate-parts.js';
 import { AddOnStatus } from './certificate-addon.js';
 import {
   ADDON_NAME_LABEL,

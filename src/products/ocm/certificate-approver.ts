@@ -1,15 +1,15 @@
-import { Finder } from '../../certificates/approver/finder.js';
+import { ListCache } from '../../certificates/approver/list-cache.js';
 import {
   isRenewal,
   type ApprovalPolicy,
+  type ApprovalRule,
   type CertificateShape,
-  type Ground,
 } from '../../certificates/approver/policy.js';
 import { CLIENT_USAGE_SETS } from '../../certificates/signing-requests.js';
-import { valueAt } from '../../kube/objects.js';
 import type { UserInfo } from '../../kube/reviews.js';
-import { nameProblem, REJOIN_ADVICE, REJOIN_OPTION, words } from '../certificate-parts.js';
 import type { Configurable } from '../../profile/options.js';
+import { valueAt } from '../../util/json.js';
+import { nameProblem, REJOIN_ADVICE, REJOIN_OPTION, words } from '../certificate-parts.js';
 import { signOfJoining } from './certificate-joined.js';
 import {
   ADDON_NAME_LABEL,
@@ -25,7 +25,7 @@ import {
 } from './names.js';
 import { CLUSTER_REGISTRATIONS, MANAGED_CLUSTER_ADDONS, MANAGED_CLUSTERS } from './resources.js';
 
-const renewal: Ground = {
+const renewal: ApprovalRule = {
   name: 'renewal',
   text: 'the agent renews its own certificate, and a SubjectAccessReview allows it',
   appliesTo: isRenewal,
@@ -37,20 +37,20 @@ const renewal: Ground = {
   },
 };
 
-function bootstrap(isListed: (requester: UserInfo) => boolean, mayRejoin: boolean): Ground {
-  const finder = new Finder();
+function bootstrap(isListed: (requester: UserInfo) => boolean, mayRejoin: boolean): ApprovalRule {
+  const listCache = new ListCache();
   return {
     name: 'bootstrap',
     text: 'the requester is a listed bootstrap user, or in a listed bootstrap group',
     appliesTo: ({ requester }) => !requester.user.startsWith(SUBJECT_PREFIX) && isListed(requester),
-    async obstacle({ agent }, hub) {
-      const sign = mayRejoin ? undefined : await signOfJoining(agent, hub, finder);
+    async refusalReason({ agent }, hub) {
+      const sign = mayRejoin ? undefined : await signOfJoining(agent, hub, listCache);
       return sign && `the ManagedCluster ${agent} ${sign}: ${REJOIN_ADVICE}`;
     },
   };
 }
 
-function agentShape(grounds: readonly Ground[]): CertificateShape {
+function agentShape(approvalRules: readonly ApprovalRule[]): CertificateShape {
   return {
     name: 'agent',
     claimOf(commonName) {
@@ -65,19 +65,19 @@ function agentShape(grounds: readonly Ground[]): CertificateShape {
       };
     },
     usages: CLIENT_USAGE_SETS,
-    grounds,
+    approvalRules,
     whoMayAsk:
       'an agent may ask only for its own name, and anybody else must be in the option bootstrap-users or bootstrap-groups',
   };
 }
 
 // The add-on's status names a subject too, but the agent writes that itself.
-const installed: Ground = {
+const installed: ApprovalRule = {
   name: 'installed',
   text: "the requester is the agent of the add-on's cluster, which is accepted and has the add-on",
   appliesTo: ({ requester, agent }) =>
     parseAgentUser(requester.user)?.cluster === agent && requester.groups.includes(clusterGroup(agent)),
-  async obstacle({ agent, commonName }, hub) {
+  async refusalReason({ agent, commonName }, hub) {
     if (valueAt(await hub.get(MANAGED_CLUSTERS, { name: agent }), 'spec', 'hubAcceptsClient') !== true) {
       return `the ManagedCluster ${agent} does not exist or is not accepted`;
     }
@@ -106,7 +106,7 @@ function addOnShape(approved: readonly string[]): CertificateShape {
       };
     },
     usages: CLIENT_USAGE_SETS,
-    grounds: [installed],
+    approvalRules: [installed],
     whoMayAsk: "only the agent of an add-on's own cluster may ask for its certificate",
   };
 }

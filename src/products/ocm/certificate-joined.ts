@@ -1,9 +1,9 @@
-import type { Finder } from '../../certificates/approver/finder.js';
+import type { ListCache } from '../../certificates/approver/list-cache.js';
 import { progressOf } from '../../certificates/signing-requests.js';
-import type { ListingLookups } from '../../kube/lookups.js';
+import { Fields } from '../../core/populator/fields.js';
+import type { ListingApiReader } from '../../kube/client/api-reader.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
-import { Fields } from '../../policy/fields.js';
 import { CLUSTER_NAME_LABEL } from './names.js';
 import { MANAGED_CLUSTERS } from './resources.js';
 
@@ -15,7 +15,11 @@ const REQUESTS_KEPT_MINUTES = 50;
  * An agent creates its ManagedCluster before it has a certificate, and the hub may accept it at once, so neither is a
  * sign. But an agent can report only once it is accepted, and may not be running then, so silence proves nothing.
  */
-export async function signOfJoining(name: string, hub: ListingLookups, finder: Finder): Promise<string | undefined> {
+export async function signOfJoining(
+  name: string,
+  hub: ListingApiReader,
+  listCache: ListCache,
+): Promise<string | undefined> {
   const cluster = new Fields(await hub.get(MANAGED_CLUSTERS, { name }));
   if (cluster.records('status.conditions[]').some(isFromAnAgent)) return 'has joined already';
   if (!cluster.isTrue('spec.hubAcceptsClient')) return undefined;
@@ -24,7 +28,7 @@ export async function signOfJoining(name: string, hub: ListingLookups, finder: F
   if (Date.now() - createdAt >= REQUESTS_KEPT_MINUTES * 60_000) {
     return `is accepted and over ${REQUESTS_KEPT_MINUTES} minutes old, so it may have a certificate whose request is gone`;
   }
-  const granted = await finder.find(hub, {
+  const granted = await listCache.find(hub, {
     resources: [CERTIFICATE_SIGNING_REQUESTS],
     labelSelector: `${CLUSTER_NAME_LABEL}=${name}`,
     // An earlier approval was for a cluster of this name that has been deleted.

@@ -1,16 +1,17 @@
 import {
   LookupError,
   type AdmissionRequest,
+  type AdmissionResult,
   type AdmissionRule,
   type AdmissionWebhook,
-  type Case,
-  type Judgement,
-  type Rejection,
-} from '../../admission/rules.js';
-import { listAt, qualifiedResource, textAt, type ApiResource } from '../../kube/objects.js';
+  type Refusal,
+  type ReviewContext,
+} from '../../core/admission/rules.js';
+import { Fields } from '../../core/populator/fields.js';
+import { qualifiedResource, type ApiResource } from '../../kube/objects.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import { SUBJECT_ACCESS_REVIEWS } from '../../kube/reviews.js';
-import { Fields } from '../../policy/fields.js';
+import { listAt, textAt } from '../../util/json.js';
 import { isHttpsUrl, quoteUrl } from './https-url.js';
 import { CLUSTER_SET_LABEL, clusterNameProblem } from './names.js';
 import { CLUSTER_REGISTRATIONS, MANAGED_CLUSTER_SETS, MANAGED_CLUSTERS } from './resources.js';
@@ -23,7 +24,7 @@ const CLUSTER_SET = `metadata.labels[${CLUSTER_SET_LABEL}]`;
 const CLIENT_CONFIGS = 'managedClusterClientConfigs';
 const writes = { resource: MANAGED_CLUSTERS, operations: ['CREATE', 'UPDATE'] } as const;
 
-function badRequest(faults: readonly string[]): Judgement {
+function badRequest(faults: readonly string[]): AdmissionResult {
   return faults.length === 0 ? undefined : { code: 400, reason: 'BadRequest', message: faults.toSorted().join('\n') };
 }
 
@@ -43,7 +44,7 @@ function urlsOf(cluster: unknown): string[] {
 }
 
 /** What is stored already is not held against an update, or a bad cluster could never lose its finalizers. */
-function contentFaults({ request, object }: Case): string[] {
+function contentFaults({ request, object }: ReviewContext): string[] {
   const nameProblem = request.operation === 'CREATE' ? clusterNameProblem(object.name) : undefined;
   const stored = new Set(urlsOf(request.oldObject));
   const badUrls = urlsOf(request.object).filter((url) => !stored.has(url) && !isHttpsUrl(url));
@@ -57,10 +58,10 @@ const valid: AdmissionRule = {
   ...writes,
   id: 'valid',
   text: "A new cluster's name is a namespace name and is not reserved. Each new URL is HTTPS, with a host.",
-  judge(subject) {
-    const { operation, object, oldObject } = subject.request;
+  judge(review) {
+    const { operation, object, oldObject } = review.request;
     const ofOldObject = operation === 'UPDATE' ? decodingFaults(oldObject, 'the old object') : [];
-    return badRequest([...decodingFaults(object, 'the object'), ...ofOldObject]) ?? badRequest(contentFaults(subject));
+    return badRequest([...decodingFaults(object, 'the object'), ...ofOldObject]) ?? badRequest(contentFaults(review));
   },
 };
 
@@ -70,7 +71,7 @@ async function forbidIf(
   subresource: string,
   name: string,
   check: () => Promise<string | undefined>,
-): Promise<Rejection | undefined> {
+): Promise<Refusal | undefined> {
   const cause = await check().catch((error: unknown) => {
     if (!(error instanceof LookupError)) throw error;
     return `lookup failed, so try again: ${error.message}`;
@@ -85,15 +86,15 @@ const accept: AdmissionRule = {
   ...writes,
   id: 'accept',
   text: `Turning ${ACCEPTS} on needs a namespace that is not terminating, and update on managedclusters/accept.`,
-  judge({ object, oldObject, request: { caller }, lookups }) {
+  judge({ object, oldObject, request: { caller }, apiReader }) {
     if (!object.isTrue(ACCEPTS) || oldObject.isTrue(ACCEPTS)) return undefined;
     const { name } = object;
     return forbidIf(MANAGED_CLUSTERS, 'accept', name, async () => {
-      const namespace = await lookups.get(NAMESPACES, { name });
+      const namespace = await apiReader.get(NAMESPACES, { name });
       if (textAt(namespace, 'status', 'phase') === 'Terminating')
         return `the namespace ${JSON.stringify(name)} is terminating`;
       const { group, plural: resource } = CLUSTER_REGISTRATIONS;
-      if (await lookups.isAllowed(caller, { verb: 'update', group, resource, subresource: 'accept', name }))
+      if (await apiReader.isAllowed(caller, { verb: 'update', group, resource, subresource: 'accept', name }))
         return undefined;
       return `user ${JSON.stringify(caller.user)} may not accept this cluster`;
     });
@@ -101,14 +102,14 @@ const accept: AdmissionRule = {
 };
 
 function mayJoin(
-  { request: { caller }, lookups }: Case,
+  { request: { caller }, apiReader }: ReviewContext,
   name: string | undefined,
   action: string,
-): Promise<Judgement> | undefined {
+): Promise<AdmissionResult> | undefined {
   if (name === undefined) return undefined;
   return forbidIf(MANAGED_CLUSTER_SETS, 'join', name, async () => {
     const { group, plural: resource } = MANAGED_CLUSTER_SETS;
-    if (await lookups.isAllowed(caller, { verb: 'create', group, resource, subresource: 'join', name }))
+    if (await apiReader.isAllowed(caller, { verb: 'create', group, resource, subresource: 'join', name }))
       return undefined;
     return `user ${JSON.stringify(caller.user)} may not ${action} the set ${JSON.stringify(name)}`;
   });
@@ -118,10 +119,10 @@ const clusterSet: AdmissionRule = {
   ...writes,
   id: 'cluster-set',
   text: `Changing the label ${CLUSTER_SET_LABEL} needs create on managedclustersets/join, for the old set and the new.`,
-  async judge(subject) {
-    const [from, to] = [subject.oldObject.text(CLUSTER_SET), subject.object.text(CLUSTER_SET)];
+  async judge(review) {
+    const [from, to] = [review.oldObject.text(CLUSTER_SET), review.object.text(CLUSTER_SET)];
     if (from === to) return undefined;
-    return (await mayJoin(subject, from, 'remove a cluster from')) ?? mayJoin(subject, to, 'add a cluster to');
+    return (await mayJoin(review, from, 'remove a cluster from')) ?? mayJoin(review, to, 'add a cluster to');
   },
 };
 

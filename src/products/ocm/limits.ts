@@ -1,9 +1,9 @@
-import type { KubeClient } from '../../kube/client.js';
-import { hasStatus } from '../../kube/errors.js';
+import type { ProductLimit } from '../../core/authorizer/product-facts.js';
+import { Fields } from '../../core/populator/fields.js';
+import { isAllowed } from '../../kube/client/access-review.js';
+import type { KubeClient } from '../../kube/client/client.js';
+import { hasStatus } from '../../kube/client/errors.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
-import { isAllowed } from '../../kube/reviews.js';
-import { Fields } from '../../policy/fields.js';
-import type { ProductLimit } from '../../policy/product-facts.js';
 import { MANAGED_CLUSTERS, PLACEMENTS } from './resources.js';
 
 /** Those to whom OCM's chart binds the bootstrap role. */

@@ -1,5 +1,5 @@
+import type { RefusalRule } from '../../core/authorizer/policy.js';
 import { CORE_EVENTS, EVENTS } from '../../kube/resources.js';
-import type { Refusal } from '../../policy/profile.js';
 import type { Plugin } from '../../profile/plugin.js';
 import { agentRestriction } from './admission.js';
 import { ocmAgent } from './certificate-agent.js';
@@ -7,7 +7,7 @@ import { ocmApprover } from './certificate-approver.js';
 import { clusterValidation } from './cluster-validation.js';
 import { limitsOn } from './limits.js';
 
-function wrongGroup(selfCheck: string): Refusal {
+function wrongGroup(selfCheck: string): RefusalRule {
   const advice =
     selfCheck === 'grant' ? '' : '; --profile-option self-check=grant adds core Events in its own namespace';
   return {
@@ -30,6 +30,6 @@ export const ocm: Plugin = {
   },
   admission: (_, option) => [agentRestriction(option('addon-subjects')), clusterValidation],
   // What only the operator's self-check asks about is not offered to an agent. That is all there is for core Events.
-  refusals: ({ resource }, option, usual) =>
+  refusalRules: ({ resource }, option, usual) =>
     resource === CORE_EVENTS ? [wrongGroup(option('self-check'))] : usual((id) => id !== 'self-check'),
 };

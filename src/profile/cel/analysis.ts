@@ -1,5 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { EVERYTHING } from '../../policy/fields.js';
+import { EVERYTHING } from '../../core/populator/fields.js';
 import { bindingOf, childrenOf, isName, literalOf, variableOf } from './syntax.js';
 
 // What can be told of an expression without running it: the fields that it reads.

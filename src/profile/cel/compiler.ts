@@ -1,5 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { messageOf } from '../../kube/errors.js';
+import { messageOf } from '../../util/errors.js';
 import { compileCall, compileSelection } from './calls.js';
 import { NAMESPACES, type Environment } from './environment.js';
 import { patternOf, TAKE_PATTERNS } from './library/strings.js';

@@ -1,5 +1,5 @@
+import { parseTime } from '../../core/populator/fields.js';
 import { isDnsLabel } from '../../kube/dns-label.js';
-import { parseTime } from '../../policy/fields.js';
 import type { Evaluation } from './inputs.js';
 import { CONVERSIONS } from './library/conversions.js';
 import { LISTS } from './library/lists.js';
@@ -39,8 +39,8 @@ export function environmentWith(functions: Functions, agentOf: (user: string) =>
       name: string,
       run: Evaluation,
     ) => run.lookUp(kind, namespace, name),
-    'hub.isPast(string): bool': (text: string, { world }: Evaluation) =>
-      world?.isPast(parseTime(text) ?? fail('isPast was given text that is not an RFC 3339 time')) === true,
+    'hub.isPast(string): bool': (text: string, { hub }: Evaluation) =>
+      hub?.isPast(parseTime(text) ?? fail('isPast was given text that is not an RFC 3339 time')) === true,
     'isDnsLabel(string): bool': (text: string) => isDnsLabel(text),
     ...forEach(Object.entries({ 'hub.agentOf(string): string': agentOf, ...functions }), ([signature, call]) => ({
       [signature](...args: unknown[]) {

@@ -1,9 +1,9 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { messageOf } from '../../kube/errors.js';
+import { FailedExpression, type HubView } from '../../core/populator/edge-rules.js';
+import { shapeOf, type Shape } from '../../core/populator/fields.js';
 import type { ApiResource } from '../../kube/objects.js';
-import { shapeOf, type Shape } from '../../policy/fields.js';
-import { FailedExpression, type World } from '../../policy/relations.js';
-import type { Place } from '../place.js';
+import { messageOf } from '../../util/errors.js';
+import type { Location } from '../location.js';
 import type { Sections } from '../sections.js';
 import { lookedUpBy, readsOf, type Read } from './analysis.js';
 import { Compiler } from './compiler.js';
@@ -19,7 +19,7 @@ export interface Expression {
   readonly reads: readonly Read[];
   readonly looksUp: readonly ApiResource[];
   /** Throws FailedExpression. */
-  evaluate(values: Readonly<Record<string, unknown>>, world?: World): unknown;
+  evaluate(values: Readonly<Record<string, unknown>>, hub?: HubView): unknown;
 }
 
 const INPUT_TYPES = new Map([
@@ -38,33 +38,33 @@ export class Expressions {
     private readonly environment: Environment,
     private readonly variables: Sections['variables'],
     private readonly options: ReadonlyMap<string, string>,
-    private readonly resourceOf: (kind: string, place: Place) => ApiResource,
+    private readonly resourceOf: (kind: string, location: Location) => ApiResource,
   ) {}
 
   /** `types` are those that the result may have, beside dyn. */
-  compile(source: string, inputs: Inputs, place: Place, types = ['bool']): Expression {
+  compile(source: string, inputs: Inputs, location: Location, types = ['bool']): Expression {
     const key = JSON.stringify([source, inputs, types]);
-    const expression = this.compiled.get(key) ?? this.compileAnew(source, inputs, place, types);
+    const expression = this.compiled.get(key) ?? this.compileAnew(source, inputs, location, types);
     this.compiled.set(key, expression);
     return expression;
   }
 
-  private compileAnew(source: string, inputs: Inputs, place: Place, types: readonly string[]): Expression {
+  private compileAnew(source: string, inputs: Inputs, location: Location, types: readonly string[]): Expression {
     const variables = new Map<string, ASTNode>();
-    const ast = this.parseWithVariables(source, place, variables, []);
+    const ast = this.parseWithVariables(source, location, variables, []);
     const nodes = [ast, ...variables.values()].flatMap(descendantsOf);
     const used = [
       ...new Set(nodes.flatMap((node) => (node.op === 'id' && ALL_INPUTS.includes(node.args) ? node.args : []))),
     ];
     const reads = readsOf(ast, used, variables);
-    this.checkNames(used, reads, { ...inputs, options: [...this.options.keys()] }, place);
-    const kinds = [...new Set(nodes.flatMap((node) => this.check(node, place) ?? []))];
+    this.checkNames(used, reads, { ...inputs, options: [...this.options.keys()] }, location);
+    const kinds = [...new Set(nodes.flatMap((node) => this.check(node, location) ?? []))];
     const given = [...INPUT_TYPES].filter(([name]) => used.includes(name));
-    const { type, run } = refusingAt(place, () =>
+    const { type, run } = refusingAt(location, () =>
       new Compiler(this.environment, given, variables, used.includes('hub')).compile(ast),
     );
     if (![...types, 'dyn'].includes(nameOf(type)))
-      throw place.error(`gives ${nameOf(type)}, where ${types[0] ?? ''} is needed`);
+      throw location.error(`gives ${nameOf(type)}, where ${types[0] ?? ''} is needed`);
 
     const shapeUnder = (root: string): Shape => shapeOf(pathsUnder(root, reads));
     const lookedUp = new Map(kinds.map((resource) => [resource.kind, { resource, shape: shapeUnder(resource.kind) }]));
@@ -73,9 +73,9 @@ export class Expressions {
     return {
       reads,
       looksUp: kinds,
-      evaluate(values, world) {
+      evaluate(values, hub) {
         try {
-          const evaluation = new Evaluation(lookedUp, world);
+          const evaluation = new Evaluation(lookedUp, hub);
           for (const { name, shape } of shapes)
             evaluation.slots.push(name === 'options' ? options : evaluation.convert(values[name], shape));
           return run(evaluation);
@@ -89,41 +89,41 @@ export class Expressions {
   /** Adds each variable that the source needs to `found`. */
   private parseWithVariables(
     source: string,
-    place: Place,
+    location: Location,
     found: Map<string, ASTNode>,
     within: readonly string[],
   ): ASTNode {
-    const ast = refusingAt(place, () => parse(source));
+    const ast = refusingAt(location, () => parse(source));
     for (const name of descendantsOf(ast).flatMap((node) => variableOf(node) ?? [])) {
-      if (within.includes(name)) throw place.error(`the variable ${name} uses itself`);
+      if (within.includes(name)) throw location.error(`the variable ${name} uses itself`);
       if (found.has(name)) continue;
-      const { expression, place: at } = place.find(this.variables, name, 'variable');
+      const { expression, location: at } = location.find(this.variables, name, 'variable');
       found.set(name, this.parseWithVariables(expression, at.at('expression'), found, [...within, name]));
     }
     return ast;
   }
 
-  private checkNames(used: readonly string[], reads: readonly Read[], inputs: Inputs, place: Place): void {
+  private checkNames(used: readonly string[], reads: readonly Read[], inputs: Inputs, location: Location): void {
     const stranger = used.find((name) => !(name in inputs));
-    if (stranger) throw place.error(`${stranger} is not known here; use ${Object.keys(inputs).join(', ')}`);
+    if (stranger) throw location.error(`${stranger} is not known here; use ${Object.keys(inputs).join(', ')}`);
     for (const { root, path } of reads) {
       const [keys = 'any', [key]] = [inputs[root], /[^.[\]*]+/.exec(path) ?? []];
       if (keys !== 'any' && key !== undefined && !keys.includes(key)) {
-        throw place.error(`${root} has no key ${key}; it has: ${keys.join(', ') || 'none'}`);
+        throw location.error(`${root} has no key ${key}; it has: ${keys.join(', ') || 'none'}`);
       }
     }
   }
 
   /** Checks one node. Returns the kind that it looks up, if any. */
-  private check(node: ASTNode, place: Place): ApiResource | undefined {
+  private check(node: ASTNode, location: Location): ApiResource | undefined {
     const taken = bindingOf(node)?.names.find((name) => [...ALL_INPUTS, 'variables', '__result__'].includes(name));
-    if (taken) throw place.error(`the name ${taken} is taken`);
+    if (taken) throw location.error(`the name ${taken} is taken`);
     if (node.op !== 'rcall') return undefined;
     const kind = lookedUpBy(node);
     if (kind === undefined) return undefined;
-    const resource = kind === '' ? undefined : this.resourceOf(kind, place);
+    const resource = kind === '' ? undefined : this.resourceOf(kind, location);
     if (resource && node.args[2].length === (resource.namespaced ? 3 : 2)) return resource;
-    throw place.error("write hub.get('Kind', namespace, name), or hub.get('Kind', name) for a cluster-scoped kind");
+    throw location.error("write hub.get('Kind', namespace, name), or hub.get('Kind', name) for a cluster-scoped kind");
   }
 }
 
@@ -132,8 +132,8 @@ export function pathsUnder(root: string, reads: readonly Read[]): string[] {
 }
 
 /** Throws FailedExpression for anything but true and false. */
-export function holds(expression: Expression, values: Readonly<Record<string, unknown>>, world?: World): boolean {
-  const result = expression.evaluate(values, world);
+export function holds(expression: Expression, values: Readonly<Record<string, unknown>>, hub?: HubView): boolean {
+  const result = expression.evaluate(values, hub);
   if (typeof result !== 'boolean') throw new FailedExpression('it gives neither true nor false');
   return result;
 }
@@ -147,10 +147,10 @@ export function outcomeOf(expression: Expression, values: Readonly<Record<string
   }
 }
 
-function refusingAt<T>(place: Place, work: () => T): T {
+function refusingAt<T>(location: Location, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw error instanceof InvalidExpression ? place.error(error.message) : error;
+    throw error instanceof InvalidExpression ? location.error(error.message) : error;
   }
 }

@@ -1,6 +1,7 @@
-import { valueAt, type ApiResource } from '../../kube/objects.js';
-import { EACH, EVERYTHING, shapeOf, TOO_LONG, type Shape } from '../../policy/fields.js';
-import type { World } from '../../policy/relations.js';
+import type { HubView } from '../../core/populator/edge-rules.js';
+import { EACH, EVERYTHING, shapeOf, TOO_LONG, type Shape } from '../../core/populator/fields.js';
+import type { ApiResource } from '../../kube/objects.js';
+import { valueAt } from '../../util/json.js';
 import { Meter } from './meter.js';
 import { optionalOf, type CelMap, type Optional, type Value } from './values.js';
 
@@ -23,14 +24,14 @@ export class Evaluation extends Meter {
   /** Only an edge has a `world`. */
   constructor(
     private readonly kinds: ReadonlyMap<string, LookedUp>,
-    readonly world: World | undefined,
+    readonly hub: HubView | undefined,
   ) {
     super();
   }
 
   lookUp(kind: string, namespace: string, name: string): Optional {
     const lookedUp = this.kinds.get(kind);
-    const found = lookedUp && this.world?.object(lookedUp.resource, namespace, name);
+    const found = lookedUp && this.hub?.object(lookedUp.resource, namespace, name);
     this.converted = 0;
     const value = found && this.convert(found.value, lookedUp.shape);
     this.spend(this.converted);
@@ -49,7 +50,7 @@ export class Evaluation extends Meter {
     for (const key of entryShape ? Object.keys(value) : (shape.keys() as Iterable<string>)) {
       const field = valueAt(value, key);
       // The graph keeps no null fields, and an edge must be the same for an object and for what is kept of it.
-      if (field === undefined || (field === null && this.world)) continue;
+      if (field === undefined || (field === null && this.hub)) continue;
       const inner = whole ?? shape.get(key);
       map.set(key, inner ? this.convert(field, inner) : true);
     }

@@ -1,5 +1,5 @@
 import { Environment, type ASTNode } from '@marcbachmann/cel-js';
-import { messageOf } from '../../kube/errors.js';
+import { messageOf } from '../../util/errors.js';
 
 // cel-js only parses. Its evaluator often differs from that of Kubernetes, and cannot count its steps.
 

@@ -1,5 +1,4 @@
-import type { Alarm } from '../../policy/alarms.js';
-import { FailedExpression, type WatchedKind } from '../../policy/relations.js';
+import { FailedExpression, type Alarm, type WatchedKind } from '../../core/populator/edge-rules.js';
 import { holds, pathsUnder } from '../cel/expressions.js';
 import { labelOf } from '../sections.js';
 import { compileChosen, conditionsOf, type Context } from './context.js';
@@ -12,26 +11,26 @@ export const SHARED_TYPES = ['list<string>', 'list'];
 export function withAlarms(watched: readonly WatchedKind[], context: Context): WatchedKind[] {
   const kinds = new Map(watched.map((kind) => [kind.resource, kind]));
   const compiled = compileChosen(context, context.sections.alarms, labelOf, (entry) => {
-    const { id, place } = entry;
+    const { id, location } = entry;
     const when = conditionsOf(context, entry, ALARM_INPUTS).map(({ expression }) => expression);
     const shared =
       entry.shares === undefined
         ? undefined
-        : context.expressions.compile(entry.shares, { object: 'any' }, place.at('shares'), SHARED_TYPES);
+        : context.expressions.compile(entry.shares, { object: 'any' }, location.at('shares'), SHARED_TYPES);
     const reads = [...when, shared].flatMap((expression) => expression?.reads ?? []);
     const alarm: Alarm = {
       id,
-      text: wordsOf(entry.text, context, place.at('text')),
-      cure: wordsOf(entry.cure, context, place.at('cure')),
+      text: wordsOf(entry.text, context, location.at('text')),
+      cure: wordsOf(entry.cure, context, location.at('cure')),
       quiet: entry.quiet ?? false,
       reads: ['metadata.uid', ...pathsUnder('object', reads), ...pathsUnder('oldObject', reads)],
       holds: (object, oldObject) => when.every((expression) => holds(expression, { object, oldObject })),
       shares: shared && ((object): string[] => textsOf(shared.evaluate({ object }))),
     };
-    return { alarm, resource: context.kinds.resourceInGraph(entry.on, place.at('on')) };
+    return { alarm, resource: context.kinds.resourceInGraph(entry.on, location.at('on')) };
   });
   for (const { alarm, resource } of compiled) {
-    const kind = kinds.get(resource) ?? { resource, relations: [] };
+    const kind = kinds.get(resource) ?? { resource, edgeRules: [] };
     kinds.set(resource, { ...kind, alarms: [...(kind.alarms ?? []), alarm] });
   }
   return [...kinds.values()];

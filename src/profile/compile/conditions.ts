@@ -1,10 +1,10 @@
+import type { Condition } from '../../core/authorizer/policy.js';
 import type { ApiResource } from '../../kube/objects.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import type { ResourceAttributes, SelectorRequirement } from '../../kube/reviews.js';
 import { fieldRequirements, labelRequirements } from '../../kube/selector-requirements.js';
-import type { Condition } from '../../policy/profile.js';
 import { outcomeOf, pathsUnder, type Expression } from '../cel/expressions.js';
-import type { Place, Placed } from '../place.js';
+import type { Located, Location } from '../location.js';
 import type { EntryOf } from '../schema.js';
 import { conditionsOf, type Context } from './context.js';
 import { display, parseName, parseNamePart, withAgent, type NameTemplate } from './templates.js';
@@ -17,7 +17,7 @@ export const GRANT_INPUTS = { agent: 'any', role: 'any', request: [...ATTRIBUTES
 const SELECTOR_VERBS = ['list', 'watch', 'deletecollection'];
 
 type SelectorKey = keyof typeof SELECTORS;
-type GrantEntry = Placed<EntryOf<'grants'>>;
+type GrantEntry = Located<EntryOf<'grants'>>;
 
 export function compileCondition(entry: GrantEntry, resource: ApiResource, context: Context): Condition | undefined {
   const conditions = [
@@ -40,11 +40,11 @@ interface ObjectName extends NameTemplate {
   readonly isAnywhere: boolean;
 }
 
-export function parseNames(names: string[], resource: ApiResource, context: Context, list: Place): ObjectName[] {
-  return list.each(names).map(([given, place]) => {
+export function parseNames(names: string[], resource: ApiResource, context: Context, list: Location): ObjectName[] {
+  return list.each(names).map(([given, location]) => {
     const isAnywhere = given.startsWith('{any}/');
     const text = isAnywhere ? given.replace('{any}', 'any') : given;
-    const parsed = parseName(text, { kind: resource.kind, resource }, context, place, ['agent']);
+    const parsed = parseName(text, { kind: resource.kind, resource }, context, location, ['agent']);
     return {
       ...parsed,
       isAnywhere,
@@ -72,14 +72,14 @@ function isInNamespace(
 }
 
 function nameCondition(
-  { names: given, orUnnamed, place }: GrantEntry,
+  { names: given, orUnnamed, location }: GrantEntry,
   resource: ApiResource,
   context: Context,
 ): Condition | undefined {
-  if (orUnnamed && !Array.isArray(given)) throw place.at('orUnnamed').error('goes with a list of names');
+  if (orUnnamed && !Array.isArray(given)) throw location.at('orUnnamed').error('goes with a list of names');
   if (given === undefined) return undefined;
   if (given === 'none') return { text: 'without a name', holds: ({ name }) => name === '' };
-  const names = parseNames(given, resource, context, place.at('names'));
+  const names = parseNames(given, resource, context, location.at('names'));
   return {
     text: `named ${names.map(({ text }) => text).join(' or ')}${orUnnamed ? ', where the name can be seen' : ''}`,
     holds: (asked, agent) =>
@@ -90,13 +90,13 @@ function nameCondition(
 }
 
 function namespaceCondition(
-  { namespaces: given, place }: GrantEntry,
+  { namespaces: given, location }: GrantEntry,
   resource: ApiResource,
   context: Context,
 ): Condition | undefined {
   if (!given) return undefined;
-  if (!resource.namespaced) throw place.at('namespaces').error(`a ${resource.kind} has no namespace`);
-  const namespaces = place
+  if (!resource.namespaced) throw location.at('namespaces').error(`a ${resource.kind} has no namespace`);
+  const namespaces = location
     .at('namespaces')
     .each(given)
     .map(([text, at]) => parseNamePart(text, context, at, ['agent']));
@@ -108,15 +108,15 @@ function namespaceCondition(
 
 /** Requirements are joined by AND, so one that pins the key is enough whatever the others say. */
 function selectorCondition(entry: GrantEntry, type: SelectorKey, context: Context): Condition | undefined {
-  const [given, place] = [entry[type], entry.place.at(type)];
+  const [given, location] = [entry[type], entry.location.at(type)];
   if (given === undefined) return undefined;
   if (entry.verbs === 'any' || !entry.verbs.every((verb) => SELECTOR_VERBS.includes(verb))) {
-    throw place.error(`only ${SELECTOR_VERBS.join(', ')} have selectors`);
+    throw location.error(`only ${SELECTOR_VERBS.join(', ')} have selectors`);
   }
   const [key, value] = (/^([^=!,]+)=([^=,]+)$/.exec(given) ?? [])
     .slice(1)
-    .map((text) => parseNamePart(text, context, place, ['agent']));
-  if (!key || !value) throw place.error('must be one KEY=VALUE');
+    .map((text) => parseNamePart(text, context, location, ['agent']));
+  if (!key || !value) throw location.error('must be one KEY=VALUE');
   return {
     text: `with the ${type.replace('S', ' s')} ${display({ name: key })}=${display({ name: value })}`,
     holds: (asked, agent) =>

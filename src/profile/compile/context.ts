@@ -1,6 +1,6 @@
 import type { Expression, Expressions, Inputs } from '../cel/expressions.js';
+import type { Located, Location } from '../location.js';
 import { valueProblem } from '../options.js';
-import type { Place, Placed } from '../place.js';
 import type { Plugin } from '../plugin.js';
 import type { EntryOf } from '../schema.js';
 import type { Sections } from '../sections.js';
@@ -16,26 +16,26 @@ export interface Context {
   readonly expressions: Expressions;
 }
 
-type Optional = Placed<Pick<EntryOf<'grants'>, 'if'>>;
+type Optional = Located<Pick<EntryOf<'grants'>, 'if'>>;
 type Settings = NonNullable<Optional['if']>;
 
 /** Whether the options meet the entry's `if`. */
 export function isChosen(context: Context, entry: Optional): boolean {
-  return areSet(context, entry.if ?? {}, entry.place.at('if'));
+  return areSet(context, entry.if ?? {}, entry.location.at('if'));
 }
 
 /** Whether the options turn a need or a condition off. */
-export function isWaived(context: Context, check: Placed<{ waivedIf?: Settings | undefined }>): boolean {
-  return check.waivedIf !== undefined && areSet(context, check.waivedIf, check.place.at('waivedIf'));
+export function isWaived(context: Context, check: Located<{ waivedIf?: Settings | undefined }>): boolean {
+  return check.waivedIf !== undefined && areSet(context, check.waivedIf, check.location.at('waivedIf'));
 }
 
-function areSet({ sections, options }: Context, settings: Settings, at: Place): boolean {
+function areSet({ sections, options }: Context, settings: Settings, at: Location): boolean {
   const met = Object.entries(settings).map(([name, values]) => {
-    const place = at.at(name);
-    const option = place.find(sections.options, name, 'option');
-    for (const [value] of place.each(values)) {
+    const location = at.at(name);
+    const option = location.find(sections.options, name, 'option');
+    for (const [value] of location.each(values)) {
       const problem = valueProblem(option, value);
-      if (problem) throw place.error(`the option ${problem}`);
+      if (problem) throw location.error(`the option ${problem}`);
     }
     return [values].flat().includes(options.get(name) ?? '');
   });
@@ -54,7 +54,7 @@ export function compileChosen<Entry extends Optional, Compiled>(
     const compiled = compile(entry);
     if (!isChosen(context, entry)) return [];
     const label = labelOf(entry);
-    if (label && labels.has(label)) throw entry.place.at('id').error(`there is another ${label}`);
+    if (label && labels.has(label)) throw entry.location.at('id').error(`there is another ${label}`);
     labels.add(label);
     return [{ ...compiled, entry }];
   });
@@ -63,24 +63,24 @@ export function compileChosen<Entry extends Optional, Compiled>(
 /** The conditions of an entry. Each reads as its text, as that of the variable that it consists of, or as its CEL. */
 export function conditionsOf(
   context: Context,
-  entry: Placed<Pick<EntryOf<'grants'>, 'when'>>,
+  entry: Located<Pick<EntryOf<'grants'>, 'when'>>,
   inputs: Inputs,
 ): { text: string; expression: Expression }[] {
-  return entry.place
+  return entry.location
     .at('when')
     .each(entry.when)
-    .flatMap(([condition, place]) => {
+    .flatMap(([condition, location]) => {
       const source = typeof condition === 'string' ? condition : condition.expression;
       const variable = context.sections.variables.get(/^variables\.(\w+)$/.exec(source)?.[1] ?? '');
       const text = typeof condition === 'string' ? variable?.text : condition.text;
-      const expression = context.expressions.compile(source, inputs, place);
-      if (typeof condition !== 'string' && isWaived(context, { ...condition, place })) return [];
+      const expression = context.expressions.compile(source, inputs, location);
+      if (typeof condition !== 'string' && isWaived(context, { ...condition, location })) return [];
       return {
         expression,
         text:
           text === undefined
             ? (variable?.expression ?? source).trim().replaceAll(/\s+/g, ' ')
-            : wordsOf(text, context, place),
+            : wordsOf(text, context, location),
       };
     });
 }

@@ -1,7 +1,7 @@
-import { isRecord, textAt } from '../../kube/objects.js';
-import { keysOf } from '../../policy/fields.js';
-import type { WatchedKind } from '../../policy/relations.js';
-import type { Place } from '../place.js';
+import type { WatchedKind } from '../../core/populator/edge-rules.js';
+import { keysOf } from '../../core/populator/fields.js';
+import { isRecord, textAt } from '../../util/json.js';
+import type { Location } from '../location.js';
 import type { Context } from './context.js';
 import { checkedPath, fill, parseNamePart } from './templates.js';
 
@@ -9,8 +9,8 @@ type Defaults = Readonly<Record<string, string | Readonly<Record<string, string>
 type Maker = (object: unknown) => unknown;
 
 /** Each fills an empty field of a mapping that is there. Objects are copied, as YAML's aliases share their parts. */
-export function compileDefaults(defaults: Defaults, context: Context, place: Place): WatchedKind['withDefaults'] {
-  const makerOf = (value: Defaults[string], at: Place): Maker => {
+export function compileDefaults(defaults: Defaults, context: Context, location: Location): WatchedKind['withDefaults'] {
+  const makerOf = (value: Defaults[string], at: Location): Maker => {
     if (typeof value === 'string') {
       const template = parseNamePart(value, context, at, ['name', 'namespace']);
       return (object) => fill(template, (part) => textAt(object, 'metadata', part) ?? '');
@@ -19,8 +19,8 @@ export function compileDefaults(defaults: Defaults, context: Context, place: Pla
     return (object) => Object.fromEntries(members.map(([key, make]) => [key, make(object)]));
   };
   const entries = Object.entries(defaults).map(([path, value]) => {
-    if (path.includes('[]')) throw place.at(path).error('must not lead through a list');
-    return { keys: keysOf(checkedPath(path, place.at(path))), make: makerOf(value, place.at(path)) };
+    if (path.includes('[]')) throw location.at(path).error('must not lead through a list');
+    return { keys: keysOf(checkedPath(path, location.at(path))), make: makerOf(value, location.at(path)) };
   });
   return (object) => entries.reduce((result, { keys, make }) => filled(result, keys, make(object)), object);
 }

@@ -1,11 +1,11 @@
 import { NAMESPACES } from '../../kube/resources.js';
 import { pathsUnder } from '../cel/expressions.js';
-import type { Place, Placed } from '../place.js';
+import type { Located, Location } from '../location.js';
 import type { EntryOf } from '../schema.js';
 import { PLACEHOLDER_TYPES, type EdgeContext } from './ends.js';
 import { parseVertex, placeholdersOf } from './templates.js';
 
-type EdgeEntry = Placed<EntryOf<'edges'>>;
+type EdgeEntry = Located<EntryOf<'edges'>>;
 
 /** The fields of an object that whoever may write in its namespace cannot choose. */
 const GIVEN = ['metadata.namespace', 'metadata.uid'];
@@ -24,10 +24,10 @@ export function wideningWaiverOf(entry: EdgeEntry, context: EdgeContext): string
 }
 
 function namespaceError(entry: EdgeEntry, context: EdgeContext): Error | undefined {
-  const { on, place, where = {} } = entry;
+  const { on, location, where = {} } = entry;
   if (!context.owner.namespaced) return undefined;
   const isListed = (path: string): boolean => Object.hasOwn(where, path) && !path.includes('[]');
-  for (const [end, at] of [...place.at('from').each(entry.from), ...place.at('to').each(entry.to)]) {
+  for (const [end, at] of [...location.at('from').each(entry.from), ...location.at('to').each(entry.to)]) {
     const field = namespaceFieldsOf(end, context, at).find((path) => !GIVEN.includes(path) && !isListed(path));
     if (field === undefined) continue;
     const cure = typeof end === 'string' ? 'write {namespace} in its place' : `add "namespace: '{namespace}'"`;
@@ -39,18 +39,18 @@ function namespaceError(entry: EdgeEntry, context: EdgeContext): Error | undefin
 }
 
 /** The fields that decide which namespace an end leads into. */
-function namespaceFieldsOf(end: NonNullable<EdgeEntry['to']>, context: EdgeContext, place: Place): string[] {
+function namespaceFieldsOf(end: NonNullable<EdgeEntry['to']>, context: EdgeContext, location: Location): string[] {
   if (typeof end !== 'string') {
     const { ref = '', kind, kinds = kind ? [kind] : [], namespace } = end;
     if (kinds.includes(NAMESPACES.kind)) return [`${ref}.name`];
-    const isNamespaced = kinds.some((name) => context.kinds.resource(name, place).namespaced);
+    const isNamespaced = kinds.some((name) => context.kinds.resource(name, location).namespaced);
     return isNamespaced && namespace === undefined ? [`${ref}.namespace`] : [];
   }
-  const { kind, namespace, name } = parseVertex(end, context, place);
+  const { kind, namespace, name } = parseVertex(end, context, location);
   return placeholdersOf(kind === NAMESPACES.kind ? name : namespace).flatMap((placeholder) => {
     if (placeholder === 'name' || placeholder === 'namespace') return `metadata.${placeholder}`;
     if (!placeholder.startsWith('variables.')) return placeholder;
-    const { reads, looksUp } = context.expression(placeholder, place, PLACEHOLDER_TYPES);
+    const { reads, looksUp } = context.expression(placeholder, location, PLACEHOLDER_TYPES);
     return [
       ...pathsUnder('object', reads),
       ...looksUp.flatMap(({ kind, namespaced }) => (namespaced ? pathsUnder(kind, reads) : [])),

@@ -1,8 +1,8 @@
+import { SELF, type EdgeCondition, type EdgeRule, type WatchedKind } from '../../core/populator/edge-rules.js';
+import { EVERYTHING } from '../../core/populator/fields.js';
 import type { ApiResource } from '../../kube/objects.js';
-import { EVERYTHING } from '../../policy/fields.js';
-import { SELF, type EdgeCondition, type Relation, type WatchedKind } from '../../policy/relations.js';
 import { holds, pathsUnder, type Expression } from '../cel/expressions.js';
-import type { Placed } from '../place.js';
+import type { Located } from '../location.js';
 import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileChosen, conditionsOf, type Context } from './context.js';
@@ -11,13 +11,13 @@ import { wideningWaiverOf } from './edge-waivers.js';
 import { compileEnd, type EdgeContext } from './ends.js';
 import { checkedPath } from './templates.js';
 
-type EdgeEntry = Placed<EntryOf<'edges'>>;
+type EdgeEntry = Located<EntryOf<'edges'>>;
 
 export interface CompiledEdge {
   readonly entry: EdgeEntry;
   readonly resource: ApiResource;
   /** One for each `from`. */
-  readonly relations: readonly Relation[];
+  readonly edgeRules: readonly EdgeRule[];
   readonly expressions: readonly Expression[];
   /** Those that give its ends, unless admission leaves the edge alone. */
   readonly checkedEnds: readonly Expression[];
@@ -37,22 +37,22 @@ export function watchedKindsOf(edges: readonly CompiledEdge[], context: Context)
     ...edges.map(({ resource }) => resource),
     ...expressions.flatMap(({ looksUp }) => looksUp),
   ]);
-  for (const [kind, { place }] of sections.watch) {
+  for (const [kind, { location }] of sections.watch) {
     const isUsed =
       sections.edges.some(({ on }) => on === kind) || [...resources].some((resource) => resource.kind === kind);
-    if (!isUsed) throw place.error(`no edge is declared by ${kind} or looks it up`);
+    if (!isUsed) throw location.error(`no edge is declared by ${kind} or looks it up`);
   }
   return [...resources].map((resource) => {
     const watch = sections.watch.get(resource.kind);
     return {
       resource,
-      relations: edges.flatMap((edge) => (edge.resource === resource ? edge.relations : [])),
+      edgeRules: edges.flatMap((edge) => (edge.resource === resource ? edge.edgeRules : [])),
       only: watch?.names && namesOnly(watch.names),
-      required: watch?.place
+      required: watch?.location
         .at('required')
         .each(watch.required)
-        .map(([path, place]) => checkedPath(path, place)),
-      withDefaults: watch?.defaults && compileDefaults(watch.defaults, context, watch.place.at('defaults')),
+        .map(([path, location]) => checkedPath(path, location)),
+      withDefaults: watch?.defaults && compileDefaults(watch.defaults, context, watch.location.at('defaults')),
       exposes: pathsUnder(
         resource.kind,
         expressions.flatMap(({ reads }) => reads),
@@ -67,9 +67,9 @@ export function watchedKindsOf(edges: readonly CompiledEdge[], context: Context)
 }
 
 function compileEdge(entry: EdgeEntry, context: Context): Omit<CompiledEdge, 'entry'> {
-  const { use, place } = entry;
-  if (entry.from === undefined && entry.to === undefined) throw place.error('needs from, to or both');
-  const resource = context.kinds.resourceInGraph(entry.on, place.at('on'));
+  const { use, location } = entry;
+  if (entry.from === undefined && entry.to === undefined) throw location.error('needs from, to or both');
+  const resource = context.kinds.resourceInGraph(entry.on, location.at('on'));
   const conditions = conditionsOf(context, entry, INPUTS);
   const expressions = conditions.map(({ expression }) => expression);
   const edgeContext: EdgeContext = {
@@ -83,27 +83,27 @@ function compileEdge(entry: EdgeEntry, context: Context): Omit<CompiledEdge, 'en
   };
   const when: EdgeCondition[] = [
     ...Object.entries(entry.where ?? {}).map(([path, value]) =>
-      fieldIs(checkedPath(path, place.at('where', path)), value),
+      fieldIs(checkedPath(path, location.at('where', path)), value),
     ),
     ...conditions.map(({ text, expression }): EdgeCondition => ({
       text,
       reads: pathsUnder('object', expression.reads),
-      holds: (object, world) => holds(expression, { object: object.value }, world),
+      holds: (object, hub) => holds(expression, { object: object.value }, hub),
     })),
   ];
-  const to: Relation['to'] = entry.to === undefined ? SELF : compileEnd(entry.to, edgeContext, place.at('to'));
-  const froms: Relation['from'][] = place
+  const to: EdgeRule['to'] = entry.to === undefined ? SELF : compileEnd(entry.to, edgeContext, location.at('to'));
+  const froms: EdgeRule['from'][] = location
     .at('from')
     .each(entry.from)
     .map(([end, at]) => compileEnd(end, edgeContext, at));
   if (froms.length === 0) froms.push(SELF);
   const unchecked = wideningWaiverOf(entry, edgeContext);
-  const relations = froms.map((from): Relation => {
+  const edgeRules = froms.map((from): EdgeRule => {
     const [read = 'metadata.name'] = [from, to].flatMap((end) => (end === SELF ? [] : end.reads));
     const field = entry.field ?? read.replace(`.${EVERYTHING}`, '');
     return { id: entry.id, from, to, when, use, field, unchecked };
   });
-  return { resource, relations, expressions, checkedEnds: unchecked ? [] : expressions.slice(conditions.length) };
+  return { resource, edgeRules, expressions, checkedEnds: unchecked ? [] : expressions.slice(conditions.length) };
 }
 
 /** The empty text among the values stands for an absent field. */

@@ -1,43 +1,43 @@
-import { vertex } from '../../graph/vertex.js';
+import type { Grant, RefusalRule, ResourceRule, Subject } from '../../core/authorizer/policy.js';
+import { vertex } from '../../core/graph/vertex.js';
 import type { ApiResource } from '../../kube/objects.js';
-import type { Grant, Refusal, ResourceRule, Subject } from '../../policy/profile.js';
-import type { Place, Placed } from '../place.js';
+import type { Located, Location } from '../location.js';
 import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileCondition } from './conditions.js';
 import { compileChosen, isChosen, isWaived, type Context } from './context.js';
 import { withOptionAdvice } from './option-advice.js';
-import { refusalsFrom, type Unmet } from './refusals.js';
+import { refusalsFrom, type NeedRefusal } from './refusals.js';
 import { display, fill, parseVertex, placeholdersOf, withAgent, wordsOf } from './templates.js';
 
-type GrantEntry = Placed<EntryOf<'grants'>>;
+type GrantEntry = Located<EntryOf<'grants'>>;
 
 export interface CompiledGrant {
   readonly entry: GrantEntry;
   readonly resource: ApiResource;
   readonly grant: Grant;
-  readonly unmet: Unmet | undefined;
+  readonly whenUnmet: NeedRefusal | undefined;
 }
 
 /** What the graph must show, and what the agent is told when it does not. */
 interface Need extends Pick<Grant, 'needs' | 'subject'> {
-  readonly unmet?: Unmet;
+  readonly whenUnmet?: NeedRefusal;
 }
 
 const PLAIN_NEEDS = new Map<string, Need>([
   [
     'path',
-    { needs: 'path', unmet: { id: 'no-path', text: 'no path that allows this leads from the object to <agent>' } },
+    { needs: 'path', whenUnmet: { id: 'no-path', text: 'no path that allows this leads from the object to <agent>' } },
   ],
-  ['absence', { needs: 'absence', unmet: { id: 'known-object', text: 'this object exists, or is referred to' } }],
+  ['absence', { needs: 'absence', whenUnmet: { id: 'known-object', text: 'this object exists, or is referred to' } }],
 ]);
 
 export function compileGrants(entries: readonly GrantEntry[], context: Context): CompiledGrant[] {
   const needs = compileNeeds(context);
   const withdrawers = context.sections.hardening.filter((entry) => entry.withdraws && isChosen(context, entry));
   return compileChosen(context, entries, labelOf, (entry) => {
-    const { id, kind, verbs, subresources = [''], place } = entry;
-    const need = entry.needs === undefined ? undefined : place.at('needs').find(needs, entry.needs, 'need');
+    const { id, kind, verbs, subresources = [''], location } = entry;
+    const need = entry.needs === undefined ? undefined : location.at('needs').find(needs, entry.needs, 'need');
     const isInGraph = need?.needs !== undefined && need.subject === undefined;
     // Across all namespaces, a list of any one name would be of an object that is absent.
     if (
@@ -45,9 +45,9 @@ export function compileGrants(entries: readonly GrantEntry[], context: Context):
       need.needs === 'absence' &&
       (verbs === 'any' || verbs.some((verb) => /^(list|watch)$/.test(verb)))
     ) {
-      throw place.at('verbs').error('the absence of one object cannot justify a list or watch');
+      throw location.at('verbs').error('the absence of one object cannot justify a list or watch');
     }
-    const resource = context.kinds[isInGraph ? 'resourceInGraph' : 'resource'](kind, place.at('kind'));
+    const resource = context.kinds[isInGraph ? 'resourceInGraph' : 'resource'](kind, location.at('kind'));
     const withdrawnBy = withdrawers.find(({ withdraws }) => withdraws?.includes(`${kind}/${id}`))?.id;
     const [name, when] = [`${resource.plural}/${id}`, compileCondition(entry, resource, context)];
     // Spelled out so that all grants have one shape, which keeps the decision loop fast.
@@ -63,7 +63,7 @@ export function compileGrants(entries: readonly GrantEntry[], context: Context):
       withdrawnBy,
       setsOwners: entry.setsOwners,
     };
-    return { resource, unmet: need?.unmet, grant };
+    return { resource, whenUnmet: need?.whenUnmet, grant };
   });
 }
 
@@ -75,15 +75,15 @@ export function rulesOf(
 ): ResourceRule[] {
   const { sections, kinds, plugin, options } = context;
   const groups = new Map(sections.grants.map((entry) => [`${entry.kind} ${entry.role ?? ''}`, entry]));
-  const rules = [...groups.values()].map(({ kind, role, place }) => {
+  const rules = [...groups.values()].map(({ kind, role, location }) => {
     const own = compiled.filter(({ entry }) => entry.kind === kind && entry.role === role);
-    const [resource, grants] = [kinds.resource(kind, place), own.map(({ grant }) => grant)];
+    const [resource, grants] = [kinds.resource(kind, location), own.map(({ grant }) => grant)];
     const hardenedGrants = [
       ...own.filter(({ grant }) => !grant.withdrawnBy),
       ...exceptions.filter(({ entry }) => entry.kind === kind),
     ].map(({ grant }) => grant);
     const rule = { resource, role, grants, hardenedGrants };
-    const usual = (isTold: (id: string) => boolean): Refusal[] =>
+    const usual = (isTold: (id: string) => boolean): RefusalRule[] =>
       withOptionAdvice(
         refusalsFrom(
           resource,
@@ -94,7 +94,7 @@ export function rulesOf(
       );
     return {
       ...rule,
-      refusals: plugin.refusals?.(rule, (name) => options.get(name) ?? '', usual) ?? usual(() => true),
+      refusalRules: plugin.refusalRules?.(rule, (name) => options.get(name) ?? '', usual) ?? usual(() => true),
     };
   });
   return rules.sort((a, b) => Number(!!a.role) - Number(!!b.role) || byPlural(a, b));
@@ -107,25 +107,25 @@ function byPlural({ resource: a }: { resource: ApiResource }, { resource: b }: {
 function compileNeeds(context: Context): Map<string, Need> {
   const needs = new Map(PLAIN_NEEDS);
   for (const [name, entry] of context.sections.needs) {
-    const { graph, of, refusal, place } = entry;
-    if (needs.has(name)) throw place.error('is built in');
+    const { graph, of, refusal, location } = entry;
+    if (needs.has(name)) throw location.error('is built in');
     const need = {
       needs: graph,
-      subject: of === undefined ? undefined : compileSubject(of, context, place.at('of')),
-      unmet: refusal
-        ? { id: refusal.id, text: wordsOf(refusal.message, context, place.at('refusal')) }
-        : PLAIN_NEEDS.get(graph)?.unmet,
+      subject: of === undefined ? undefined : compileSubject(of, context, location.at('of')),
+      whenUnmet: refusal
+        ? { id: refusal.id, text: wordsOf(refusal.message, context, location.at('refusal')) }
+        : PLAIN_NEEDS.get(graph)?.whenUnmet,
     };
     if (graph === 'absence' && need.subject && !need.subject.ofAgent) {
-      throw place.at('of').error('can name only {agent} for an absence, since a request could name anything');
+      throw location.at('of').error('can name only {agent} for an absence, since a request could name anything');
     }
     needs.set(name, isWaived(context, entry) ? {} : need);
   }
   return needs;
 }
 
-function compileSubject(text: string, context: Context, place: Place): Subject {
-  const template = parseVertex(text, context, place, ['agent', 'namespace', 'name']);
+function compileSubject(text: string, context: Context, location: Location): Subject {
+  const template = parseVertex(text, context, location, ['agent', 'namespace', 'name']);
   const { kind, namespace = [''], name } = template;
   const shown = `${kind}:${display(template).replace(/^<namespace>\/<name>$/, '<the requested name>')}`;
   if ([namespace, name].flatMap(placeholdersOf).every((placeholder) => placeholder === 'agent')) {

@@ -1,8 +1,8 @@
-import { valueAt } from '../../kube/objects.js';
+import type { Agent, Identity } from '../../core/authorizer/policy.js';
 import { impliedGroups, type UserInfo } from '../../kube/reviews.js';
-import type { Agent, Identity } from '../../policy/profile.js';
+import { valueAt } from '../../util/json.js';
 import { outcomeOf } from '../cel/expressions.js';
-import type { Place, Placed } from '../place.js';
+import type { Located, Location } from '../location.js';
 import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileChosen, conditionsOf, type Context } from './context.js';
@@ -16,17 +16,17 @@ interface Caller extends Identity {
 
 export interface CompiledIdentity extends Caller {
   readonly roles: readonly string[];
-  readonly distrusts: readonly { readonly id: string; readonly place: Place }[];
+  readonly distrusts: readonly { readonly id: string; readonly location: Location }[];
 }
 
 export const IDENTITY_INPUTS = { agent: 'any', user: ['username', 'groups', 'extra'] } as const;
 
 /** The first entry that fits a caller decides. The very first is the main agent. */
 export function compileIdentity(context: Context): CompiledIdentity {
-  const { identities, place } = context.sections;
+  const { identities, location } = context.sections;
   const callers = compileChosen(context, identities, labelOf, (entry) => compileCaller(entry, context));
   const [main] = callers;
-  if (!main) throw place.at('identities').error('is required');
+  if (!main) throw location.at('identities').error('is required');
   return {
     text: callers.flatMap(({ text }) => text || []).join(' '),
     identify(user) {
@@ -41,33 +41,33 @@ export function compileIdentity(context: Context): CompiledIdentity {
     matchExpression: (groups, user) =>
       [...new Set(callers.map((caller) => caller.matchExpression(groups, user)))].join(' || '),
     roles: identities.map(({ id, role = id }) => role),
-    distrusts: callers.flatMap(({ entry: { distrustedBy: id, place } }) =>
-      id ? { id, place: place.at('distrustedBy') } : [],
+    distrusts: callers.flatMap(({ entry: { distrustedBy: id, location } }) =>
+      id ? { id, location: location.at('distrustedBy') } : [],
     ),
   };
 }
 
-export function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Context): Caller {
-  const { id, role = id, distrustedBy, place } = entry;
-  const parse = ([text, at]: [string, Place]): Template => parseTemplate(text, context, at, ['agent']);
-  const user = parseTemplate(entry.user, context, place.at('user'), ['agent', 'any', 'rest']);
-  const groups = place.at('groups').each(entry.groups).map(parse);
-  const usualGroups = place.at('usualGroups').each(entry.usualGroups).map(parse);
+export function compileCaller(entry: Located<EntryOf<'identities'>>, context: Context): Caller {
+  const { id, role = id, distrustedBy, location } = entry;
+  const parse = ([text, at]: [string, Location]): Template => parseTemplate(text, context, at, ['agent']);
+  const user = parseTemplate(entry.user, context, location.at('user'), ['agent', 'any', 'rest']);
+  const groups = location.at('groups').each(entry.groups).map(parse);
+  const usualGroups = location.at('usualGroups').each(entry.usualGroups).map(parse);
   const extra = Object.entries(entry.extra ?? {}).map(([key, text]) => ({
     key,
-    value: parse([text, place.at('extra', key)]),
+    value: parse([text, location.at('extra', key)]),
   }));
   const conditions = conditionsOf(context, entry, IDENTITY_INPUTS);
 
-  const userPattern = patternOf(user, place.at('user'));
+  const userPattern = patternOf(user, location.at('user'));
   const carriers: { template: Template; textsOf(caller: UserInfo): unknown }[] = [
     { template: user, textsOf: (caller) => [caller.user] },
     ...extra.map(({ key, value }) => ({ template: value, textsOf: (caller: UserInfo) => valueAt(caller.extra, key) })),
     ...groups.map((template) => ({ template, textsOf: (caller: UserInfo) => caller.groups })),
   ];
   const carrier = carriers.find(({ template }) => placeholdersOf(template).includes('agent'));
-  if (!carrier) throw place.error('needs {agent} in its user, extra or groups, to tell which agent a caller is');
-  const carrierPattern = patternOf(carrier.template, place);
+  if (!carrier) throw location.error('needs {agent} in its user, extra or groups, to tell which agent a caller is');
+  const carrierPattern = patternOf(carrier.template, location);
   // A caller that bears two names is nobody, since their order is not its issuer's word.
   const nameIn = (texts: unknown): string | undefined => {
     const names = new Set(
@@ -116,7 +116,7 @@ export function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Con
     text:
       entry.text === undefined
         ? `An agent in the role ${role} is ${demands.filter(Boolean).join(' ')}.`
-        : wordsOf(entry.text, context, place.at('text')),
+        : wordsOf(entry.text, context, location.at('text')),
     identify,
     userOf,
     agentOf(userName) {
@@ -128,19 +128,19 @@ export function compileCaller(entry: Placed<EntryOf<'identities'>>, context: Con
 }
 
 /** Colons part the placeholders, so there is one way to read a name, and it is found in linear time. */
-function patternOf(template: Template, place: Place): RegExp {
+function patternOf(template: Template, location: Location): RegExp {
   const placeholders = placeholdersOf(template);
   const sources = template.map((piece, index) => {
     const isLast = index === template.length - 2 && template.at(-1) === '';
     if (index % 2 === 0) {
       if (index > 0 && index < template.length - 1 && !piece.includes(':'))
-        throw place.error('needs a colon between two placeholders');
+        throw location.error('needs a colon between two placeholders');
       return escaped(piece);
     }
-    if (piece === 'rest' && !isLast) throw place.error('{rest} must come last');
+    if (piece === 'rest' && !isLast) throw location.error('{rest} must come last');
     return { agent: isLast ? '(.+)' : '([^:]+)', rest: '.*' }[piece] ?? '[^:]+';
   });
-  if (placeholders.indexOf('agent') !== placeholders.lastIndexOf('agent')) throw place.error('has {agent} twice');
+  if (placeholders.indexOf('agent') !== placeholders.lastIndexOf('agent')) throw location.error('has {agent} twice');
   return new RegExp(`^${sources.join('')}$`, 's');
 }
 

@@ -1,6 +1,6 @@
 import type { ApiResource } from '../../kube/objects.js';
 import * as kube from '../../kube/resources.js';
-import type { Place } from '../place.js';
+import type { Location } from '../location.js';
 import type { Sections } from '../sections.js';
 
 /** A kind of vertex. A virtual one has no resource, and may be written with or without a namespace. */
@@ -29,33 +29,33 @@ export class Kinds {
   private readonly virtual = new Set<string>();
 
   constructor({ kinds, virtualKinds }: Sections) {
-    for (const [name, { apiVersion, plural, scope, kind = name, place }] of kinds) {
+    for (const [name, { apiVersion, plural, scope, kind = name, location }] of kinds) {
       const [version = '', group = ''] = apiVersion.split('/').reverse();
       const [twin] = [...this.resources].find(([, known]) => known.group === group && known.plural === plural) ?? [];
-      if (twin !== undefined) throw place.error(`this resource is known already, as ${twin}`);
+      if (twin !== undefined) throw location.error(`this resource is known already, as ${twin}`);
       if (this.resources.has(name)) {
-        throw place.error(`${name} is Kubernetes' own; give this one another key, and "kind: ${name}"`);
+        throw location.error(`${name} is Kubernetes' own; give this one another key, and "kind: ${name}"`);
       }
       this.resources.set(name, { group, version, kind, plural, namespaced: scope === 'Namespaced' });
     }
-    for (const [name, place] of virtualKinds) {
-      if (this.resources.has(name) || this.virtual.has(name)) throw place.error(`${name} is a kind already`);
+    for (const [name, location] of virtualKinds) {
+      if (this.resources.has(name) || this.virtual.has(name)) throw location.error(`${name} is a kind already`);
       this.virtual.add(name);
     }
   }
 
-  resource(name: string, place: Place): ApiResource {
-    return place.find(this.resources, name, 'kind');
+  resource(name: string, location: Location): ApiResource {
+    return location.find(this.resources, name, 'kind');
   }
 
   /** A vertex bears no API group, so of two kinds with one name only the one that goes by it has vertices. */
-  resourceInGraph(name: string, place: Place): ApiResource {
-    const resource = this.resource(name, place);
+  resourceInGraph(name: string, location: Location): ApiResource {
+    const resource = this.resource(name, location);
     if (resource.kind === name) return resource;
-    throw place.error(`${name} cannot be in the graph, where it would have the paths of any other ${resource.kind}`);
+    throw location.error(`${name} cannot be in the graph, where it would have the paths of any other ${resource.kind}`);
   }
 
-  vertexKind(kind: string, place: Place): VertexKind {
-    return this.virtual.has(kind) ? { kind } : { kind, resource: this.resourceInGraph(kind, place) };
+  vertexKind(kind: string, location: Location): VertexKind {
+    return this.virtual.has(kind) ? { kind } : { kind, resource: this.resourceInGraph(kind, location) };
   }
 }

@@ -1,10 +1,10 @@
+import type { Agent, Grant, RefusalRule, ResourceRule } from '../../core/authorizer/policy.js';
+import { covers } from '../../core/authorizer/rule-table.js';
 import type { ResourceAttributes } from '../../kube/reviews.js';
-import type { Agent, Grant, Refusal, ResourceRule } from '../../policy/profile.js';
-import { covers } from '../../policy/rule-table.js';
 import type { Context } from './context.js';
 import { compileGrants } from './grants.js';
 
-type Rule = Omit<ResourceRule, 'refusals'>;
+type Rule = Omit<ResourceRule, 'refusalRules'>;
 
 interface Alternative {
   readonly setting: string;
@@ -12,7 +12,7 @@ interface Alternative {
 }
 
 /** Has a refusal name the settings under which the rule would have a grant for the request. */
-export function withOptionAdvice(refusals: readonly Refusal[], rule: Rule, context: Context): Refusal[] {
+export function withOptionAdvice(refusalRules: readonly RefusalRule[], rule: Rule, context: Context): RefusalRule[] {
   let alternatives: Alternative[] | undefined;
   const adviceFor = (asked: ResourceAttributes, agent: Agent): string => {
     const fits = ({ grants }: Pick<Alternative, 'grants'>): boolean => grants.some((one) => covers(one, asked, agent));
@@ -22,7 +22,7 @@ export function withOptionAdvice(refusals: readonly Refusal[], rule: Rule, conte
     const settings = alternatives.filter(fits).map(({ setting }) => setting);
     return settings.length > 0 ? `; --profile-option ${settings.join(' or ')} has a grant for this` : '';
   };
-  return refusals.map((one) => ({
+  return refusalRules.map((one) => ({
     ...one,
     reason: (asked, agent) => one.reason(asked, agent) + adviceFor(asked, agent),
   }));
@@ -31,7 +31,7 @@ export function withOptionAdvice(refusals: readonly Refusal[], rule: Rule, conte
 function alternativesTo({ resource, role }: Rule, context: Context): Alternative[] {
   const { sections, kinds, options } = context;
   const entries = sections.grants.filter(
-    (entry) => entry.role === role && kinds.resource(entry.kind, entry.place) === resource,
+    (entry) => entry.role === role && kinds.resource(entry.kind, entry.location) === resource,
   );
   return [...sections.options].flatMap(([name, { choices = [] }]) =>
     choices

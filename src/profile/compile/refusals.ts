@@ -1,10 +1,10 @@
+import { forAgent, type Grant, type RefusalRule } from '../../core/authorizer/policy.js';
+import { covers, hasSubresource, hasVerb } from '../../core/authorizer/rule-table.js';
 import type { ApiResource } from '../../kube/objects.js';
 import type { ResourceAttributes } from '../../kube/reviews.js';
-import { forAgent, type Grant, type Refusal } from '../../policy/profile.js';
-import { covers, hasSubresource, hasVerb } from '../../policy/rule-table.js';
 
 /** What an agent is told when the graph does not show what a grant needs. */
-export interface Unmet {
+export interface NeedRefusal {
   readonly id: string;
   readonly text: string;
 }
@@ -12,8 +12,8 @@ export interface Unmet {
 /** Words a resource's refusals from its grants. */
 export function refusalsFrom(
   resource: ApiResource,
-  told: readonly { grant: Grant; unmet: Unmet | undefined }[],
-): Refusal[] {
+  told: readonly { grant: Grant; whenUnmet: NeedRefusal | undefined }[],
+): RefusalRule[] {
   const grants = told.map(({ grant }) => grant);
   const target = (subresource: string): string => resource.plural + (subresource && `/${subresource}`);
   const withVerb = ({ verb, subresource }: ResourceAttributes): Grant[] =>
@@ -24,13 +24,13 @@ export function refusalsFrom(
     const verbs = new Set(grants.flatMap((grant) => (hasSubresource(grant, subresource) ? grant.verbs : [])));
     return verbs.size === 0 ? [] : `${[...verbs].join(', ')} ${target(subresource)}`;
   });
-  const wrongVerb: Refusal = {
+  const wrongVerb: RefusalRule = {
     id: 'wrong-verb',
     applies: (asked) => withVerb(asked).length === 0,
     reason: () =>
       offers.length > 0 ? `an agent may only ${offers.join('; ')}` : `an agent may not use ${resource.plural}`,
   };
-  const outOfScope: Refusal = {
+  const outOfScope: RefusalRule = {
     id: 'out-of-scope',
     applies: () => true,
     reason(asked, agent) {
@@ -39,15 +39,15 @@ export function refusalsFrom(
     },
   };
   // Where grants overlap, the later one is the fallback, and so says best what is missing.
-  const unmetNeeds = told.toReversed().flatMap(({ grant, unmet }): Refusal[] => {
-    if (!unmet) return [];
+  const needRefusals = told.toReversed().flatMap(({ grant, whenUnmet }): RefusalRule[] => {
+    if (!whenUnmet) return [];
     return [
       {
-        id: unmet.id,
+        id: whenUnmet.id,
         applies: (asked, agent) => covers(grant, asked, agent),
-        reason: (_, agent) => forAgent(unmet.text, agent.name),
+        reason: (_, agent) => forAgent(whenUnmet.text, agent.name),
       },
     ];
   });
-  return [wrongVerb, ...unmetNeeds, outOfScope];
+  return [wrongVerb, ...needRefusals, outOfScope];
 }

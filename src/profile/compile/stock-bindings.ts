@@ -1,4 +1,4 @@
-import type { StockBinding } from '../../policy/profile.js';
+import type { StockBinding } from '../../core/authorizer/policy.js';
 import type { Sections } from '../sections.js';
 
 export function compileStockBindings({ stockBindings }: Sections): StockBinding[] {

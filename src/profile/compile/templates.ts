@@ -1,5 +1,5 @@
-import { isFieldPath } from '../../policy/fields.js';
-import type { Place } from '../place.js';
+import { isFieldPath } from '../../core/populator/fields.js';
+import type { Location } from '../location.js';
 import type { Context } from './context.js';
 import type { VertexKind } from './kinds.js';
 
@@ -16,17 +16,23 @@ export interface NameTemplate {
 type Options = Pick<Context, 'options'>;
 
 /** Without `allowed`, any placeholder is taken. */
-export function parseTemplate(text: string, { options }: Options, place: Place, allowed?: readonly string[]): Template {
+export function parseTemplate(
+  text: string,
+  { options }: Options,
+  location: Location,
+  allowed?: readonly string[],
+): Template {
   const pieces: string[] = [];
   let literal = '';
-  if (text.includes('${')) throw place.error('a placeholder is written without $, as {NAME}');
+  if (text.includes('${')) throw location.error('a placeholder is written without $, as {NAME}');
   for (const [index, piece] of text.split(/\{([^{}]*)\}/).entries()) {
     if (index % 2 === 0) {
-      if (/[{}]/.test(piece)) throw place.error('has a brace without its partner');
+      if (/[{}]/.test(piece)) throw location.error('has a brace without its partner');
       literal += piece;
-    } else if (piece.startsWith('options.')) literal += place.find(options, piece.slice('options.'.length), 'option');
+    } else if (piece.startsWith('options.'))
+      literal += location.find(options, piece.slice('options.'.length), 'option');
     else if (allowed?.includes(piece) === false) {
-      throw place.error(
+      throw location.error(
         `{${piece}} is not known here; use ${[...allowed, 'options.NAME'].map((name) => `{${name}}`).join(', ')}`,
       );
     } else {
@@ -42,39 +48,46 @@ export function parseName(
   text: string,
   { kind, resource }: VertexKind,
   context: Options,
-  place: Place,
+  location: Location,
   allowed?: readonly string[],
 ): NameTemplate {
   const parts = text.split(/\/(?![^{]*\})/);
-  const [name, namespace] = parts.map((part) => parseNamePart(part, context, place, allowed)).reverse();
+  const [name, namespace] = parts.map((part) => parseNamePart(part, context, location, allowed)).reverse();
   if (name && parts.length <= 2 && (resource?.namespaced ?? !!namespace) === !!namespace) return { namespace, name };
-  throw place.error(`a ${kind} is named as ${resource?.namespaced ? 'NAMESPACE/NAME' : 'NAME, without a namespace'}`);
+  throw location.error(
+    `a ${kind} is named as ${resource?.namespaced ? 'NAMESPACE/NAME' : 'NAME, without a namespace'}`,
+  );
 }
 
-export function parseNamePart(text: string, context: Options, place: Place, allowed?: readonly string[]): Template {
+export function parseNamePart(
+  text: string,
+  context: Options,
+  location: Location,
+  allowed?: readonly string[],
+): Template {
   if (text === '' || /[*<>\s]/.test(text)) {
-    throw place.error('must be an exact name, with placeholders in braces; match patterns in "when"');
+    throw location.error('must be an exact name, with placeholders in braces; match patterns in "when"');
   }
-  return parseTemplate(text, context, place, allowed);
+  return parseTemplate(text, context, location, allowed);
 }
 
 /** `Kind:NAMESPACE/NAME` or `Kind:NAME`. */
 export function parseVertex(
   text: string,
   context: Context,
-  place: Place,
+  location: Location,
   allowed?: readonly string[],
 ): NameTemplate & VertexKind {
   const [, name, rest = ''] = /^(\w+):(.+)$/.exec(text) ?? [];
-  if (name === undefined) throw place.error('must be Kind:NAMESPACE/NAME or Kind:NAME');
-  const kind = context.kinds.vertexKind(name, place);
-  return { ...kind, ...parseName(rest, kind, context, place, allowed) };
+  if (name === undefined) throw location.error('must be Kind:NAMESPACE/NAME or Kind:NAME');
+  const kind = context.kinds.vertexKind(name, location);
+  return { ...kind, ...parseName(rest, kind, context, location, allowed) };
 }
 
-export function checkedPath(path: string, place: Place): string {
+export function checkedPath(path: string, location: Location): string {
   // The habits of CEL and JSONPath would name a field that no object has, and so pass for its absence.
   if (isFieldPath(path) && !/^(object|self)\.|\[(['"]|-?\d+\])/.test(path)) return path;
-  throw place.error(`${path} is not a path such as spec.items[].name or metadata.labels[example.org/key]`);
+  throw location.error(`${path} is not a path such as spec.items[].name or metadata.labels[example.org/key]`);
 }
 
 export function placeholdersOf(template: Template = []): string[] {
@@ -104,6 +117,6 @@ export function display(
 }
 
 /** Prose for the reference or a refusal. */
-export function wordsOf(text: string, context: Options, place: Place): string {
-  return display({ name: parseTemplate(text, context, place, ['agent']) });
+export function wordsOf(text: string, context: Options, location: Location): string {
+  return display({ name: parseTemplate(text, context, location, ['agent']) });
 }

@@ -1,6 +1,6 @@
-import type { Explanation } from '../../inquiry/explain.js';
-import type { Hop } from '../../inquiry/fleet.js';
-import type { WhoCan } from '../../inquiry/who-can.js';
+import type { Hop } from '../../query/context.js';
+import type { Explanation } from '../../query/explain.js';
+import type { WhoCan } from '../../query/who-can.js';
 import type { Overview, Status } from '../graph-answers.js';
 import type { Illustrated } from '../question-answers.js';
 import {

@@ -1,4 +1,4 @@
-import type { ReachedObject } from '../../inquiry/access.js';
+import type { ReachedObject } from '../../query/access.js';
 import type { AccessAnswer, ObjectAnswer, Overview, Status } from '../graph-answers.js';
 import type { Paged } from '../params.js';
 import { through } from './ask-view.js';

@@ -1,5 +1,5 @@
-import type { RbacAnswer } from '../../inquiry/bindings.js';
-import type { Ranking } from '../../inquiry/ranking.js';
+import type { RbacAnswer } from '../../query/bindings.js';
+import type { Ranking } from '../../query/ranking.js';
 import {
   agentLink,
   ask,

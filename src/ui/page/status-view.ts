@@ -1,4 +1,4 @@
-import type { InformerStatus } from '../../kube/informer.js';
+import type { InformerStatus } from '../../kube/informer/informer.js';
 import type { Status } from '../graph-answers.js';
 import { badge, card, element, heading, muted, number, paragraph, table, update, type Child } from './dom.js';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
-import { WEBHOOK_CONFIGURATIONS } from '../../../src/admission/registration.js';
+import { WEBHOOK_CONFIGURATIONS } from '../../../src/core/admission/registration.js';
 import { SECRETS } from '../../../src/kube/resources.js';
 import { gardenlet, secret, secretBinding, seed, shoot } from '../../support/gardener.js';
 import type { GatedHub } from '../../support/gated-hub.js';

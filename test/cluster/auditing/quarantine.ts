@@ -1,18 +1,18 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { WEBHOOK_CONFIGURATIONS } from '../../../src/admission/registration.js';
+import { WEBHOOK_CONFIGURATIONS } from '../../../src/core/admission/registration.js';
 import { servePermissions } from '../../../src/install/permissions.js';
-import { listQuarantines, placeQuarantine, storedQuarantine } from '../../../src/install/quarantine/store.js';
-import { verifyQuarantine } from '../../../src/install/quarantine/verify.js';
-import type { KubeClient } from '../../../src/kube/client.js';
-import { loadCredentials } from '../../../src/kube/credentials.js';
+import type { KubeClient } from '../../../src/kube/client/client.js';
+import { loadCredentials } from '../../../src/kube/client/credentials.js';
+import { Rbac } from '../../../src/kube/rbac/rbac.js';
+import { listRbac } from '../../../src/kube/rbac/read.js';
 import { CLUSTER_ROLES, SECRETS } from '../../../src/kube/resources.js';
 import { authenticated } from '../../../src/kube/reviews.js';
-import { quarantineObject } from '../../../src/policy/quarantines.js';
 import { profileNamed } from '../../../src/products/index.js';
-import { Rbac } from '../../../src/rbac/rbac.js';
-import { listRbac } from '../../../src/rbac/read.js';
+import { quarantineObject } from '../../../src/quarantine/record.js';
+import { listQuarantines, placeQuarantine, storedQuarantine } from '../../../src/quarantine/store.js';
+import { verifyQuarantine } from '../../../src/quarantine/verify.js';
 import { PROJECT_ROOT } from '../../support/binaries.js';
 import { gardenlet, onSecret, secret, secretBinding, seed, shoot } from '../../support/gardener.js';
 import type { GatedHub } from '../../support/gated-hub.js';
@@ -137,9 +137,9 @@ export function describeQuarantines(gatedHub: () => GatedHub): void {
     });
 
     it('is not stored for a name that is no agent, unless that is forced', async () => {
-      const slip = await quarantine('ue', '--reason=stolen');
-      expect(slip).to.include({ code: 2, stdout: '' });
-      expect(slip.stderr).to.match(/has no Seed ue.*--force/);
+      const warning = await quarantine('ue', '--reason=stolen');
+      expect(warning).to.include({ code: 2, stdout: '' });
+      expect(warning.stderr).to.match(/has no Seed ue.*--force/);
       expect(await listQuarantines(gated.hub.admin)).to.deep.equal([]);
       expect(await quarantine('ue', '--reason=stolen', '--force')).to.include({ code: 0 });
     });

@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
+import { Rbac } from '../../../src/kube/rbac/rbac.js';
+import { listRbac, withManifests } from '../../../src/kube/rbac/read.js';
 import { authenticated, resourceAttributes, SUBJECT_ACCESS_REVIEWS } from '../../../src/kube/reviews.js';
-import { Rbac } from '../../../src/rbac/rbac.js';
-import { listRbac, withManifests } from '../../../src/rbac/read.js';
 import { binary } from '../../support/binaries.js';
 import type { GatedHub } from '../../support/gated-hub.js';
 import { eventually, Program } from '../../support/processes.js';

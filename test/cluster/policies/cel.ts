@@ -1,5 +1,5 @@
-import { expect } from 'chai';
 import { readFileSync } from 'node:fs';
+import { expect } from 'chai';
 import { compareWithHub } from '../../support/cel.js';
 import type { Hub } from '../../support/hub.js';
 

@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect } from 'chai';
+import { GraphWaiter } from '../../../src/core/authorizer/graph-waiter.js';
 import { servePermissions } from '../../../src/install/permissions.js';
 import { CONFIG_MAPS, LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
-import { Grace } from '../../../src/policy/grace.js';
 import * as gardener from '../../../src/products/gardener/resources.js';
+import { managedSeed, seed, shoot } from '../../support/gardener.js';
 import {
   backupEntry,
   bootstrapAccount,
@@ -19,7 +20,6 @@ import {
   RENEW,
   seedRequest,
 } from '../../support/gardener-fleet.js';
-import { managedSeed, seed, shoot } from '../../support/gardener.js';
 
 // The branches and messages of Gardener's rules. test/cluster/ tries each rule through a real kube-apiserver.
 
@@ -33,8 +33,8 @@ for (const profile of GARDENER_PROFILES) {
     beforeEach(() => (garden = new OfflineGarden(profile, 'off')));
 
     async function answer(write) {
-      const { rejection } = await garden.admit(write);
-      return rejection ? `${rejection.code} ${rejection.message}` : 'admitted';
+      const { refusal } = await garden.admit(write);
+      return refusal ? `${refusal.code} ${refusal.message}` : 'admitted';
     }
     const creating = (object, by = 'aws') => answer({ object, by });
 
@@ -61,9 +61,9 @@ for (const profile of GARDENER_PROFILES) {
 
     it('refuses when a look-up fails, and says so', async () => {
       garden.failure = new Error('connection refused');
-      const { verdict, rejection } = await garden.admit({ object: make(SECRETS, 'garden-dev/web.monitoring') });
+      const { verdict, refusal } = await garden.admit({ object: make(SECRETS, 'garden-dev/web.monitoring') });
       expect(verdict).to.equal('unavailable');
-      expect(rejection).to.deep.equal({
+      expect(refusal).to.deep.equal({
         code: 500,
         message: 'lookup failed: cannot get shoots.core.gardener.cloud: connection refused',
       });
@@ -71,7 +71,7 @@ for (const profile of GARDENER_PROFILES) {
 
     it('waits under enforce for the right on which an update rests', async () => {
       garden = new OfflineGarden(profile, 'enforce');
-      garden.grace = new Grace(garden.authorizer, 60_000);
+      garden.waiter = new GraphWaiter(garden.authorizer, 60_000);
       const old = make(SECRETS, 'garden-dev/new.monitoring');
       const answered = answer({ old, object: changed(old, { data: { key: 'bmV3' } }) });
       await setImmediate();
@@ -141,12 +141,12 @@ for (const profile of GARDENER_PROFILES) {
     });
 
     it("names the first flaw in the shape of a signing request, in this version's order", async () => {
-      const flaw = async (rest) =>
+      const problem = async (rest) =>
         (await creating(await seedRequest('aws', rest))).replace('403 can only create CSRs for seed clusters: ', '');
-      expect(await flaw({ organizations: ['system:masters'] })).to.equal(
+      expect(await problem({ organizations: ['system:masters'] })).to.equal(
         "subject's organization is not set to [gardener.cloud:system:seeds]",
       );
-      expect(await flaw({ commonName: 'admin', dnsNames: ['example.org'] })).to.match(
+      expect(await problem({ commonName: 'admin', dnsNames: ['example.org'] })).to.match(
         isCurrent ? /^subject's common name does not/ : /^DNSNames/,
       );
       const request = await seedRequest('aws');
@@ -257,11 +257,11 @@ for (const profile of GARDENER_PROFILES) {
       for (const hardening of ['off', 'enforce']) {
         it(`waits, without an owner reference, for a ManagedSeed that is on its way, under ${hardening}`, async () => {
           garden = new OfflineGarden(profile, hardening).store(host('m'), naming('m'));
-          garden.grace = new Grace(garden.authorizer, 60_000);
+          garden.waiter = new GraphWaiter(garden.authorizer, 60_000);
           const answered = creating(secretOf('m'));
           for (const object of [naming('m'), host('m')]) await setImmediate().then(() => garden.apply(object));
           expect(await answered).to.equal('admitted');
-          garden.grace = new Grace(garden.authorizer, 1);
+          garden.waiter = new GraphWaiter(garden.authorizer, 1);
           expect(await creating(secretOf('unknown'))).to.equal(FOREIGN);
         });
       }

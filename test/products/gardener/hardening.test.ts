@@ -1,8 +1,9 @@
 import { expect } from 'chai';
+import { HARDENING_MODES } from '../../../src/core/authorizer/policy.js';
 import { SECRETS } from '../../../src/kube/resources.js';
-import { HARDENING_MODES } from '../../../src/policy/profile.js';
 import { profileNamed } from '../../../src/products/index.js';
 import { recording } from '../../support/conformance.js';
+import { managedSeed, seed } from '../../support/gardener.js';
 import {
   changed,
   fleetOf,
@@ -15,7 +16,6 @@ import {
 } from '../../support/gardener-fleet.js';
 import { additions, authorizerHoles } from '../../support/gardener-questions.js';
 import { admissionHoles, ownWrites } from '../../support/gardener-writes.js';
-import { managedSeed, seed } from '../../support/gardener.js';
 import { Offline } from '../../support/offline.js';
 import { PROFILE_FILE, profileOf } from '../../support/profile-files.js';
 
@@ -73,8 +73,8 @@ for (const profile of GARDENER_PROFILES) {
       it('existing-object: any create admitted because the name is taken', async () => {
         const write = { object: named('BackupBucket', 'gcp-bucket') };
         expect(await inEachMode(writing(write))).to.deep.equal(closedBy('existing-object'));
-        const { rejection } = await new OfflineGarden(profile, 'enforce').admit(write);
-        expect(rejection).to.include({ code: 409, reason: 'AlreadyExists' });
+        const { refusal } = await new OfflineGarden(profile, 'enforce').admit(write);
+        expect(refusal).to.include({ code: 409, reason: 'AlreadyExists' });
       });
 
       it('lets a gardenlet start: it adds the default domains to its Seed, and creates its Gardenlet', async () => {
@@ -161,7 +161,7 @@ for (const profile of GARDENER_PROFILES) {
 
     it('names the command or option that lifts a refusal', async () => {
       const garden = new OfflineGarden(profile, 'enforce');
-      const told = async (write, to = garden) => (await to.admit(write)).rejection?.message;
+      const told = async (write, to = garden) => (await to.admit(write)).refusal?.message;
       const spec = { ...backup('garden/new'), dns: { provider: backup('garden/dns').backup } };
       const repointing = { old: named('Seed', 'aws'), object: seed('aws', { spec }) };
       expect(await told(repointing)).to.match(/seedgate approve-references aws Secret:garden\/new Secret:garden\/dns$/);

@@ -1,13 +1,14 @@
 import { expect } from 'chai';
-import { explain } from '../../../src/inquiry/explain.js';
-import { parseQuestion } from '../../../src/inquiry/question.js';
-import { Mirror } from '../../../src/kube/mirror.js';
+import { Alarms } from '../../../src/core/populator/alarms.js';
+import { GraphPopulator } from '../../../src/core/populator/populator.js';
+import { Store } from '../../../src/kube/informer/store.js';
 import { LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
-import { Alarms } from '../../../src/policy/alarms.js';
-import { Landscape } from '../../../src/policy/landscape.js';
 import * as gardener from '../../../src/products/gardener/resources.js';
 import { tokenSecretName } from '../../../src/products/gardener/v1.149.js';
 import { profileNamed } from '../../../src/products/index.js';
+import { explain } from '../../../src/query/explain.js';
+import { parseQuestion } from '../../../src/query/question.js';
+import { gardenlet, managedSeed, seed } from '../../support/gardener.js';
 import {
   changed,
   extension,
@@ -21,7 +22,6 @@ import {
   seedRequest,
   typed,
 } from '../../support/gardener-fleet.js';
-import { gardenlet, managedSeed, seed } from '../../support/gardener.js';
 
 const { BACKUP_BUCKETS, BASTIONS, CONTROLLER_INSTALLATIONS, GARDENLETS, SHOOTS } = gardener;
 const PROFILE = 'gardener-1.149';
@@ -153,12 +153,12 @@ describe(PROFILE, () => {
 
   it("ties a self-hosted shoot's signing request to its Shoot", async () => {
     const edgesOf = async (name) => {
-      const subject = {
+      const review = {
         commonName: `gardener.cloud:system:shoot:${name}`,
         organizations: ['gardener.cloud:system:shoots'],
       };
       return garden
-        .apply(await seedRequest('x', subject))
+        .apply(await seedRequest('x', review))
         .edges()
         .filter((edge) => edge.startsWith('Certificate'));
     };
@@ -200,12 +200,12 @@ describe(PROFILE, () => {
   it('raises an alarm while a seed is a self-hosted shoot, whose gardenlet it does not serve', () => {
     const kind = profileNamed(PROFILE, new Map()).watched.find(({ resource }) => resource.kind === 'Seed');
     const alarms = new Alarms();
-    const mirror = new Mirror(alarms.watching(kind, new Landscape().intake(kind)));
+    const store = new Store(alarms.watching(kind, new GraphPopulator().intake(kind)));
     const label = (name, value) =>
-      mirror.update(
+      store.update(
         seed(name, { metadata: { name, labels: { 'seed.gardener.cloud/self-hosted-shoot-cluster': value } } }),
       );
-    mirror.update(seed('plain'));
+    store.update(seed('plain'));
     label('other', 'false');
     label('hosted', 'true');
     expect(alarms.raised().map(({ alarm, object }) => [alarm.id, object])).to.deep.equal([

@@ -95,7 +95,7 @@ describe('gardener-1.71', () => {
       secrets,
     });
     offline.apply(account([]), account([{ name: 'token' }]));
-    expect(offline.landscape.graph.vertexCount).to.equal(0);
+    expect(offline.populator.graph.vertexCount).to.equal(0);
   });
 
   describe("a ManagedSeed's bootstrap window", () => {
@@ -149,10 +149,10 @@ describe('gardener-1.71', () => {
   });
 
   describe('a CertificateSigningRequest', () => {
-    const subject = { commonName: gardenlet('aws').user, organizations: gardenlet('aws').groups };
+    const review = { commonName: gardenlet('aws').user, organizations: gardenlet('aws').groups };
     const usages = ['client auth', 'digital signature', 'key encipherment'];
 
-    async function edgesOf({ name = distinguishedName(subject), extensions = [], ...spec }) {
+    async function edgesOf({ name = distinguishedName(review), extensions = [], ...spec }) {
       const pkcs10 = await x509.Pkcs10CertificateRequestGenerator.create({
         name,
         extensions,
@@ -172,13 +172,13 @@ describe('gardener-1.71', () => {
     });
 
     it("belongs to nobody unless it has a gardenlet's shape", async () => {
-      const twoNames = new x509.Name([...distinguishedName(subject).toJSON(), { CN: [gardenlet('gcp').user] }]);
+      const twoNames = new x509.Name([...distinguishedName(review).toJSON(), { CN: [gardenlet('gcp').user] }]);
       const variants = [
         withName('dns', 'example.org'),
         withName('ip', '127.0.0.1'),
         { usages: usages.slice(1) },
         { usages: [...usages, 'client auth'] },
-        { name: distinguishedName({ ...subject, organizations: [...subject.organizations, 'system:masters'] }) },
+        { name: distinguishedName({ ...review, organizations: [...review.organizations, 'system:masters'] }) },
         { name: twoNames },
       ];
       for (const variant of variants) expect(await edgesOf(variant)).to.deep.equal([]);

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { partsOf } from '../../../src/graph/vertex.js';
+import { partsOf } from '../../../src/core/graph/vertex.js';
 import { GARDENER_PROFILES, ISSUER, uidOf } from '../../support/gardener-fleet.js';
 import {
   EVENTS,
@@ -61,7 +61,7 @@ async function honestly(profile: string, events: string[]) {
       const reached = events.filter((one) => one === event).length;
       for (const stage of stages.slice(0, reached)) expect(await stage(garden), event).not.to.equal(false);
     }
-    honestStates.set(key, { garden, rights: new Set(rightsOn(garden, garden.landscape.graph.vertices())) });
+    honestStates.set(key, { garden, rights: new Set(rightsOn(garden, garden.populator.graph.vertices())) });
   }
   return honestStates.get(key);
 }
@@ -90,7 +90,7 @@ async function gainsOf(profile: string, history, count = () => undefined): Promi
     const before = edges;
     edges = attacked.edges().join();
     if (!stage && edges === before) continue;
-    const gains = rightsOn(attacked, attacked.landscape.graph.vertices())
+    const gains = rightsOn(attacked, attacked.populator.graph.vertices())
       .filter((right) => !honest.rights.has(right) && !isStated(right, attacked, had, honest.rights))
       .filter((right) => !rightsOn(honest.garden, [right.split(' ')[1]]).includes(right));
     if (gains.length > 0) return gains;
@@ -119,10 +119,10 @@ for (const profile of GARDENER_PROFILES) {
     it('are drawn from every field that declares an edge of a kind that agents write', () => {
       const { rules, watched } = new LivingGarden(profile).profile;
       const writes = ({ verbs }) => ['create', 'patch'].some((verb) => verbs.includes(verb));
-      const untried = watched.flatMap(({ resource: { kind }, relations }) => {
+      const untried = watched.flatMap(({ resource: { kind }, edgeRules }) => {
         if (!rules.some(({ resource, grants }) => resource.kind === kind && grants.some(writes))) return [];
         const tried = Object.keys(targetsOf(profile).find(({ objects }) => objects[0].kind === kind)?.fields ?? {});
-        return relations
+        return edgeRules
           .filter(({ field }) => !/^metadata\.(name|namespace|uid|deletionTimestamp)$/.test(field))
           .filter(({ field }) => !tried.some((path) => field.startsWith(path)))
           .map(({ field }) => `${kind} ${field}`);

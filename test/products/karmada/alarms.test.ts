@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { Mirror } from '../../../src/kube/mirror.js';
-import { Alarms } from '../../../src/policy/alarms.js';
-import { Landscape } from '../../../src/policy/landscape.js';
+import { Alarms } from '../../../src/core/populator/alarms.js';
+import { GraphPopulator } from '../../../src/core/populator/populator.js';
+import { Store } from '../../../src/kube/informer/store.js';
 import { profileNamed } from '../../../src/products/index.js';
 import { cluster } from '../../support/karmada.js';
 
@@ -35,15 +35,15 @@ function watch(profile = PROFILE) {
   const kind = profile.watched.find(({ resource }) => resource.kind === 'Cluster');
   const heard = [];
   const alarms = new Alarms(({ alarm }, change) => heard.push(`${alarm.id} ${change}`));
-  const mirror = new Mirror(alarms.watching(kind, new Landscape().intake(kind)));
+  const store = new Store(alarms.watching(kind, new GraphPopulator().intake(kind)));
   const after = (...objects) => {
-    for (const object of objects) mirror.update(object);
+    for (const object of objects) store.update(object);
     return alarms
       .raised()
       .map(({ alarm, object }) => `${alarm.id} ${object.replace('Cluster:', '')}`)
       .sort();
   };
-  return { after, mirror, alarms, heard };
+  return { after, store, alarms, heard };
 }
 
 describe("the karmada profile's alarms", () => {
@@ -139,12 +139,12 @@ describe("the karmada profile's alarms", () => {
     const name = fc.constantFrom('a', 'b', 'c');
     const step = fc.tuple(name, fc.option(fc.constantFrom('a', 'b', 'c', 'shared')));
     const property = fc.property(fc.array(step, { maxLength: 12 }), (steps) => {
-      const { after, mirror } = watch();
+      const { after, store } = watch();
       const present = new Map();
       for (const [name, reference] of steps) {
         const object = pushed(name, { secretRef: secret(reference) });
         if (reference) after(present.set(name, object).get(name));
-        else if (present.delete(name)) mirror.delete(object);
+        else if (present.delete(name)) store.delete(object);
       }
       expect(after()).to.deep.equal(watch().after(...present.values()));
     });

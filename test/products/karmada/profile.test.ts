@@ -3,7 +3,7 @@ import { x509 } from '../../../src/certificates/x509.js';
 import * as kube from '../../../src/kube/resources.js';
 import { profileNamed } from '../../../src/products/index.js';
 import { CLUSTERS } from '../../../src/products/karmada/resources.js';
-import { cluster, rotationRequest, work, SERVICES, WORKS } from '../../support/karmada.js';
+import { cluster, rotationRequest, SERVICES, work, WORKS } from '../../support/karmada.js';
 import { Offline } from '../../support/offline.js';
 import { admit, asking, requestBy } from '../../support/scripted-agent.js';
 
@@ -24,7 +24,7 @@ describe('the karmada profile', () => {
 
   it('refuses what upstream grants and no agent needs, and says what would be allowed', () => {
     const hub = hubWith().apply(cluster('east'), cluster('east-2'));
-    const refusals = [
+    const refusalRules = [
       [asking('update', LEASES, 'karmada-system/karmada-scheduler'), 'only named karmada-cluster/east or'],
       [asking('update', LEASES, 'karmada-cluster/east-2'), 'only named'],
       [asking('update', LEASES, 'karmada-system/east'), 'only named'],
@@ -42,7 +42,7 @@ describe('the karmada profile', () => {
       [asking('list', WORKS, 'karmada-es-east-2/'), 'only in the namespace karmada-es-east'],
       [asking('*', WORKS, 'karmada-es-east/'), 'an agent may only'],
     ];
-    for (const [asked, reason] of refusals) {
+    for (const [asked, reason] of refusalRules) {
       const decision = hub.decide('east', asked);
       expect(decision.verdict, JSON.stringify(asked)).to.equal('no-opinion');
       expect(decision.reason).to.include(reason);
@@ -157,18 +157,18 @@ describe('the karmada profile', () => {
     };
     for (const [cause, changes] of Object.entries(faults)) {
       it(`refuses with "${cause}"`, async () => {
-        const { rejection } = await admit(hubWith(), 'east', REQUESTS, {
+        const { refusal } = await admit(hubWith(), 'east', REQUESTS, {
           object: await rotationRequest('east', changes),
         });
-        expect(rejection.message).to.include(cause);
+        expect(refusal.message).to.include(cause);
       });
     }
 
     it('refuses one that cannot be read', async () => {
-      const { rejection } = await admit(hubWith(), 'east', REQUESTS, {
+      const { refusal } = await admit(hubWith(), 'east', REQUESTS, {
         object: { spec: { request: btoa('rubbish') } },
       });
-      expect(rejection.message).to.include('spec.request cannot be read');
+      expect(refusal.message).to.include('spec.request cannot be read');
     });
   });
 });

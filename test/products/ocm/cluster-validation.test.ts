@@ -72,19 +72,19 @@ describe('an HTTPS URL', () => {
 // What a real API server cannot be made to send, or does not show.
 describe('ManagedCluster validation', () => {
   const caller = { user: 'alice', uid: '7', groups: ['team'], extra: { scopes: ['all'] } };
-  const judge = (request, lookups = {}, resource = MANAGED_CLUSTERS) =>
-    admit(new Offline('ocm'), caller, resource, request, { lookups, webhook: clusterValidation });
-  const codeOf = async (request, resource?) => (await judge(request, {}, resource)).rejection?.code;
+  const judge = (request, apiReader = {}, resource = MANAGED_CLUSTERS) =>
+    admit(new Offline('ocm'), caller, resource, request, { apiReader, webhook: clusterValidation });
+  const codeOf = async (request, resource?) => (await judge(request, {}, resource)).refusal?.code;
 
   it('reads the namespace, then reviews acceptance, the old set and the new, as the caller', async () => {
     const calls = [];
-    const lookups = {
+    const apiReader = {
       get: async ({ plural }, { name }) => void calls.push(`${plural}/${name}`),
       isAllowed: async (...review) => calls.push(review) > 0,
     };
     const oldObject = managedCluster('east', {}, { labels: { [SET_LABEL]: 'blue' } });
     const object = acceptedCluster('east', { labels: { [SET_LABEL]: 'green' } });
-    expect((await judge({ object, oldObject }, lookups)).verdict).to.equal('allow');
+    expect((await judge({ object, oldObject }, apiReader)).verdict).to.equal('allow');
     const join = { verb: 'create', group: MANAGED_CLUSTERS.group, resource: 'managedclustersets', subresource: 'join' };
     expect(calls).to.deep.equal([
       'namespaces/east',
@@ -105,8 +105,8 @@ describe('ManagedCluster validation', () => {
 
   it('names the set in the details of a refusal to join', async () => {
     const object = managedCluster('east', {}, { labels: { [SET_LABEL]: 'blue' } });
-    const { rejection } = await judge({ object }, { isAllowed: async () => false });
-    expect(rejection).to.deep.include({
+    const { refusal } = await judge({ object }, { isAllowed: async () => false });
+    expect(refusal).to.deep.include({
       code: 403,
       reason: 'Forbidden',
       details: { group: MANAGED_CLUSTERS.group, kind: 'managedclustersets/join', name: 'blue' },
@@ -114,9 +114,9 @@ describe('ManagedCluster validation', () => {
   });
 
   it('puts each fault on a line of its own, sorted', async () => {
-    const { rejection } = await judge({ object: managedCluster('A', withUrls('z', 'https://h', '')) });
-    expect(rejection).to.deep.include({ code: 400, reason: 'BadRequest' });
-    expect(rejection.message.split('\n').map((line) => line.split(' is ')[0])).to.deep.equal([
+    const { refusal } = await judge({ object: managedCluster('A', withUrls('z', 'https://h', '')) });
+    expect(refusal).to.deep.include({ code: 400, reason: 'BadRequest' });
+    expect(refusal.message.split('\n').map((line) => line.split(' is ')[0])).to.deep.equal([
       'metadata.name "A"',
       'url ""',
       'url "z"',

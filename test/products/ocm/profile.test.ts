@@ -164,20 +164,20 @@ describe('the ocm profile', () => {
   });
 
   describe('admission of a certificate request', () => {
-    const lookups = { get: async (_, { namespace, name }) => ocm.addOn(namespace, name) };
-    const objection = async (request, options?) =>
-      (await admit(hubWith(options), 'east', REQUESTS, { object: await request }, { lookups })).rejection?.message;
+    const apiReader = { get: async (_, { namespace, name }) => ocm.addOn(namespace, name) };
+    const refusalReason = async (request, options?) =>
+      (await admit(hubWith(options), 'east', REQUESTS, { object: await request }, { apiReader })).refusal?.message;
     const renewal = (changes) => ocm.renewalRequest('east', changes);
     const forLogs = (changes) => ocm.addOnRequest('east', 'logs', changes);
     const custom = { commonName: 'logs-client', organizations: ['logs'] };
     const customSigner = { signerName: 'example.org/logs' };
 
     it('admits a renewal without the group of all agents, and custom subjects where they log nobody in', async () => {
-      expect(await objection(renewal({ organizations: [`${PREFIX}east`] }))).to.equal(undefined);
-      expect(await objection(forLogs({ ...custom, ...customSigner }))).to.equal(undefined);
-      expect(await objection(forLogs(custom))).to.match(/the common name must be .* addon-subjects=custom/);
-      expect(await objection(forLogs({ organizations: ['system:masters'] }))).to.not.include('addon-subjects');
-      expect(await objection(forLogs(custom), { 'addon-subjects': 'custom' })).to.equal(undefined);
+      expect(await refusalReason(renewal({ organizations: [`${PREFIX}east`] }))).to.equal(undefined);
+      expect(await refusalReason(forLogs({ ...custom, ...customSigner }))).to.equal(undefined);
+      expect(await refusalReason(forLogs(custom))).to.match(/the common name must be .* addon-subjects=custom/);
+      expect(await refusalReason(forLogs({ organizations: ['system:masters'] }))).to.not.include('addon-subjects');
+      expect(await refusalReason(forLogs(custom), { 'addon-subjects': 'custom' })).to.equal(undefined);
     });
 
     const faults = [
@@ -199,7 +199,7 @@ describe('the ocm profile', () => {
     ];
     for (const [fault, request, changes, cause] of faults) {
       it(`refuses ${fault}`, async () => {
-        expect(await objection(request(changes), { 'addon-subjects': 'custom' })).to.include(cause);
+        expect(await refusalReason(request(changes), { 'addon-subjects': 'custom' })).to.include(cause);
       });
     }
   });

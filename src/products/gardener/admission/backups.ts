@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AdmissionRule, Case, Judgement } from '../../../admission/rules.js';
+import type { AdmissionResult, AdmissionRule, ReviewContext } from '../../../core/admission/rules.js';
 import { after, owningShoot } from '../names.js';
 import { BACKUP_BUCKETS, BACKUP_ENTRIES, SEEDS, SHOOTS } from '../resources.js';
 import { forbidden, need, notFound, own, scheduledHere, scheduledToCaller } from './judging.js';
@@ -11,9 +11,9 @@ export const backupRules: readonly AdmissionRule[] = [
     text: "The name must be the UID of the agent's Seed.",
     resource: BACKUP_BUCKETS,
     operations: ['DELETE'],
-    async judge(subject) {
-      const seed = await need(subject, SEEDS, { name: subject.agent.name }, 500);
-      return seed.text('metadata.uid') === subject.request.name
+    async judge(review) {
+      const seed = await need(review, SEEDS, { name: review.agent.name }, 500);
+      return seed.text('metadata.uid') === review.request.name
         ? undefined
         : forbidden('cannot delete unrelated BackupBucket');
     },
@@ -23,23 +23,21 @@ export const backupRules: readonly AdmissionRule[] = [
     text: "spec.seedName and the bucket must be the agent's. A source-* entry must instead copy an entry whose Shoot is being restored.",
     resource: BACKUP_ENTRIES,
     operations: ['CREATE'],
-    judge(subject) {
+    judge(review) {
       // Gardener tests for the word alone, without the dash.
-      const isSource = subject.request.name.startsWith('source');
-      return (
-        own(subject, subject.object.text('spec.seedName')) ?? (isSource ? sourceEntry(subject) : inOwnBucket(subject))
-      );
+      const isSource = review.request.name.startsWith('source');
+      return own(review, review.object.text('spec.seedName')) ?? (isSource ? sourceEntry(review) : inOwnBucket(review));
     },
   },
 ];
 
-export function inOwnBucket(subject: Case): Promise<Judgement> {
-  return scheduledHere(subject, BACKUP_BUCKETS, { name: subject.object.text('spec.bucketName') ?? '' }, 500);
+export function inOwnBucket(review: ReviewContext): Promise<AdmissionResult> {
+  return scheduledHere(review, BACKUP_BUCKETS, { name: review.object.text('spec.bucketName') ?? '' }, 500);
 }
 
-async function sourceEntry(subject: Case): Promise<Judgement> {
-  const { namespace, name, object } = subject.request;
-  const shoot = await need(subject, SHOOTS, { namespace, name: owningShoot(subject.object) ?? '' }, 500);
+async function sourceEntry(review: ReviewContext): Promise<AdmissionResult> {
+  const { namespace, name, object } = review.request;
+  const shoot = await need(review, SHOOTS, { namespace, name: owningShoot(review.object) ?? '' }, 500);
   if (
     shoot.text('status.lastOperation.type') !== 'Restore' ||
     shoot.text('status.lastOperation.state') !== 'Processing'
@@ -49,7 +47,7 @@ async function sourceEntry(subject: Case): Promise<Judgement> {
     );
   }
   const originalName = after('source-', name) ?? name;
-  const original = await subject.lookups.get(BACKUP_ENTRIES, { namespace, name: originalName });
+  const original = await review.apiReader.get(BACKUP_ENTRIES, { namespace, name: originalName });
   if (!original) {
     return forbidden(`could not find original BackupEntry ${originalName}: ${notFound(BACKUP_ENTRIES, originalName)}`);
   }

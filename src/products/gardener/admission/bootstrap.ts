@@ -1,6 +1,6 @@
-import type { AdmissionRule, Case, Judgement, Rejection } from '../../../admission/rules.js';
+import type { AdmissionResult, AdmissionRule, Refusal, ReviewContext } from '../../../core/admission/rules.js';
+import type { Fields } from '../../../core/populator/fields.js';
 import { CLUSTER_ROLE_BINDINGS, SERVICE_ACCOUNTS } from '../../../kube/resources.js';
-import type { Fields } from '../../../policy/fields.js';
 import { needsRenewal } from '../bootstrap.js';
 import {
   after,
@@ -20,36 +20,36 @@ export interface Deployer {
 
 const BOOTSTRAPPER_ROLE_REF = { apiGroup: CLUSTER_ROLE_BINDINGS.group, kind: 'ClusterRole', name: BOOTSTRAPPER_ROLE };
 
-export function hostedHere(subject: Case, managedSeed: Fields): Promise<Judgement> {
+export function hostedHere(review: ReviewContext, managedSeed: Fields): Promise<AdmissionResult> {
   const shoot = { namespace: managedSeed.namespace, name: managedSeed.text('spec.shoot.name') ?? '' };
-  return scheduledHere(subject, SHOOTS, shoot, 500);
+  return scheduledHere(review, SHOOTS, shoot, 500);
 }
 
-export async function mayBootstrapManagedSeed(subject: Case, deployer: Deployer): Promise<Judgement> {
-  const managedSeed = await need(subject, MANAGED_SEEDS, deployer, 403);
-  const elsewhere = await hostedHere(subject, managedSeed);
+export async function mayBootstrapManagedSeed(review: ReviewContext, deployer: Deployer): Promise<AdmissionResult> {
+  const managedSeed = await need(review, MANAGED_SEEDS, deployer, 403);
+  const elsewhere = await hostedHere(review, managedSeed);
   if (elsewhere) return elsewhere;
-  const seed = await lookUp(subject, SEEDS, { name: deployer.name });
-  const isOpen = !seed || needsRenewal(managedSeed, seed, (time) => time < subject.now);
+  const seed = await lookUp(review, SEEDS, { name: deployer.name });
+  const isOpen = !seed || needsRenewal(managedSeed, seed, (time) => time < review.now);
   return isOpen ? undefined : alreadyBootstrapped('managed seed', deployer);
 }
 
-export async function mayRenewOwnGardenlet(subject: Case, deployer: Deployer): Promise<Judgement> {
+export async function mayRenewOwnGardenlet(review: ReviewContext, deployer: Deployer): Promise<AdmissionResult> {
   const { namespace, name } = deployer;
-  if (namespace !== GARDEN_NAMESPACE || name !== subject.agent.name) {
-    return forbidden(`gardenlet ${namespace}/${name} does not belong to seed ${JSON.stringify(subject.agent.name)}`);
+  if (namespace !== GARDEN_NAMESPACE || name !== review.agent.name) {
+    return forbidden(`gardenlet ${namespace}/${name} does not belong to seed ${JSON.stringify(review.agent.name)}`);
   }
-  const [gardenlet, seed] = [await need(subject, GARDENLETS, deployer, 403), await need(subject, SEEDS, { name }, 403)];
-  const isOpen = needsRenewal(gardenlet, seed, (time) => time < subject.now);
+  const [gardenlet, seed] = [await need(review, GARDENLETS, deployer, 403), await need(review, SEEDS, { name }, 403)];
+  const isOpen = needsRenewal(gardenlet, seed, (time) => time < review.now);
   return isOpen ? undefined : alreadyBootstrapped('gardenlet', deployer);
 }
 
-function alreadyBootstrapped(what: string, { namespace, name }: Deployer): Rejection {
+function alreadyBootstrapped(what: string, { namespace, name }: Deployer): Refusal {
   return { code: 400, message: `${what} ${namespace}/${name} is already bootstrapped` };
 }
 
 /** The ManagedSeed that a bootstrap ServiceAccount is named after. */
-export function accountDeployer({ request }: Case): Deployer | undefined {
+export function accountDeployer({ request }: ReviewContext): Deployer | undefined {
   const name = after(BOOTSTRAP_ACCOUNT_PREFIX, request.name);
   return name === undefined ? undefined : { namespace: request.namespace, name };
 }
@@ -59,9 +59,9 @@ export const accountRule: AdmissionRule = {
   text: `It must be named ${BOOTSTRAP_ACCOUNT_PREFIX}<name> after a ManagedSeed that the agent hosts and that needs bootstrapping.`,
   resource: SERVICE_ACCOUNTS,
   operations: ['CREATE'],
-  judge(subject) {
-    const deployer = accountDeployer(subject);
-    return deployer ? mayBootstrapManagedSeed(subject, deployer) : foreign(subject);
+  judge(review) {
+    const deployer = accountDeployer(review);
+    return deployer ? mayBootstrapManagedSeed(review, deployer) : foreign(review);
   },
 };
 
@@ -70,14 +70,14 @@ export const bindingRule: AdmissionRule = {
   text: `It must bind ${BOOTSTRAPPER_ROLE} and be named after a ManagedSeed that the agent hosts and that needs bootstrapping.`,
   resource: CLUSTER_ROLE_BINDINGS,
   operations: ['CREATE'],
-  judge(subject) {
-    const deployer = parseBootstrapBinding(subject.request.name);
-    if (!deployer) return foreign(subject);
+  judge(review) {
+    const deployer = parseBootstrapBinding(review.request.name);
+    if (!deployer) return foreign(review);
     const bindsRole = Object.entries(BOOTSTRAPPER_ROLE_REF).every(
-      ([key, value]) => subject.object.text(`roleRef.${key}`) === value,
+      ([key, value]) => review.object.text(`roleRef.${key}`) === value,
     );
     return bindsRole
-      ? mayBootstrapManagedSeed(subject, deployer)
+      ? mayBootstrapManagedSeed(review, deployer)
       : forbidden('can only bindings referring to the bootstrapper role');
   },
 };

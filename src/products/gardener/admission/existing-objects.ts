@@ -1,4 +1,4 @@
-import { judgementOf, LookupError, type AdmissionRule, type Case } from '../../../admission/rules.js';
+import { LookupError, resultOf, type AdmissionRule, type ReviewContext } from '../../../core/admission/rules.js';
 import { qualifiedResource, type ApiResource } from '../../../kube/objects.js';
 import { SECRETS } from '../../../kube/resources.js';
 import { INTERNAL_SECRETS, SHOOT_STATES } from '../resources.js';
@@ -17,7 +17,7 @@ export function waivedIfExisting(rule: AdmissionRule): AdmissionRule {
   return {
     ...rule,
     text: `${rule.text} If the name is taken, the request is left for the API server to refuse.`,
-    waiver: { id: 'already-exists', applies: (subject) => exists(subject, rule.resource) },
+    waiver: { id: 'already-exists', applies: (review) => exists(review, rule.resource) },
   };
 }
 
@@ -28,10 +28,10 @@ export function conflictIfExisting(rule: AdmissionRule): AdmissionRule {
     id: 'create-or-conflict',
     text: `${rule.text} If not, and the name is taken, the answer is 409.`,
     replaces: rule.id,
-    async judge(subject) {
-      const rejection = await judgementOf(rule.judge, subject);
-      if (!rejection || !(await exists(subject, rule.resource))) return rejection;
-      const { name } = subject.request;
+    async judge(review) {
+      const refusal = await resultOf(rule.judge, review);
+      if (!refusal || !(await exists(review, rule.resource))) return refusal;
+      const { name } = review.request;
       const message = `${qualifiedResource(plural, group)} ${JSON.stringify(name)} already exists`;
       return { code: 409, reason: 'AlreadyExists', message, details: { group, kind: plural, name } };
     },
@@ -39,9 +39,9 @@ export function conflictIfExisting(rule: AdmissionRule): AdmissionRule {
 }
 
 /** A look-up that fails leaves the rule's own refusal standing. */
-async function exists({ lookups, request }: Case, resource: ApiResource): Promise<boolean> {
+async function exists({ apiReader, request }: ReviewContext, resource: ApiResource): Promise<boolean> {
   try {
-    return (await lookups.get(resource, request)) !== undefined;
+    return (await apiReader.get(resource, request)) !== undefined;
   } catch (error) {
     if (error instanceof LookupError) return false;
     throw error;

@@ -1,7 +1,7 @@
-import type { AdmissionRule, Case, Judgement } from '../../../admission/rules.js';
 import { parseCertificateRequest, type CertificateRequest } from '../../../certificates/request.js';
-import { messageOf } from '../../../kube/errors.js';
+import type { AdmissionResult, AdmissionRule, ReviewContext } from '../../../core/admission/rules.js';
 import { CERTIFICATE_SIGNING_REQUESTS, LEASES } from '../../../kube/resources.js';
+import { messageOf } from '../../../util/errors.js';
 import { GARDEN_NAMESPACE, LEADER_ELECTION_LEASE, SEED_LEASE_NAMESPACE } from '../names.js';
 import { BASTIONS, MANAGED_SEEDS, SEEDS, SHOOT_STATES, SHOOTS } from '../resources.js';
 import { requestedSeed, type ShapeTest } from '../seed-request.js';
@@ -9,7 +9,7 @@ import { backupRules } from './backups.js';
 import { hostedHere } from './bootstrap.js';
 import { forbidden, foreign, lookUp, need, onCreate, own, scheduledToCaller } from './judging.js';
 
-const ownSeed = onCreate(SEEDS, "It must be the agent's own Seed.", (subject) => own(subject, subject.request.name));
+const ownSeed = onCreate(SEEDS, "It must be the agent's own Seed.", (review) => own(review, review.request.name));
 
 export const ownSeedUpdate: AdmissionRule = { ...ownSeed, id: 'update', operations: ['UPDATE'] };
 
@@ -24,16 +24,16 @@ export const commonRules: readonly AdmissionRule[] = [
     text: "It must be the agent's own Seed, or that of a ManagedSeed which the agent hosts and which is being deleted.",
     resource: SEEDS,
     operations: ['DELETE'],
-    judge: (subject) => (subject.request.name === subject.agent.name ? undefined : asParent(subject)),
+    judge: (review) => (review.request.name === review.agent.name ? undefined : asParent(review)),
   },
   {
     id: 'create',
     text: "The Shoot of the same name must have the agent's seed as spec.seedName or status.seedName.",
     resource: SHOOT_STATES,
     operations: ['CREATE'],
-    async judge(subject) {
-      const shoot = await need(subject, SHOOTS, subject.request, 500);
-      return own(subject, shoot.text('spec.seedName'), shoot.text('status.seedName'));
+    async judge(review) {
+      const shoot = await need(review, SHOOTS, review.request, 500);
+      return own(review, shoot.text('spec.seedName'), shoot.text('status.seedName'));
     },
   },
 ];
@@ -43,10 +43,10 @@ export const leaseRule: AdmissionRule = {
   text: `It must be ${SEED_LEASE_NAMESPACE}/<agent>, or named ${LEADER_ELECTION_LEASE}.`,
   resource: LEASES,
   operations: ['CREATE'],
-  judge(subject) {
-    const { namespace, name } = subject.request;
+  judge(review) {
+    const { namespace, name } = review.request;
     if (name === LEADER_ELECTION_LEASE) return undefined;
-    return namespace === SEED_LEASE_NAMESPACE ? own(subject, name) : foreign(subject);
+    return namespace === SEED_LEASE_NAMESPACE ? own(review, name) : foreign(review);
   },
 };
 
@@ -56,8 +56,8 @@ export function signingRequestRule(shape: readonly ShapeTest[]): AdmissionRule {
     text: "It must ask for a client certificate of the agent's own gardenlet.",
     resource: CERTIFICATE_SIGNING_REQUESTS,
     operations: ['CREATE'],
-    judge(subject) {
-      const [encoded = '', usages] = [subject.object.text('spec.request'), subject.object.texts('spec.usages[]')];
+    judge(review) {
+      const [encoded = '', usages] = [review.object.text('spec.request'), review.object.texts('spec.usages[]')];
       let request: CertificateRequest;
       try {
         request = parseCertificateRequest(encoded);
@@ -67,16 +67,16 @@ export function signingRequestRule(shape: readonly ShapeTest[]): AdmissionRule {
       const failed = shape.find((test) => !test.passes(request, usages));
       return failed
         ? forbidden(`can only create CSRs for seed clusters: ${failed.reason}`)
-        : own(subject, requestedSeed(request));
+        : own(review, requestedSeed(request));
     },
   };
 }
 
-async function asParent(subject: Case): Promise<Judgement> {
-  const managedSeed = await lookUp(subject, MANAGED_SEEDS, { namespace: GARDEN_NAMESPACE, name: subject.request.name });
-  if (!managedSeed) return foreign(subject);
+async function asParent(review: ReviewContext): Promise<AdmissionResult> {
+  const managedSeed = await lookUp(review, MANAGED_SEEDS, { namespace: GARDEN_NAMESPACE, name: review.request.name });
+  if (!managedSeed) return foreign(review);
   if (!managedSeed.has('metadata.deletionTimestamp')) {
     return forbidden('object can only be deleted if corresponding ManagedSeed has a deletion timestamp');
   }
-  return managedSeed.has('spec.shoot') ? hostedHere(subject, managedSeed) : foreign(subject);
+  return managedSeed.has('spec.shoot') ? hostedHere(review, managedSeed) : foreign(review);
 }

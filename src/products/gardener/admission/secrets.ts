@@ -1,7 +1,7 @@
-import type { AdmissionRule, Case, Judgement } from '../../../admission/rules.js';
+import type { AdmissionResult, AdmissionRule, ReviewContext } from '../../../core/admission/rules.js';
+import type { Policy } from '../../../core/authorizer/policy.js';
+import { SELF } from '../../../core/populator/edge-rules.js';
 import { SECRETS } from '../../../kube/resources.js';
-import type { Profile } from '../../../policy/profile.js';
-import { SELF } from '../../../policy/relations.js';
 import { after, GENERATED_SECRET_PREFIX, isBootstrapToken, type TokenSecretName } from '../names.js';
 import { BACKUP_BUCKETS, MANAGED_SEEDS, SHOOTS } from '../resources.js';
 import { foreign, scheduledHere } from './judging.js';
@@ -17,9 +17,9 @@ export interface SecretScheme {
   readonly tokenPurposeOf: PurposeFinder;
 }
 
-export function secretRule(scheme: SecretScheme, { watched }: Profile, onBroken: OnBroken = 'give-up'): AdmissionRule {
+export function secretRule(scheme: SecretScheme, { watched }: Policy, onBroken: OnBroken = 'give-up'): AdmissionRule {
   const token = tokenCheck(scheme.tokenPurposeOf);
-  const ofManagedSeeds = watched.find(({ resource }) => resource.kind === MANAGED_SEEDS.kind)?.relations ?? [];
+  const ofManagedSeeds = watched.find(({ resource }) => resource.kind === MANAGED_SEEDS.kind)?.edgeRules ?? [];
   const templateSecrets = ofManagedSeeds.flatMap(({ id, from }) =>
     id === 'template-credentials' && from !== SELF ? from : [],
   );
@@ -35,22 +35,25 @@ export function secretRule(scheme: SecretScheme, { watched }: Profile, onBroken:
     text: `It must be ${sorts.join('; ')}.`,
     resource: SECRETS,
     operations: ['CREATE'],
-    judge(subject) {
-      const { namespace, name } = subject.request;
+    judge(review) {
+      const { namespace, name } = review.request;
       const bucket = after(GENERATED_SECRET_PREFIX, name);
-      if (bucket !== undefined) return scheduledHere(subject, BACKUP_BUCKETS, { name: bucket }, 403);
+      if (bucket !== undefined) return scheduledHere(review, BACKUP_BUCKETS, { name: bucket }, 403);
       if (scheme.projectSuffixes.some((suffix) => name.endsWith(suffix)))
-        return forOwnShoot(subject, scheme.projectSuffixes);
-      const special = scheme.namespaceChecks.get(namespace) ?? (isBootstrapToken(subject.request) ? token : undefined);
-      return special ? special(subject) : inHostedTemplate(subject, templateSecrets, onBroken);
+        return forOwnShoot(review, scheme.projectSuffixes);
+      const special = scheme.namespaceChecks.get(namespace) ?? (isBootstrapToken(review.request) ? token : undefined);
+      return special ? special(review) : inHostedTemplate(review, templateSecrets, onBroken);
     },
   };
 }
 
 /** Admits an object whose name is that of one of the caller's Shoots followed by one of the suffixes. */
-export function forOwnShoot(subject: Case, suffixes: readonly string[]): Judgement | Promise<Judgement> {
-  const { namespace, name } = subject.request;
+export function forOwnShoot(
+  review: ReviewContext,
+  suffixes: readonly string[],
+): AdmissionResult | Promise<AdmissionResult> {
+  const { namespace, name } = review.request;
   const suffix = suffixes.find((candidate) => name.endsWith(candidate));
-  if (suffix === undefined) return foreign(subject);
-  return scheduledHere(subject, SHOOTS, { namespace, name: name.slice(0, -suffix.length) }, 403);
+  if (suffix === undefined) return foreign(review);
+  return scheduledHere(review, SHOOTS, { namespace, name: name.slice(0, -suffix.length) }, 403);
 }

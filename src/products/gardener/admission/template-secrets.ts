@@ -1,12 +1,12 @@
-import type { Case, Judgement } from '../../../admission/rules.js';
-import { vertex } from '../../../graph/vertex.js';
+import type { AdmissionResult, ReviewContext } from '../../../core/admission/rules.js';
+import { vertex } from '../../../core/graph/vertex.js';
+import type { Endpoint } from '../../../core/populator/edge-rules.js';
+import { Fields } from '../../../core/populator/fields.js';
 import type { KubeObject, ObjectName } from '../../../kube/objects.js';
 import { SECRETS } from '../../../kube/resources.js';
-import { Fields } from '../../../policy/fields.js';
-import type { End } from '../../../policy/relations.js';
 import { GARDEN_NAMESPACE } from '../names.js';
 import { MANAGED_SEEDS, SHOOTS } from '../resources.js';
-import { EMPTY_WORLD, foreign, lookUp, notFound } from './judging.js';
+import { EMPTY_HUB, foreign, lookUp, notFound } from './judging.js';
 
 /** What to do on meeting a ManagedSeed without a Shoot or a usable template. Gardener gives up. */
 export type OnBroken = 'give-up' | 'skip';
@@ -21,39 +21,39 @@ const CONFIG_TYPE = { apiVersion: 'gardenlet.config.gardener.cloud/v1alpha1', ki
  * ManagedSeeds in order until one settles the request. Here the mirror says which would, and only those are read live.
  */
 export async function inHostedTemplate(
-  subject: Case,
-  references: readonly End[],
+  review: ReviewContext,
+  references: readonly Endpoint[],
   onBroken: OnBroken,
-): Promise<Judgement> {
-  const { request, agent, lookups, mirrored } = subject;
+): Promise<AdmissionResult> {
+  const { request, agent, apiReader, lister } = review;
   const secret = vertex(SECRETS.kind, request.namespace, request.name);
-  const settlement = (managedSeed: Fields, shoot: KubeObject | undefined): { rejection: Judgement } | undefined => {
+  const settlement = (managedSeed: Fields, shoot: KubeObject | undefined): { refusal: AdmissionResult } | undefined => {
     if (shoot && new Fields(shoot).text('spec.seedName') !== agent.name) return undefined;
     const problem = shoot ? templateProblem(managedSeed) : notFound(SHOOTS, shootOf(managedSeed).name);
-    if (problem !== undefined) return onBroken === 'skip' ? undefined : { rejection: { code: 500, message: problem } };
-    const isNamed = references.some((end) => end.vertices(managedSeed, EMPTY_WORLD).includes(secret));
-    return isNamed ? { rejection: undefined } : undefined;
+    if (problem !== undefined) return onBroken === 'skip' ? undefined : { refusal: { code: 500, message: problem } };
+    const isNamed = references.some((end) => end.vertices(managedSeed, EMPTY_HUB).includes(secret));
+    return isNamed ? { refusal: undefined } : undefined;
   };
 
-  const suspects: ObjectName[] = mirrored
+  const suspects: ObjectName[] = lister
     .list(MANAGED_SEEDS)
     .map((object) => new Fields(object))
-    .filter((managedSeed) => settlement(managedSeed, mirrored.get(SHOOTS, shootOf(managedSeed))))
+    .filter((managedSeed) => settlement(managedSeed, lister.get(SHOOTS, shootOf(managedSeed))))
     .sort(inListOrder)
     .slice(0, MOST_SUSPECTS);
-  for (const suspect of [...suspects, ...claimedOwner(subject)].sort(inListOrder)) {
-    const managedSeed = await lookUp(subject, MANAGED_SEEDS, suspect);
-    const settled = managedSeed && settlement(managedSeed, await lookups.get(SHOOTS, shootOf(managedSeed)));
-    if (settled) return settled.rejection;
+  for (const suspect of [...suspects, ...claimedOwner(review)].sort(inListOrder)) {
+    const managedSeed = await lookUp(review, MANAGED_SEEDS, suspect);
+    const settled = managedSeed && settlement(managedSeed, await apiReader.get(SHOOTS, shootOf(managedSeed)));
+    if (settled) return settled.refusal;
   }
-  mirrored.requireCurrent(MANAGED_SEEDS, SHOOTS);
+  lister.requireCurrent(MANAGED_SEEDS, SHOOTS);
   // A template gives its host this right. Asking for it makes the refusal wait for a ManagedSeed that is on its way.
-  subject.authorize({ verb: 'update', resource: SECRETS.plural, namespace: request.namespace, name: request.name });
-  return foreign(subject);
+  review.authorize({ verb: 'update', resource: SECRETS.plural, namespace: request.namespace, name: request.name });
+  return foreign(review);
 }
 
 /** A gardenlet makes the ManagedSeed the Secret's owner, so its create does not depend on the mirror at all. */
-function claimedOwner({ request }: Case): ObjectName[] {
+function claimedOwner({ request }: ReviewContext): ObjectName[] {
   const owners = new Fields(request.object).records('metadata.ownerReferences[]');
   const name = owners.find((owner) => owner.text('kind') === MANAGED_SEEDS.kind)?.text('name');
   return name === undefined ? [] : [{ namespace: GARDEN_NAMESPACE, name }];

@@ -1,6 +1,11 @@
-import { judgementOf, type AdmissionRule, type Case, type Judgement } from '../../../admission/rules.js';
-import { valueAt } from '../../../kube/objects.js';
-import type { Fields } from '../../../policy/fields.js';
+import {
+  resultOf,
+  type AdmissionResult,
+  type AdmissionRule,
+  type ReviewContext,
+} from '../../../core/admission/rules.js';
+import type { Fields } from '../../../core/populator/fields.js';
+import { valueAt } from '../../../util/json.js';
 import { after } from '../names.js';
 import type { Deployer } from './bootstrap.js';
 import { invalid } from './judging.js';
@@ -11,7 +16,7 @@ export interface TokenPurpose {
   readonly marker: string;
   /** Whether such an object chooses between a token and a ServiceAccount. */
   readonly hasBootstrapMode: boolean;
-  mayBootstrap(subject: Case, deployer: Deployer): Promise<Judgement>;
+  mayBootstrap(review: ReviewContext, deployer: Deployer): Promise<AdmissionResult>;
 }
 
 export type PurposeFinder = (description: string) => TokenPurpose | undefined;
@@ -41,18 +46,18 @@ export function claimOf(secret: Fields, purposeOf: PurposeFinder): TokenClaim | 
 }
 
 export function tokenCheck(purposeOf: PurposeFinder): AdmissionRule['judge'] {
-  return async (subject) => {
-    const flaw = formalFlaw(subject);
-    if (flaw) return flaw;
-    const claim = claimOf(subject.object, purposeOf);
+  return async (review) => {
+    const problem = formalRefusal(review);
+    if (problem) return problem;
+    const claim = claimOf(review.object, purposeOf);
     if (!claim) return { code: 400, message: 'unknown kind "" found in bootstrap token secret description' };
-    const rejection = await judgementOf(() => claim.purpose.mayBootstrap(subject, claim.deployer), subject);
-    if (!rejection || claim.isQuotable) return rejection;
-    return { code: rejection.code, message: "the token's description names nothing that this seed may bootstrap" };
+    const refusal = await resultOf(() => claim.purpose.mayBootstrap(review, claim.deployer), review);
+    if (!refusal || claim.isQuotable) return refusal;
+    return { code: refusal.code, message: "the token's description names nothing that this seed may bootstrap" };
   };
 }
 
-function formalFlaw({ object, request }: Case): Judgement {
+function formalRefusal({ object, request }: ReviewContext): AdmissionResult {
   const type = object.text('type') ?? '';
   if (type !== TOKEN_TYPE) return invalid(`unexpected secret type: ${JSON.stringify(type)}`);
   const unset = ['usage-bootstrap-authentication', 'usage-bootstrap-signing'].find(

@@ -1,4 +1,4 @@
-import { partsOf, type Vertex } from '../../../graph/vertex.js';
+import { partsOf, type Vertex } from '../../../core/graph/vertex.js';
 
 const APPROVAL = /^(?:([-a-z0-9.]+):)?((?:[-a-z0-9]|\{seed\})+)\/((?:[-a-z0-9.]|\{seed\})*)(\*?)$/;
 

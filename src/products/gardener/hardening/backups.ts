@@ -1,4 +1,4 @@
-import type { Case, Judgement } from '../../../admission/rules.js';
+import type { AdmissionResult, ReviewContext } from '../../../core/admission/rules.js';
 import { inOwnBucket } from '../admission/backups.js';
 import { forbidden, lookUp, own } from '../admission/judging.js';
 import { owningShoot } from '../names.js';
@@ -36,10 +36,10 @@ export const foreignBucket = under(
     text: "A name in the form of a UID must be that of the agent's Seed.",
     resource: BACKUP_BUCKETS,
     operations: ['CREATE'],
-    async judge(subject) {
-      const { name } = subject.request;
+    async judge(review) {
+      const { name } = review.request;
       if (!UUID.test(name)) return undefined;
-      const seed = await lookUp(subject, SEEDS, { name: subject.agent.name });
+      const seed = await lookUp(review, SEEDS, { name: review.agent.name });
       return seed?.text('metadata.uid') === name
         ? undefined
         : forbidden("that name is not the UID of the agent's Seed");
@@ -47,28 +47,28 @@ export const foreignBucket = under(
   },
 );
 
-async function bucketChange(subject: Case): Promise<Judgement> {
-  const { object, oldObject, agent } = subject;
+async function bucketChange(review: ReviewContext): Promise<AdmissionResult> {
+  const { object, oldObject, agent } = review;
   const [seed, oldSeed] = [object.text('spec.seedName'), oldObject.text('spec.seedName')];
   if (object.text('spec.bucketName') !== oldObject.text('spec.bucketName')) {
-    return own(subject, seed) ?? inOwnBucket(subject);
+    return own(review, seed) ?? inOwnBucket(review);
   }
-  return seed === oldSeed || oldSeed === agent.name ? undefined : inOwnBucket(subject);
+  return seed === oldSeed || oldSeed === agent.name ? undefined : inOwnBucket(review);
 }
 
 /** Nothing remembers the owner of a deleted entry, but the name by which the next seed will look for it tells. */
-async function ownerChange(subject: Case): Promise<Judgement> {
-  const [owner, oldOwner] = [owningShoot(subject.object), owningShoot(subject.oldObject)];
+async function ownerChange(review: ReviewContext): Promise<AdmissionResult> {
+  const [owner, oldOwner] = [owningShoot(review.object), owningShoot(review.oldObject)];
   if (owner === oldOwner) return undefined;
   if (owner === undefined || oldOwner !== undefined) {
     return forbidden('the owning Shoot of a BackupEntry may not be changed');
   }
-  const { namespace, name } = subject.request;
+  const { namespace, name } = review.request;
   const parts = name.split('--');
   // A name of one part is no Shoot's. The usual one is [source-]shoot--<project>--<Shoot>--<UID>.
   if (parts.length === 1 || (parts.length === 4 && parts[2] === owner)) return undefined;
   // Older technical IDs cannot be split. status.uid is no guide, since the agent writes it.
-  const shoot = await lookUp(subject, SHOOTS, { namespace, name: owner });
+  const shoot = await lookUp(review, SHOOTS, { namespace, name: owner });
   if (shoot?.text('metadata.uid') === parts.at(-1)) return undefined;
   return forbidden(`this BackupEntry is not named after the Shoot ${JSON.stringify(owner)}`);
 }

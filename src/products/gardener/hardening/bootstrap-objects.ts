@@ -1,4 +1,4 @@
-import type { AdmissionRule, Case, Judgement } from '../../../admission/rules.js';
+import type { AdmissionResult, AdmissionRule, ReviewContext } from '../../../core/admission/rules.js';
 import { CLUSTER_ROLE_BINDINGS, SECRETS, SERVICE_ACCOUNTS } from '../../../kube/resources.js';
 import { accountDeployer, accountRule, bindingRule, type Deployer } from '../admission/bootstrap.js';
 import { forbidden, invalid, need } from '../admission/judging.js';
@@ -27,18 +27,18 @@ function strictToken({ tokenPurposeOf, tokenSecretName }: SecretScheme): Admissi
     ...STRICTLY,
     text: 'A bootstrap token must have the derived name, the token-id of that name and an expiration, and its ManagedSeed must bootstrap by token.',
     resource: SECRETS,
-    async judge(subject) {
-      const { request, object } = subject;
+    async judge(review) {
+      const { request, object } = review;
       if (!isBootstrapToken(request)) return undefined;
-      const rejection = await ordinary(subject);
+      const refusal = await ordinary(review);
       const claim = claimOf(object, tokenPurposeOf);
-      if (rejection || !claim) return rejection;
+      if (refusal || !claim) return refusal;
 
       const name = tokenSecretName(claim.deployer.namespace, claim.deployer.name);
       if (request.name !== name) return forbidden(`the token must be named ${name}`);
       if (TOKEN_SECRET_PREFIX + dataOf(object, 'token-id') !== name) return invalid('"token-id" must match the name');
       if (Number.isNaN(Date.parse(dataOf(object, 'expiration')))) return invalid('"expiration" must be set to a time');
-      return claim.purpose.hasBootstrapMode ? inMode(subject, claim.deployer, 'BootstrapToken') : undefined;
+      return claim.purpose.hasBootstrapMode ? inMode(review, claim.deployer, 'BootstrapToken') : undefined;
     },
   };
 }
@@ -47,9 +47,9 @@ const strictAccount: AdmissionRule = {
   ...STRICTLY,
   text: 'The ManagedSeed of a bootstrap ServiceAccount must bootstrap by ServiceAccount.',
   resource: SERVICE_ACCOUNTS,
-  async judge(subject) {
-    const deployer = accountDeployer(subject);
-    return deployer && ((await accountRule.judge(subject)) ?? inMode(subject, deployer, 'ServiceAccount'));
+  async judge(review) {
+    const deployer = accountDeployer(review);
+    return deployer && ((await accountRule.judge(review)) ?? inMode(review, deployer, 'ServiceAccount'));
   },
 };
 
@@ -57,18 +57,18 @@ const strictBinding: AdmissionRule = {
   ...STRICTLY,
   text: 'A bootstrap binding must have the derived name and the bootstrap ServiceAccount as its only subject, and its ManagedSeed must bootstrap by ServiceAccount.',
   resource: CLUSTER_ROLE_BINDINGS,
-  async judge(subject) {
-    const deployer = parseBootstrapBinding(subject.request.name);
+  async judge(review) {
+    const deployer = parseBootstrapBinding(review.request.name);
     if (!deployer) return undefined;
     return (
-      (await bindingRule.judge(subject)) ??
-      bindingFlaw(subject, deployer) ??
-      inMode(subject, deployer, 'ServiceAccount')
+      (await bindingRule.judge(review)) ??
+      bindingRefusal(review, deployer) ??
+      inMode(review, deployer, 'ServiceAccount')
     );
   },
 };
 
-function bindingFlaw({ request, object }: Case, { namespace, name }: Deployer): Judgement {
+function bindingRefusal({ request, object }: ReviewContext, { namespace, name }: Deployer): AdmissionResult {
   const bindingName = bootstrapBindingName(namespace, name);
   if (request.name !== bindingName) return forbidden(`the binding must be named ${bindingName}`);
   const account = { kind: SERVICE_ACCOUNTS.kind, namespace, name: BOOTSTRAP_ACCOUNT_PREFIX + name };
@@ -78,8 +78,8 @@ function bindingFlaw({ request, object }: Case, { namespace, name }: Deployer): 
   return forbidden(`the only subject must be the ServiceAccount ${namespace}/${account.name}`);
 }
 
-async function inMode(subject: Case, deployer: Deployer, mode: string): Promise<Judgement> {
-  const managedSeed = await need(subject, MANAGED_SEEDS, deployer, 403);
+async function inMode(review: ReviewContext, deployer: Deployer, mode: string): Promise<AdmissionResult> {
+  const managedSeed = await need(review, MANAGED_SEEDS, deployer, 403);
   if (managedSeed.text('spec.gardenlet.bootstrap') === mode) return undefined;
   return forbidden(`managed seed ${deployer.namespace}/${deployer.name} does not bootstrap by ${mode}`);
 }

@@ -1,16 +1,16 @@
-import { SELF_GRANTED_REFERENCE } from '../../../admission/built-in-rules.js';
-import { without } from '../../../admission/edge-changes.js';
-import type { ProductReferences } from '../../../admission/new-references.js';
-import type { AdmissionRule, Case } from '../../../admission/rules.js';
-import type { Edge } from '../../../graph/graph.js';
-import { kindOf, partsOf, vertex, type Vertex } from '../../../graph/vertex.js';
+import { SELF_GRANTED_REFERENCE } from '../../../core/admission/built-in-rules.js';
+import { without } from '../../../core/admission/edge-changes.js';
+import type { ProductReferences } from '../../../core/admission/new-references.js';
+import type { AdmissionRule, ReviewContext } from '../../../core/admission/rules.js';
+import type { Policy } from '../../../core/authorizer/policy.js';
+import type { Edge } from '../../../core/graph/graph.js';
+import { kindOf, partsOf, vertex, type Vertex } from '../../../core/graph/vertex.js';
+import { derive } from '../../../core/populator/derivation.js';
+import type { EdgeRule } from '../../../core/populator/edge-rules.js';
+import { Fields } from '../../../core/populator/fields.js';
 import type { ApiResource } from '../../../kube/objects.js';
 import { SECRETS } from '../../../kube/resources.js';
-import { derive } from '../../../policy/derivation.js';
-import { Fields } from '../../../policy/fields.js';
-import type { Profile } from '../../../policy/profile.js';
-import type { Relation } from '../../../policy/relations.js';
-import { EMPTY_WORLD, forbidden, lookUp } from '../admission/judging.js';
+import { EMPTY_HUB, forbidden, lookUp } from '../admission/judging.js';
 import { GARDEN_NAMESPACE, GENERATED_SECRET_PREFIX } from '../names.js';
 import { BACKUP_BUCKETS, CONTROLLER_INSTALLATIONS, GARDENLETS, MANAGED_SEEDS, SEEDS, SHOOTS } from '../resources.js';
 import { approvalsIn } from './approvals.js';
@@ -29,19 +29,19 @@ const TEMPLATES = new Map([
 
 /** `domainOption` names the Secrets that a gardenlet of this version puts into its Seed's default domains. */
 export function gardenerReferences(
-  { watched }: Profile,
+  { watched }: Policy,
   option: Option,
   deployers: readonly ApiResource[],
   domainOption?: string,
 ): ProductReferences {
   const isApproved = approvalsIn('approved-references', option('approved-references'));
   const isDefaultDomain = domainOption === undefined ? undefined : approvalsIn(domainOption, option(domainOption));
-  const referencesOf = (owner: Vertex, kind: string, object: Fields): Edge<Relation>[] => {
-    const relations = watched.find(({ resource }) => resource.kind === kind)?.relations ?? [];
-    const { edges } = derive(owner, relations, object, EMPTY_WORLD);
+  const referencesOf = (owner: Vertex, kind: string, object: Fields): Edge<EdgeRule>[] => {
+    const edgeRules = watched.find(({ resource }) => resource.kind === kind)?.edgeRules ?? [];
+    const { edges } = derive(owner, edgeRules, object, EMPTY_HUB);
     return edges.filter(({ from, label }) => from !== owner && label.unchecked === undefined);
   };
-  const inTemplate = (owner: Vertex, object: unknown): Edge<Relation>[] => {
+  const inTemplate = (owner: Vertex, object: unknown): Edge<EdgeRule>[] => {
     const path = TEMPLATES.get(kindOf(owner));
     const seeds = path === undefined ? [] : new Fields(object).records(path);
     return seeds.flatMap((seed) => referencesOf(owner, SEEDS.kind, seed));
@@ -54,12 +54,12 @@ export function gardenerReferences(
       return owner ? without(inTemplate(owner, object), inTemplate(owner, oldObject)) : [];
     },
     // Read live, since a gardenlet creates its bucket a moment after its Seed, and its Seed from the template.
-    async approved(subject) {
-      const seed = subject.agent.name;
+    async approved(review) {
+      const seed = review.agent.name;
       const meant = new Set<Vertex>();
       for (const resource of [SEEDS, ...deployers]) {
         const namespace = resource.namespaced ? GARDEN_NAMESPACE : '';
-        const found = await lookUp(subject, resource, { namespace, name: seed });
+        const found = await lookUp(review, resource, { namespace, name: seed });
         const owner = vertex(resource.kind, namespace, seed);
         const edges = found ? [...referencesOf(owner, resource.kind, found), ...inTemplate(owner, found.value)] : [];
         for (const { from } of edges) meant.add(from);
@@ -77,8 +77,8 @@ export function gardenerReferences(
 
 /** What an agent holds today moves away with its Shoot, so it must not tie that to an object which stays. */
 export function lastingReferences(option: Option): AdmissionRule[] {
-  const judge: AdmissionRule['judge'] = (subject: Case) => {
-    const change = subject.edgeChange();
+  const judge: AdmissionRule['judge'] = (review: ReviewContext) => {
+    const change = review.edgeChange();
     for (const edge of change?.added.filter(({ label }) => label.unchecked === undefined) ?? []) {
       const { from, to, owner, label } = edge;
       if (from === owner && !change?.isCreate) return forbidden(`an agent may not move this ${kindOf(owner)} to ${to}`);
@@ -103,7 +103,7 @@ export function lastingReferences(option: Option): AdmissionRule[] {
 }
 
 /** The namespace of the edge's Secret, if that is named as the generated one of the bucket that refers to it. */
-function generatedSecretHome({ from, owner }: Edge<Relation>): string | undefined {
+function generatedSecretHome({ from, owner }: Edge<EdgeRule>): string | undefined {
   const [secret, bucket] = [partsOf(from), partsOf(owner)];
   const isGenerated =
     secret.kind === SECRETS.kind &&

@@ -1,8 +1,8 @@
-import { changesOnly } from '../../../admission/changes.js';
-import type { AdmissionRule } from '../../../admission/rules.js';
+import { changesOnly } from '../../../core/admission/changes.js';
+import type { AdmissionRule } from '../../../core/admission/rules.js';
+import type { Policy } from '../../../core/authorizer/policy.js';
 import type { ApiResource } from '../../../kube/objects.js';
 import { LEASES, SECRETS } from '../../../kube/resources.js';
-import type { Profile } from '../../../policy/profile.js';
 import { forbidden, onCreate } from '../admission/judging.js';
 import { ownSeedUpdate } from '../admission/rules.js';
 import { secretRule, type SecretScheme } from '../admission/secrets.js';
@@ -44,7 +44,7 @@ function generatedSecretHome(home: string): AdmissionRule {
   return onCreate(SECRETS, text, judge, 'type-and-namespace');
 }
 
-export function smallHoles(scheme: SecretScheme, profile: Profile, option: (name: string) => string): AdmissionRule[] {
+export function smallHoles(scheme: SecretScheme, profile: Policy, option: (name: string) => string): AdmissionRule[] {
   const skipping = secretRule(scheme, profile, 'skip');
   const text = `${skipping.text} Broken ManagedSeeds are skipped.`;
   return [
@@ -62,11 +62,11 @@ export function finalizersOnly(...credentials: readonly ApiResource[]): Admissio
     hardening: 'read-only-reference',
     resource,
     operations: ['UPDATE'],
-    judge(subject) {
-      const { group, namespace, name } = subject.request;
+    judge(review) {
+      const { group, namespace, name } = review.request;
       // The API server may raise the generation along with the finalizers.
-      if (changesOnly(subject.request, ['metadata.finalizers', 'metadata.generation'])) return undefined;
-      const { verdict } = subject.authorize({ verb: 'update', group, resource: resource.plural, namespace, name });
+      if (changesOnly(review.request, ['metadata.finalizers', 'metadata.generation'])) return undefined;
+      const { verdict } = review.authorize({ verb: 'update', group, resource: resource.plural, namespace, name });
       return verdict === 'allow' ? undefined : forbidden(`only the finalizers of this ${resource.kind} may be changed`);
     },
   }));

@@ -1,0 +1,183 @@
+import { randomUUID } from 'node:crypto';
+import type { ApprovalDecision } from '../../certificates/approver/judge.js';
+import { requesterOf } from '../../certificates/signing-requests.js';
+import type { AdmissionRequest } from '../../core/admission/rules.js';
+import type { AdmissionDecision } from '../../core/admission/validator.js';
+import { chainOf, type Decision, type Verdict } from '../../core/authorizer/authorizer.js';
+import type { HardeningMode } from '../../core/authorizer/policy.js';
+import { isProbe } from '../../core/authorizer/probe.js';
+import type { KubeObject } from '../../kube/objects.js';
+import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
+import {
+  resourceAttributes,
+  type AccessRequest,
+  type NonResourceAttributes,
+  type ResourceAttributes,
+  type UserInfo,
+} from '../../kube/reviews.js';
+import { textAt } from '../../util/json.js';
+
+/** Fields may be added within a version. Changing or removing one needs a new version and a reader for the old. */
+export const LOG_FORMAT_VERSION = 1;
+
+/** The operational log says this where no gap record can be written any more. */
+export const LOST_AT_SHUTDOWN = 'decision records were lost at shutdown';
+
+/** What the log adds to every entry. */
+export interface Envelope {
+  readonly v: number;
+  readonly time: string;
+  readonly instance: string;
+  readonly profile: string;
+}
+
+interface AboutACaller {
+  readonly id: string;
+  readonly user: string;
+  readonly groups: readonly string[];
+  readonly agent: string | undefined;
+  readonly rule: string;
+  readonly reason: string;
+  /** Long texts and lists in the record have been cut short. */
+  readonly clipped?: true;
+  /** `seedgate doctor` asked in this caller's name. */
+  readonly probe?: true | undefined;
+}
+
+/** Under `enforce` the rule decided the request. Under `audit` it would have changed the answer. */
+export interface HardeningMark {
+  readonly rule: string;
+  readonly mode: HardeningMode;
+}
+
+export interface AuthorizationEntry extends AboutACaller {
+  readonly type: 'authorization';
+  readonly request: ResourceAttributes | NonResourceAttributes;
+  readonly decision: Verdict;
+  readonly path: readonly string[];
+  /** Only in a record that is made from kube-apiserver's audit log. `code` is the status of its answer. */
+  readonly apiServer?: {
+    readonly code: number | undefined;
+    readonly dryRun: boolean;
+    readonly impersonator: UserInfo | undefined;
+  };
+  readonly hardening: HardeningMark | undefined;
+}
+
+export interface AdmissionEntry extends AboutACaller {
+  readonly type: 'admission';
+  /** The verb is the operation in lower case. The objects themselves are never logged. */
+  readonly request: ResourceAttributes & { readonly dryRun: boolean };
+  readonly decision: 'allow' | 'deny' | 'unavailable';
+  readonly hardening: HardeningMark | undefined;
+}
+
+/** The caller is the requester of a certificate, and `request` names the CertificateSigningRequest. */
+export interface ApprovalEntry extends AboutACaller {
+  readonly type: 'approval';
+  readonly request: ResourceAttributes & { readonly dryRun: boolean };
+  /** `no-opinion` leaves the request pending. */
+  readonly decision: Verdict;
+  readonly certificate: {
+    readonly signer: string;
+    readonly commonNames: readonly string[];
+    readonly organizations: readonly string[];
+  };
+}
+
+/** Stands where records were lost. */
+export interface GapEntry {
+  readonly type: 'gap';
+  readonly id: string;
+  readonly lost: number;
+  readonly from: string;
+  readonly to: string;
+}
+
+export type WebhookEntry = AuthorizationEntry | AdmissionEntry;
+export type DecisionEntry = WebhookEntry | ApprovalEntry;
+export type LogRecord = Envelope & (DecisionEntry | GapEntry);
+
+const APPROVAL_DECISIONS = {
+  approve: 'allow',
+  never: 'no-opinion',
+  'not-yet': 'no-opinion',
+  unavailable: 'unavailable',
+} as const;
+
+const UNLOGGED = { decision: 'unavailable', rule: 'decision-log', reason: 'the decision cannot be logged' } as const;
+
+function markOf(rule: string | undefined, mode: HardeningMode): HardeningMark | undefined {
+  return rule === undefined ? undefined : { rule, mode };
+}
+
+export function authorizationEntry(
+  request: AccessRequest,
+  decision: Decision,
+  mode: HardeningMode,
+): AuthorizationEntry {
+  return {
+    type: 'authorization',
+    id: randomUUID(),
+    user: request.user,
+    groups: request.groups,
+    agent: decision.agent?.name,
+    request: request.attributes,
+    decision: decision.verdict,
+    rule: decision.rule,
+    reason: decision.reason,
+    path: chainOf(decision),
+    probe: isProbe(request) || undefined,
+    hardening: markOf(decision.hardening, mode),
+  };
+}
+
+export function admissionEntry(
+  request: AdmissionRequest,
+  decision: AdmissionDecision,
+  mode: HardeningMode,
+): AdmissionEntry {
+  const { caller, operation, group, version, resource, subresource, namespace, name, dryRun } = request;
+  return {
+    type: 'admission',
+    id: randomUUID(),
+    user: caller.user,
+    groups: caller.groups,
+    agent: decision.agent?.name,
+    request: { verb: operation.toLowerCase(), group, version, resource, subresource, namespace, name, dryRun },
+    decision: decision.verdict,
+    rule: decision.rule,
+    reason: decision.refusal?.message ?? '',
+    // A write that is stored is never a probe.
+    probe: (dryRun && isProbe(caller)) || undefined,
+    hardening: markOf(decision.hardening, mode),
+  };
+}
+
+export function approvalEntry(object: KubeObject, decision: ApprovalDecision, dryRun: boolean): ApprovalEntry {
+  const { user, groups } = requesterOf(object);
+  const { group, version, plural: resource } = CERTIFICATE_SIGNING_REQUESTS;
+  const { name } = object.metadata;
+  const { agent, outcome, rule, reason, request } = decision;
+  return {
+    type: 'approval',
+    id: randomUUID(),
+    user,
+    groups,
+    agent,
+    request: { ...resourceAttributes({ verb: 'create', group, version, resource, name }), dryRun },
+    decision: APPROVAL_DECISIONS[outcome],
+    rule,
+    reason,
+    certificate: {
+      signer: textAt(object, 'spec', 'signerName') ?? '',
+      commonNames: request?.commonNames ?? [],
+      organizations: request?.organizations ?? [],
+    },
+  };
+}
+
+/** An allow that is already in the log's buffer stays there. This record has the same id and corrects it. */
+export function withheldEntry(allow: WebhookEntry): WebhookEntry {
+  return { ...allow, ...UNLOGGED, hardening: undefined, ...('path' in allow && { path: [] }) };
+}

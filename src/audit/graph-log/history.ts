@@ -1,0 +1,156 @@
+import { ALL_SYNCED, type SyncStates } from '../../core/authorizer/staleness.js';
+import type { Vertex } from '../../core/graph/vertex.js';
+import type { WatchedKind } from '../../core/populator/edge-rules.js';
+import { vertexOf, type GraphPopulator } from '../../core/populator/populator.js';
+import { keyOf as objectKeyOf, Store, type EventHandler } from '../../kube/informer/store.js';
+import type { KubeObject } from '../../kube/objects.js';
+import { QUARANTINES } from '../../quarantine/record.js';
+import type { Settings } from './entries.js';
+import { readSegments, type Segment } from './segments.js';
+import { differences, loggedName } from './settings.js';
+import { describeSpans, joined, overlap, without, type Span } from './spans.js';
+
+/** A stretch of time in which the graph of one replica stayed as it is. */
+export interface Snapshot extends Span {
+  /** Whether more may differ from the moment before than some edges and this object. */
+  readonly isAnew: boolean;
+  readonly object?: Vertex | undefined;
+}
+
+interface State {
+  readonly objects: ReadonlyMap<string, ReadonlyMap<string, KubeObject>>;
+  readonly doubts: SyncStates;
+}
+
+/** Puts what graph logs hold back into a landscape, whose clock it is. */
+export class History {
+  now = 0;
+
+  private readonly stores = new Map<string, { readonly kind: WatchedKind; readonly store: Store }>();
+
+  private constructor(
+    readonly span: Span,
+    private readonly segments: readonly Segment[],
+    private readonly warn: (message: string) => void,
+  ) {}
+
+  /** Throws if the files cover none of the span. One without an end runs as far as they do. */
+  static async read(
+    files: readonly string[],
+    asked: Span,
+    settings: Settings,
+    warn: (message: string) => void,
+  ): Promise<History> {
+    const all = await readSegments(files, asked, warn);
+    const covered = joined(all);
+    const [first, last] = [covered[0], covered.at(-1)];
+    if (!first || !last)
+      throw new Error(`there is no whole graph in ${files.join(', ')}; serve --graph-log writes one`);
+    const span = {
+      from: Number.isFinite(asked.from) ? asked.from : Math.min(first.from, asked.to),
+      to: Number.isFinite(asked.to) ? asked.to : Math.max(last.to, asked.from),
+    };
+    const segments = all.filter((segment) => overlap(segment, span).length > 0);
+    for (const difference of new Set(segments.flatMap((one) => differences(one.settings, settings)))) warn(difference);
+    if (segments.length > 0) return new History(span, segments, warn);
+    throw new Error(`the graph log does not cover ${describeSpans([span])}; it covers ${describeSpans(covered)}`);
+  }
+
+  /** When no server wrote. */
+  get gaps(): Span[] {
+    return without(this.span, this.segments);
+  }
+
+  /** When servers wrote, but none could vouch for its graph. */
+  get stale(): Span[] {
+    return without(this.span, [...this.gaps, ...this.segments.flatMap(({ fresh }) => fresh)]);
+  }
+
+  get instances(): string[] {
+    return [...new Set(this.segments.map(({ instance }) => instance))];
+  }
+
+  /** Sets the landscape to the start of the span, as the replica with the fewest doubts had it, and returns those. */
+  async enter(kinds: readonly WatchedKind[], intake: (kind: WatchedKind) => EventHandler): Promise<SyncStates> {
+    for (const kind of [...kinds, QUARANTINES])
+      this.stores.set(loggedName(kind), { kind, store: new Store(intake(kind)) });
+    const { from: time, to } = this.span;
+    // Over a span, stale spells are told of, and what the graph held in them counts as in reach.
+    if (time < to) return ALL_SYNCED;
+
+    const isStale = ({ fresh }: Segment): boolean => without(this.span, fresh).length > 0;
+    const usable = this.stale.length > 0 ? this.segments : this.segments.filter((one) => !isStale(one));
+    const [best, ...others] = usable
+      .map((segment) => ({ segment, ...stateOf(segment, time) }))
+      .sort((a, b) => a.doubts.size - b.doubts.size || lastChange(b.segment, time) - lastChange(a.segment, time));
+    if (!best) return ALL_SYNCED;
+    if (this.stale.length > 0) this.warn('the graph was stale at that time, and may have differed from the hub');
+    for (const other of others.filter((one) => !isSame(one, best))) {
+      this.warn(`replicas differed at that time: this is by ${best.segment.file}, and not by ${other.segment.file}`);
+    }
+    await this.load(best, time);
+    return best.doubts;
+  }
+
+  /** Takes the landscape through the span, once for each replica. A stale graph counts only where there is no other. */
+  async *moments(populator: GraphPopulator): AsyncGenerator<Snapshot> {
+    const { stale } = this;
+    for (const segment of this.segments) {
+      const stretches = joined([...segment.fresh, ...stale.flatMap((spell) => overlap(spell, segment))]);
+      for (const { from, to } of stretches.flatMap((stretch) => overlap(stretch, this.span))) {
+        await this.load(stateOf(segment, from), from);
+        let cause: Omit<Snapshot, keyof Span> = { isAnew: true };
+        const changes = segment.changes.filter(({ time }) => time > from && time <= to);
+        for (const { time, change } of [...changes, { time: to, change: undefined }]) {
+          if (change && !('object' in change)) continue;
+          do {
+            populator.catchUpWithClock();
+            const next = Math.min(time, populator.steadyUntil + 1);
+            yield { ...cause, from: this.now, to: next };
+            [this.now, cause] = [next, { isAnew: false }];
+          } while (this.now < time || this.now > populator.steadyUntil);
+          const into = change && this.stores.get(change.kind);
+          if (!into) continue;
+          into.store[change.type === 'put' ? 'update' : 'delete'](change.object);
+          cause = { isAnew: into.kind === QUARANTINES, object: vertexOf(into.kind.resource, change.object) };
+        }
+      }
+    }
+  }
+
+  private async load({ objects }: State, time: number): Promise<void> {
+    this.now = time;
+    for (const [kind, { store }] of this.stores) {
+      await store.replace((visit) => {
+        objects.get(kind)?.forEach((object) => visit(object));
+        return Promise.resolve('');
+      });
+    }
+  }
+}
+
+function stateOf({ changes }: Segment, at: number): State {
+  const objects = new Map<string, Map<string, KubeObject>>();
+  let doubts = ALL_SYNCED;
+  for (const { time, change } of changes) {
+    if (time > at) break;
+    if (change.type === 'doubts') doubts = new Map(Object.entries(change.doubts));
+    else {
+      const ofKind = objects.get(change.kind) ?? new Map<string, KubeObject>();
+      objects.set(change.kind, ofKind);
+      if (change.type === 'put') ofKind.set(objectKeyOf(change.object), change.object);
+      else ofKind.delete(objectKeyOf(change.object));
+    }
+  }
+  return { objects, doubts };
+}
+
+function lastChange({ from, changes }: Segment, at: number): number {
+  return changes.findLast(({ time, change }) => time > from && time <= at && 'object' in change)?.time ?? 0;
+}
+
+/** The reader has made equal objects one. */
+function isSame(a: State, b: State): boolean {
+  const [ours, theirs] = [a, b].map(({ objects }) => [...objects.values()].flatMap((ofKind) => [...ofKind.values()]));
+  return ours?.length === theirs?.length && new Set([ours, theirs].flat()).size === new Set(ours).size;
+}

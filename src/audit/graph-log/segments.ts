@@ -1,0 +1,96 @@
+import type { KubeObject } from '../../kube/objects.js';
+import { parseJson, valueAt } from '../../util/json.js';
+import { linesOfFile } from '../../util/log-lines.js';
+import { counted } from '../../util/words.js';
+import { ALIVE_EVERY_MS, GRAPH_LOG_VERSION, isLine, type Change, type Line, type Settings } from './entries.js';
+import { without, type Span } from './spans.js';
+
+// A process that was held up for longer has not followed the hub either.
+const LONGEST_SILENCE_MS = 30 * ALIVE_EVERY_MS;
+
+/** What one server wrote from one `start` on, up to the first line that is missing. */
+export class Segment implements Span {
+  /** Before `from` until all that there was at the start has been read. */
+  to = -Infinity;
+  changes: { readonly time: number; readonly change: Change }[] = [];
+
+  private readonly stale: Span[] = [];
+  private lines = 1;
+  private isStale = false;
+
+  constructor(
+    readonly file: string,
+    readonly from: number,
+    readonly instance: string,
+    readonly settings: Settings,
+  ) {}
+
+  /** When the server could vouch for its graph. */
+  get fresh(): Span[] {
+    return without(this, this.stale);
+  }
+
+  /** False if the line does not follow on the last. One that is written again after a failure does no harm. */
+  add(line: Line, time: number, change: Change | undefined): boolean {
+    if (line.n !== this.lines || time < this.to) return line.n < this.lines;
+    this.lines++;
+    if (change) this.changes.push({ time, change });
+    if (this.to < this.from && line.type !== 'doubts') return true;
+    const silenceMs = this.to < this.from ? 0 : time - this.to;
+    if (silenceMs > (this.isStale ? 1 : LONGEST_SILENCE_MS)) this.stale.push({ from: this.to + 1, to: time - 1 });
+    if (line.type === 'doubts') this.isStale = Object.values(line.doubts).includes('unknown');
+    if (this.isStale) this.stale.push({ from: time, to: time });
+    this.to = time;
+    return true;
+  }
+}
+
+/** Each file is read by itself. Changes are kept only as far as they bear on the span that is `wanted`. */
+export async function readSegments(
+  files: readonly string[],
+  wanted: Span,
+  warn: (message: string) => void,
+): Promise<Segment[]> {
+  const segments: Segment[] = [];
+  // Files and replicas repeat each other's objects.
+  const objects = new Map<string, KubeObject>();
+  const changeIn = (line: Line): Change | undefined => {
+    if (line.type === 'alive' || line.type === 'start') return undefined;
+    if (!('object' in line)) return line;
+    const text = JSON.stringify(line.object);
+    if (!objects.has(text)) objects.set(text, line.object);
+    return { type: line.type, kind: line.kind, object: objects.get(text) ?? line.object };
+  };
+
+  for (const file of new Set(files)) {
+    const open = new Map<string, Segment>();
+    const unread = { lines: 0, firstAt: '' };
+    for await (const { source, firstLine, lines } of linesOfFile(file)) {
+      for (const [index, text] of lines.entries()) {
+        if (text?.trim() === '') continue;
+        const line = parseJson(text ?? '');
+        if (Number(valueAt(line, 'graph')) > GRAPH_LOG_VERSION) {
+          throw new Error(`${source}:${firstLine + index} is of a newer format; use a newer seedgate`);
+        }
+        const time = isLine(line) ? Date.parse(line.time) : NaN;
+        if (isLine(line) && !Number.isNaN(time)) {
+          if (line.type === 'start') {
+            const segment = new Segment(source, time, line.instance, line.settings);
+            open.set(line.id, segment);
+            segments.push(segment);
+            continue;
+          }
+          if (open.get(line.id)?.add(line, time, time > wanted.to ? undefined : changeIn(line))) continue;
+        }
+        if (unread.lines++ === 0) unread.firstAt = `${source}:${firstLine + index}`;
+      }
+    }
+    for (const segment of open.values()) if (segment.to < wanted.from) segment.changes = [];
+    if (unread.lines > 0) {
+      warn(
+        `left out ${counted(unread.lines, 'line')}, the first at ${unread.firstAt}: torn, not of a graph log, or after a missing line`,
+      );
+    }
+  }
+  return segments.filter(({ from, to }) => from <= to).sort((a, b) => a.from - b.from);
+}

@@ -1,0 +1,161 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { setImmediate } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Authorizer } from '../../core/authorizer/authorizer.js';
+import { pathsForEdgesOf, type WatchedKind } from '../../core/populator/edge-rules.js';
+import { trimmer } from '../../core/populator/fields.js';
+import type { EventHandler } from '../../kube/informer/store.js';
+import type { KubeObject } from '../../kube/objects.js';
+import { quarantineObject, QUARANTINES, type Quarantines } from '../../quarantine/record.js';
+import { LineWriter, STUCK_MS } from '../../util/line-writer.js';
+import type { LogTarget } from '../../util/log-target.js';
+import { printableJson } from '../../util/printable.js';
+import { ALIVE_EVERY_MS, GRAPH_LOG_VERSION, type LogEntry, type Settings } from './entries.js';
+import { loggedName } from './settings.js';
+
+export interface GraphLogOptions {
+  readonly open: () => LogTarget;
+  readonly authorizer: Authorizer;
+  readonly quarantines: Quarantines;
+  readonly settings: Settings;
+  readonly log: Logger;
+  readonly now?: () => number;
+  readonly capacityBytes?: number;
+}
+
+// About a millisecond of work.
+const LINES_PER_TURN = 128;
+
+const nameOnly = trimmer([]);
+
+/** Journals what the graph is made of. A change only joins a queue, which is written between requests. */
+export class GraphLog {
+  private readonly writer: LineWriter;
+  private readonly trimmers: ReadonlyMap<string, (object: KubeObject) => KubeObject>;
+  private timer: NodeJS.Timeout | undefined;
+  private hasSynced = (): boolean => false;
+  private queue: ({ readonly time: number; readonly entry: LogEntry } | 'reopen')[] = [];
+  private draining: Promise<void> | undefined;
+  private isRecording = false;
+  private time = 0;
+  private doubts: string | undefined;
+  private line = { id: '', n: 0 };
+
+  constructor(private readonly options: GraphLogOptions) {
+    const { open, log, capacityBytes, authorizer } = options;
+    this.writer = new LineWriter({ name: 'graph log', open, log, capacityBytes });
+    this.trimmers = new Map(
+      authorizer.profile.watched.map((kind) => [kind.resource.kind, trimmer(pathsForEdgesOf(kind))]),
+    );
+    this.advance();
+  }
+
+  /** Whether the graph's history is not reaching the file at present. */
+  get isFailing(): boolean {
+    return this.writer.problem !== undefined;
+  }
+
+  watching(watched: WatchedKind, handlers: EventHandler): EventHandler {
+    const kind = loggedName(watched);
+    const noting = (type: 'put' | 'remove') => (object: KubeObject) => {
+      this.advance();
+      handlers[type](object);
+      this.add({ type, kind, object });
+    };
+    return { ...handlers, put: noting('put'), remove: noting('remove') };
+  }
+
+  /** The journal begins once the graph is whole. */
+  follow(hasSynced: () => boolean): void {
+    this.hasSynced = hasSynced;
+    this.timer = setInterval(() => this.tick(), ALIVE_EVERY_MS).unref();
+    this.tick();
+  }
+
+  /** Vouches for the time up to now. */
+  tick(): void {
+    this.advance();
+    this.addDoubts();
+  }
+
+  /** The new file starts at the very moment at which the old one ends. */
+  async reopen(): Promise<void> {
+    this.tick();
+    this.queue.push('reopen');
+    this.draining ??= this.drain();
+    if (this.isRecording) this.start();
+    await this.draining;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.timer);
+    this.tick();
+    this.isRecording = false;
+    this.hasSynced = () => false;
+    await this.draining;
+    await this.writer.flush(STUCK_MS);
+    this.writer.close();
+  }
+
+  private start(): void {
+    const { authorizer, settings } = this.options;
+    this.isRecording = true;
+    this.doubts = undefined;
+    this.add({ type: 'start', instance: hostname(), settings });
+    const putAll = (kind: WatchedKind, objects: readonly KubeObject[]): void =>
+      objects.forEach((object) => this.add({ type: 'put', kind: loggedName(kind), object }));
+    for (const kind of authorizer.profile.watched) putAll(kind, authorizer.populator.objectsOf(kind.resource));
+    putAll(QUARANTINES, this.options.quarantines.list().map(quarantineObject));
+    this.addDoubts();
+  }
+
+  private addDoubts(): void {
+    const doubts = Object.fromEntries(this.options.authorizer.options.syncStates());
+    const text = JSON.stringify(doubts);
+    this.add(text === this.doubts ? { type: 'alive' } : { type: 'doubts', doubts });
+    this.doubts = text;
+  }
+
+  private advance(): void {
+    // Dated back to the last change or tick, since which the graph has been as it is.
+    if (!this.isRecording && this.writer.bufferedBytes === 0 && this.hasSynced()) this.start();
+    // A clock that is set back must not reorder the journal.
+    this.time = Math.max(this.time, (this.options.now ?? Date.now)());
+  }
+
+  private add(entry: LogEntry): void {
+    if (!this.isRecording) return;
+    this.queue.push({ time: this.time, entry });
+    this.draining ??= this.drain();
+  }
+
+  private async drain(): Promise<void> {
+    while (this.queue.length > 0) {
+      await (this.writer.isHalfEmpty || this.isFailing ? setImmediate() : this.writer.flush(STUCK_MS));
+      for (const step of this.queue.splice(0, LINES_PER_TURN)) {
+        if (step === 'reopen') {
+          await this.writer.flush(STUCK_MS);
+          this.writer.reopen();
+        } else if (!this.writer.append(this.lineOf(step.time, step.entry)) && this.isRecording) {
+          this.isRecording = false;
+          this.queue = this.queue.filter((waiting) => waiting === 'reopen');
+          this.options.log.error('the graph log has a gap from here, until it can be written again');
+        }
+      }
+    }
+    this.draining = undefined;
+  }
+
+  private lineOf(time: number, entry: LogEntry): string {
+    if (entry.type === 'start') this.line = { id: randomBytes(4).toString('hex'), n: 0 };
+    const { id, n } = this.line;
+    this.line.n++;
+    const line = { graph: GRAPH_LOG_VERSION, time: new Date(time), id, n, ...entry };
+    if ('object' in line) {
+      const trim = line.type === 'put' ? this.trimmers.get(line.kind) : nameOnly;
+      line.object = trim?.(line.object) ?? line.object;
+    }
+    return `${printableJson(JSON.stringify(line))}\n`;
+  }
+}

@@ -1,0 +1,126 @@
+import type { Authorizer } from '../../core/authorizer/authorizer.js';
+import { resourceAttributes, type AccessRequest, type UserInfo } from '../../kube/reviews.js';
+import type { DecisionRecord, LogHealth } from '../reader/log-reader.js';
+import { requestRow, type RequestRow } from './rows.js';
+import { Tally, type TopCounts } from './tally.js';
+
+/** `rule` decides now, and `was` decided then. */
+type Change = RequestRow & { readonly rule: string; readonly was: string };
+
+type Kept = RequestRow & { readonly rule: string; readonly binding: string };
+
+export interface Replay {
+  readonly replayed: number;
+  readonly unchanged: number;
+  /** Admissions and approvals, whose objects are not logged, requests that got no decision at the time, clipped ones, probes. */
+  readonly notReplayed: number;
+  /** Requests in kube-apiserver's log by callers who are not agents. */
+  readonly notAgents: number;
+  readonly nowRefused: TopCounts<Change>;
+  readonly nowAllowed: TopCounts<Change>;
+  /** Requests in kube-apiserver's log that only a binding which stays allows. They count as unchanged. */
+  readonly leftToRbac: TopCounts<Kept>;
+  readonly log: LogHealth;
+}
+
+type Authorization = Extract<DecisionRecord, { type: 'authorization' }>;
+
+/** The status of an update or patch that made the object, for which it had to be allowed to create it. */
+const CREATED = 201;
+
+/** The log keeps no extras. Those that made the caller an agent follow from the agent's name. */
+export function callerOf({ user, groups, agent }: DecisionRecord, { identity }: Authorizer['profile']): UserInfo {
+  return { user, groups, extra: agent ? identity.userOf(agent).extra : undefined };
+}
+
+/** Decides logged requests again, and keeps those whose answer changes. */
+export class Replayer {
+  private replayed = 0;
+  private unchanged = 0;
+  private notReplayed = 0;
+  private notAgents = 0;
+  private readonly nowRefused = new Tally<Change>();
+  private readonly nowAllowed = new Tally<Change>();
+  private readonly leftToRbac = new Tally<Kept>();
+
+  /** `keptBy` names a binding that allows the request, and will still be there. */
+  constructor(
+    private readonly authorizer: Authorizer,
+    private readonly keptBy: (request: AccessRequest) => string | undefined = () => undefined,
+  ) {}
+
+  add(record: DecisionRecord): void {
+    if (record.type !== 'authorization' || record.clipped || record.probe) this.notReplayed++;
+    else if (record.apiServer) this.addOfApiServer(record, record.apiServer);
+    else if (record.decision === 'unavailable') this.notReplayed++;
+    else {
+      this.replayed++;
+      const { verdict, rule, hardening } = this.authorizer.authorize(this.requestOf(record));
+      if (verdict === record.decision) this.unchanged++;
+      else if (verdict === 'allow') this.nowAllowed.add({ ...requestRow(record), rule, was: record.rule });
+      else this.nowRefused.add({ ...requestRow(record), rule: hardening ?? rule, was: record.rule });
+    }
+  }
+
+  result(log: LogHealth, top?: number): Replay {
+    const { replayed, unchanged, notReplayed, notAgents } = this;
+    const [nowRefused, nowAllowed] = [this.nowRefused.ranking(top), this.nowAllowed.ranking(top)];
+    const leftToRbac = this.leftToRbac.ranking(top);
+    return { replayed, unchanged, notReplayed, notAgents, nowRefused, nowAllowed, leftToRbac, log };
+  }
+
+  /** One request may have put several questions to the authorizers. One with no known outcome counts as allowed. */
+  private addOfApiServer(record: Authorization, { code, impersonator }: NonNullable<Authorization['apiServer']>): void {
+    const own = this.requestOf(record);
+    const asked = record.request;
+    const questions = [own];
+    if ('resource' in asked && asked.subresource === '') {
+      // The name of what is created is in the body, which authorizers do not see.
+      if (asked.verb === 'create') questions[0] = { ...own, attributes: { ...asked, name: '' } };
+      else if (code === CREATED) questions.push({ ...own, attributes: { ...asked, verb: 'create' } });
+    }
+    if (impersonator)
+      questions.unshift({ ...this.requestOf(record, impersonator), attributes: impersonating(record.user) });
+
+    const answers = questions
+      .map((question) => ({ question, ...this.authorizer.authorize(question) }))
+      .filter(({ agent }) => agent !== undefined)
+      .map(({ question, verdict, rule, hardening }) => ({
+        isAllowed: verdict === 'allow',
+        binding: verdict === 'allow' ? undefined : this.keptBy(question),
+        row: {
+          ...requestRow({ ...record, request: question.attributes }),
+          rule: verdict === 'allow' ? rule : (hardening ?? rule),
+        },
+      }));
+    const last = answers.at(-1);
+    if (!last) {
+      this.notAgents++;
+      return;
+    }
+    this.replayed++;
+    const refused = answers.find(({ isAllowed, binding }) => !isAllowed && binding === undefined);
+    const kept = answers.find(({ binding }) => binding !== undefined);
+    const wasRefused = record.decision === 'no-opinion';
+    if (!wasRefused && refused) this.nowRefused.add({ ...refused.row, was: record.rule });
+    else if (wasRefused && !refused && last.isAllowed) this.nowAllowed.add({ ...last.row, was: record.rule });
+    else {
+      this.unchanged++;
+      if (!wasRefused && kept) this.leftToRbac.add({ ...kept.row, binding: kept.binding ?? '' });
+    }
+  }
+
+  private requestOf(record: Authorization, who: UserInfo = record): AccessRequest {
+    return { ...callerOf({ ...record, ...who }, this.authorizer.profile), attributes: record.request };
+  }
+}
+
+function impersonating(user: string): AccessRequest['attributes'] {
+  const [, namespace = '', name = user] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user) ?? [];
+  return resourceAttributes({
+    verb: 'impersonate',
+    resource: namespace ? 'serviceaccounts' : 'users',
+    namespace,
+    name,
+  });
+}

@@ -1,0 +1,111 @@
+import { AgentSubjects } from '../core/authorizer/agent-subjects.js';
+import { STOCK_BINDINGS_FILE } from '../install/stock-bindings.js';
+import { describeSubject, isEverybody, isSharedGroup, nameOf, type Binding } from '../kube/rbac/rbac.js';
+import { SERVICE_ACCOUNTS } from '../kube/resources.js';
+import { everyWriteEntry, failsOpen } from '../probes/registration.js';
+import { describeRights, isStockBinding, rightsOf, type Right } from '../probes/rights.js';
+import { messageOf } from '../util/errors.js';
+import { listAt } from '../util/json.js';
+import { abridged } from '../util/words.js';
+import { bypass, fault, limit, orElseOk, unchecked, type Check, type CheckContext, type Finding } from './check.js';
+import { isTrial } from './modes.js';
+
+// Without an authorizer to stand in for it, an agent that loses a binding is locked out.
+const ONCE_WIRED = "once seedgate is among the API server's authorizers";
+// The product puts a deleted one back, or holds it with a finalizer.
+const STOCK_CURE =
+  `${ONCE_WIRED}, apply the ${STOCK_BINDINGS_FILE} of seedgate init and empty the product's bindings as ` +
+  'docs/stock-bindings.md says; do not delete them';
+
+/** seedgate never denies, so whatever RBAC gives an agent is beyond its authorizer's reach. */
+export const checkBypasses: Check = async (context) => {
+  const { client, profile, serve, acceptedBindings = [] } = context;
+  const findings: Finding[] = [];
+  const accounts = await client.list(SERVICE_ACCOUNTS).catch((error: unknown) => {
+    findings.push(unchecked('accounts-not-listed', `bindings to groups of ServiceAccounts: ${messageOf(error)}`));
+    return [];
+  });
+  const agents = new AgentSubjects(
+    profile.identity,
+    accounts.map(({ metadata }) => metadata),
+  );
+  const { bindings } = await context.rbac();
+  const entry = await everyWriteEntry(context).catch(() => undefined);
+  const areWritesConfined = serve?.confineWrites === 'enforce' && entry !== undefined && !failsOpen(entry);
+
+  for (const name of acceptedBindings.filter((one) => !bindings.some((binding) => nameOf(binding) === one))) {
+    const message = `--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`;
+    findings.push(unchecked('accepted-binding-unknown', message));
+  }
+  for (const binding of bindings) {
+    const [narrowed] = agents.narrowed(binding);
+    const finding = (narrowed && judge(context, narrowed, areWritesConfined)) ?? reservedUser(context, binding);
+    if (!finding) continue;
+    const isAccepted = acceptedBindings.includes(nameOf(binding)) && finding.code !== 'binding-escapes';
+    findings.push(isAccepted ? limit('binding-accepted', `${finding.message} (accepted)`) : finding);
+  }
+  return orElseOk(findings, 'no-bypass', `none of ${bindings.length} bindings gives an agent what seedgate confines`);
+};
+
+/** The worst that a binding does for the agents that are its subjects. */
+function judge(context: CheckContext, binding: Binding, areWritesConfined: boolean): Finding | undefined {
+  const rights = rightsOf(binding, context.profile);
+  const gives = (what: string, holds: (right: Right) => boolean): string | undefined => {
+    const listed = describeRights(rights.filter(holds));
+    const subjects = binding.subjects.map(describeSubject).join(', ');
+    return listed.length > 0
+      ? `${binding.kind} ${nameOf(binding)} gives ${subjects} ${what}: ${abridged(listed)}`
+      : undefined;
+  };
+  const cure = cureOf(context, binding);
+
+  const escapes = gives('a way round seedgate that no admission sees', ({ scope }) => scope === 'escape');
+  if (escapes) return fault('binding-escapes', escapes, `take these rights out of ${binding.role}; or, ${cure}`);
+
+  const keep = `, or keep it with --accept-binding ${nameOf(binding)}`;
+  const lesserCure = binding.subjects.some(isSharedGroup) ? cure + keep : cure;
+  const reads = gives('what seedgate confines', (right) => right.scope === 'confined' && !right.isStoppedByAdmission);
+  const opensReads = reads === undefined ? undefined : bypass(context, 'binding-opens-reads', reads, lesserCure);
+  const writes = !areWritesConfined && gives('writes that admission does not always refuse', ({ isWrite }) => isWrite);
+  if (opensReads?.status === 'fault') return opensReads;
+  if (writes) {
+    // Where seedgate has no authorizer, agents live on their bindings during a trial.
+    const isExpected = context.serve?.admissionOnly && isTrial(context, 'confineWrites');
+    return isExpected
+      ? (opensReads ?? limit('binding-opens-writes', writes))
+      : fault('binding-opens-writes', writes, lesserCure);
+  }
+  if (opensReads) return opensReads;
+
+  // Kubernetes and products give every user a few harmless rights.
+  const isForEverybody = binding.subjects.every(isEverybody);
+  const other = gives(
+    'what the profile has no rule for',
+    (right) => right.scope === 'other' && !right.isStoppedByAdmission,
+  );
+  if (other && !isForEverybody) return limit('binding-outside-profile', other);
+  const held = gives('writes that only admission confines', ({ scope, isWrite }) => isWrite && scope !== 'granted');
+  return held === undefined ? undefined : limit('binding-rests-on-admission', held);
+}
+
+function cureOf({ profile }: CheckContext, binding: Binding): string {
+  if (isStockBinding(profile, binding.object)) return STOCK_CURE;
+  const shared = binding.subjects.filter(isSharedGroup).map(describeSubject).join(', ');
+  if (shared !== '')
+    return `since RBAC cannot leave agents out of ${shared}, put the groups that need the role in its place`;
+  return binding.subjects.length === listAt(binding.object, 'subjects').length
+    ? `${ONCE_WIRED}, delete the binding, also from whatever deploys it`
+    : `${ONCE_WIRED}, take these subjects out of the binding, also in whatever deploys it`;
+}
+
+function reservedUser({ profile }: CheckContext, binding: Binding): Finding | undefined {
+  const reserved = profile.facts?.reservedUser;
+  const isNamed = binding.subjects.some(({ kind, name }) => kind === 'User' && name === reserved?.name);
+  if (!reserved || !isNamed || !binding.rules?.length) return undefined;
+  const message = `${binding.kind} ${nameOf(binding)} gives ${binding.role} to ${reserved.name}, ${reserved.danger}`;
+  return fault(
+    'binding-to-reserved-user',
+    message,
+    `${reserved.cure}, or keep it with --accept-binding ${nameOf(binding)}`,
+  );
+}

@@ -1,0 +1,80 @@
+import { KubeClient } from '../kube/client/client.js';
+import { Rbac } from '../kube/rbac/rbac.js';
+import { listRbac } from '../kube/rbac/read.js';
+import { askServeStatus } from '../probes/serve-status.js';
+import { messageOf } from '../util/errors.js';
+import { checkAdmission } from './admission.js';
+import { checkAggregated } from './aggregated.js';
+import { checkAlarms } from './alarms.js';
+import { checkApprover } from './approver.js';
+import { checkAuthorizers } from './authorizers.js';
+import { checkBypasses } from './bypasses.js';
+import { checkCache } from './cache.js';
+import { unchecked, type Check, type DoctorSettings, type Finding } from './check.js';
+import { checkConfinedWrites } from './confined-writes.js';
+import { checkProfileFields } from './fields.js';
+import { checkIdentities } from './identities.js';
+import { checkModes } from './modes.js';
+import { checkQuarantines } from './quarantines.js';
+import { checkKinds, checkPermissions } from './reads.js';
+import { checkWebhook } from './webhook.js';
+
+const CHECKS = {
+  modes: checkModes,
+  permissions: checkPermissions,
+  kinds: checkKinds,
+  fields: checkProfileFields,
+  webhook: checkWebhook,
+  authorizers: checkAuthorizers,
+  cache: checkCache,
+  admission: checkAdmission,
+  aggregated: checkAggregated,
+  writes: checkConfinedWrites,
+  approver: checkApprover,
+  bypasses: checkBypasses,
+  identities: checkIdentities,
+  quarantines: checkQuarantines,
+  alarms: checkAlarms,
+  product: async ({ client, profile }) =>
+    (await profile.facts?.limitsOn?.(client))?.map((one): Finding => ({ status: 'limit', ...one })) ?? [],
+} satisfies Record<string, Check>;
+
+export type CheckName = keyof typeof CHECKS;
+export type Diagnosis = { readonly check: CheckName } & Finding;
+
+/** Throws only if the hub cannot be reached at all. */
+export async function examine(
+  settings: DoctorSettings,
+  checks = Object.keys(CHECKS) as CheckName[],
+): Promise<Diagnosis[]> {
+  const client = new KubeClient(settings.credentials);
+  try {
+    await client.call({ method: 'GET', path: '/api' }).catch((cause: unknown) => {
+      throw new Error(`cannot talk to ${settings.credentials.server}: ${messageOf(cause)}`, { cause });
+    });
+    let rbac: Promise<Rbac> | undefined;
+    const connection = { ...settings, client };
+    const context = {
+      ...connection,
+      serve: await askServeStatus(connection),
+      rbac: () => (rbac ??= readRbac(client)),
+    };
+    const diagnoses: Diagnosis[] = [];
+    // One after another, as the check of the cache counts calls to the webhook.
+    for (const check of checks) {
+      const findings = await CHECKS[check](context).catch((error: unknown) => [
+        unchecked('check-failed', messageOf(error)),
+      ]);
+      diagnoses.push(...findings.map((finding) => ({ check, ...finding })));
+    }
+    return diagnoses;
+  } finally {
+    client.close();
+  }
+}
+
+async function readRbac(client: KubeClient): Promise<Rbac> {
+  const objects = await listRbac(client);
+  if (objects.unread) throw new Error(objects.unread);
+  return new Rbac(objects);
+}

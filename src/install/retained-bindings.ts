@@ -1,0 +1,40 @@
+import type { Policy } from '../core/authorizer/policy.js';
+import { allows, isSharedGroup, nameOf, standsFor, type Binding, type Rbac } from '../kube/rbac/rbac.js';
+import type { AccessRequest } from '../kube/reviews.js';
+import { isStockBinding } from '../probes/rights.js';
+
+/** What RBAC will still allow agents once seedgate has taken the place of their bindings. */
+export class RetainedBindings {
+  private readonly notes = new Set<string>();
+
+  constructor(
+    private readonly runtime: { readonly profile: Policy; readonly rbac: Rbac | undefined },
+    private readonly accepted: readonly string[] = [],
+  ) {
+    for (const name of accepted.filter((one) => !runtime.rbac?.bindings.some((binding) => nameOf(binding) === one)))
+      this.notes.add(`--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`);
+  }
+
+  keptBy(request: AccessRequest): string | undefined {
+    const { rbac } = this.runtime;
+    const staying = rbac?.of(request).filter((binding) => this.stays(binding, request)) ?? [];
+    const kept = staying.find((binding) => allows(binding, request.attributes));
+    if (kept) return nameOf(kept);
+    const cause =
+      rbac?.source.unread ?? ((!rbac?.bindings.length || staying.some(({ rules }) => !rules)) && 'the files lack them');
+    if (cause) this.notes.add(`what bindings allow may be listed as refused, as some could not be read: ${cause}`);
+    return undefined;
+  }
+
+  warnings(): string[] {
+    return [...this.notes];
+  }
+
+  /** Where a profile does not name its product's bindings, every one that is meant for agents is taken to go. */
+  private stays(binding: Binding, request: AccessRequest): boolean {
+    const { profile } = this.runtime;
+    if (this.accepted.includes(nameOf(binding))) return true;
+    if (profile.stockBindings?.length) return !isStockBinding(profile, binding.object);
+    return binding.subjects.some((subject) => isSharedGroup(subject) && standsFor(subject, request));
+  }
+}

@@ -1,0 +1,143 @@
+import { isDeepStrictEqual } from 'node:util';
+import { textAt } from '../../util/json.js';
+import { forEachPaced } from '../../util/paced.js';
+import type { WatchEvent } from '../client/watch-events.js';
+import type { KubeObject } from '../objects.js';
+import { checksumOf, isUpTo } from './versions.js';
+
+export interface EventHandler {
+  /** The part of an object worth keeping, its name and namespace included. Undefined ignores the object. */
+  readonly trim: (object: KubeObject) => KubeObject | undefined;
+  /** Called when the kept part is new or has changed. */
+  readonly put: (kept: KubeObject) => void;
+  readonly remove: (kept: KubeObject) => void;
+}
+
+/** Shows every object of a kind, and returns the version at which it read them. */
+export type List = (visit: (object: KubeObject) => void) => Promise<string>;
+
+/** Names one write of an object. */
+export interface Revision {
+  readonly version: string | undefined;
+  readonly checksum: number;
+}
+
+/** Ignored objects have one too, so that a list of metadata can be compared with the mirror. */
+interface Entry extends Revision {
+  readonly kept: KubeObject | undefined;
+}
+
+/** By key, the objects that a mirror has wrong: the version in the list or, if one is gone, the last one seen. */
+export type Differences = ReadonlyMap<string, { readonly version: string | undefined; readonly isGone: boolean }>;
+
+const SLICE_MS = 10;
+
+/** The trimmed objects of one kind. Events may arrive while a list runs: for each object, the newer of the two counts. */
+export class Store {
+  /** The number of objects kept. */
+  size = 0;
+  /** The version of the last list, which makes every event up to it old news. */
+  listedAt: string | undefined;
+
+  private readonly entries = new Map<string, Entry>();
+  private eventsDuringList: Map<string, string> | undefined;
+
+  constructor(private readonly handlers: EventHandler) {}
+
+  *values(): Generator<KubeObject> {
+    for (const { kept } of this.entries.values()) if (kept) yield kept;
+  }
+
+  update(object: KubeObject): void {
+    this.apply(keyOf(object), this.entryOf(object));
+  }
+
+  delete(object: KubeObject): void {
+    this.apply(keyOf(object), undefined);
+  }
+
+  follow(event: WatchEvent): void {
+    if (event.type === 'BOOKMARK' || isUpTo(event.resourceVersion, this.listedAt)) return;
+    this.eventsDuringList?.set(keyOf(event.object), event.resourceVersion);
+    if (event.type === 'DELETED') this.delete(event.object);
+    else this.update(event.object);
+  }
+
+  /** A failed list changes nothing, unless the mirror was empty: then nobody relies on it, and it fills as it reads. */
+  replace(list: List): Promise<void> {
+    const isFirst = this.listedAt === undefined && this.entries.size === 0;
+    return this.duringList(async (events) => {
+      const listed = new Map<string, Entry | undefined>();
+      const version = await list((object) => {
+        const [key, entry] = [keyOf(object), this.entryOf(object)];
+        listed.set(key, entry);
+        if (isFirst && !events.has(key)) this.apply(key, entry);
+      });
+      this.listedAt = version;
+      for (const key of this.entries.keys()) if (!listed.has(key)) listed.set(key, undefined);
+      // A large difference goes in slices so that answers keep flowing. Each object still changes in one step.
+      await forEachPaced(listed, ([key, entry]) => hasNewer(events, key, version) || this.apply(key, entry), SLICE_MS);
+    });
+  }
+
+  /** Compares with a list of metadata. `settle` gives events on their way time to arrive, until they all have. */
+  compare(list: List, settle: (haveArrived: () => boolean) => Promise<void>): Promise<Differences> {
+    return this.duringList(async (events) => {
+      const listed = new Map<string, Revision>();
+      const version = await list((object) => listed.set(keyOf(object), revisionOf(object)));
+      const differs = (key: string): boolean =>
+        !isSameRevision(this.entries.get(key), listed.get(key)) && !hasNewer(events, key, version);
+      const differing = (): string[] => [...listed.keys(), ...this.entries.keys()].filter(differs);
+      if (differing().length > 0) await settle(() => differing().length === 0);
+      const differences = new Map(
+        differing().map((key) => {
+          return [key, { version: (listed.get(key) ?? this.entries.get(key))?.version, isGone: !listed.has(key) }];
+        }),
+      );
+      if (differences.size === 0) this.listedAt = version;
+      return differences;
+    });
+  }
+
+  private async duringList<T>(work: (events: ReadonlyMap<string, string>) => Promise<T>): Promise<T> {
+    this.eventsDuringList = new Map();
+    try {
+      return await work(this.eventsDuringList);
+    } finally {
+      this.eventsDuringList = undefined;
+    }
+  }
+
+  // Reuses what is known where nothing differs, so that a list does not hold a second copy of every object.
+  private entryOf(object: KubeObject): Entry {
+    const [known, kept] = [this.entries.get(keyOf(object))?.kept, this.handlers.trim(object)];
+    const { version, checksum } = revisionOf(object);
+    return { version, checksum, kept: isDeepStrictEqual(kept, known) ? known : kept };
+  }
+
+  // The handler runs first: if it throws, the next list finds the same difference again.
+  private apply(key: string, entry: Entry | undefined): void {
+    const [known, kept] = [this.entries.get(key)?.kept, entry?.kept];
+    if (kept && kept !== known) this.handlers.put(kept);
+    else if (!kept && known) this.handlers.remove(known);
+    this.size += Number(kept !== undefined) - Number(known !== undefined);
+    if (entry) this.entries.set(key, entry);
+    else this.entries.delete(key);
+  }
+}
+
+function hasNewer(events: ReadonlyMap<string, string>, key: string, version: string): boolean {
+  return events.has(key) && !isUpTo(events.get(key), version);
+}
+
+export function revisionOf(object: KubeObject): Revision {
+  return { version: textAt(object.metadata, 'resourceVersion'), checksum: checksumOf(object) };
+}
+
+export function isSameRevision(one: Revision | undefined, other: Revision | undefined): boolean {
+  return one?.version === other?.version && one?.checksum === other?.checksum;
+}
+
+export function keyOf({ metadata: { namespace, name } }: KubeObject): string {
+  return JSON.stringify([namespace ?? '', name]);
+}

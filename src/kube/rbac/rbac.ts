@@ -1,0 +1,161 @@
+import { isRecord, listAt, textAt, valueAt } from '../../util/json.js';
+import type { KubeObject } from '../objects.js';
+import { accountUser, type AccessRequest, type UserInfo } from '../reviews.js';
+import { meets } from '../selector-requirements.js';
+import { EVERYTHING, ruleAllows, rulesOf, type RoleRule } from './rules.js';
+
+export interface BindingSubject {
+  readonly kind: string;
+  /** For a ServiceAccount, its name as a user. */
+  readonly name: string;
+}
+
+export interface Binding {
+  readonly kind: string;
+  /** Empty where it holds everywhere. */
+  readonly namespace: string;
+  readonly name: string;
+  /** Such as `ClusterRole view`. */
+  readonly role: string;
+  readonly subjects: readonly BindingSubject[];
+  /** Undefined where the role may exist, but is not known. */
+  readonly rules: readonly RoleRule[] | undefined;
+  readonly object: KubeObject;
+}
+
+export interface RbacObjects {
+  /** Roles and bindings of both scopes, each with its `kind`. */
+  readonly objects: readonly KubeObject[];
+  /** Files may leave out roles that the hub has, and no controller has filled in their aggregated ones. */
+  readonly areFiles: boolean;
+  /** What could not be read, and why. */
+  readonly unread?: string | undefined;
+}
+
+/** The API server lets this group through before it asks any authorizer. */
+const MASTERS: Binding = {
+  kind: 'Group',
+  namespace: '',
+  name: 'system:masters',
+  role: 'built in',
+  subjects: [{ kind: 'Group', name: 'system:masters' }],
+  rules: EVERYTHING,
+  object: { metadata: { name: 'system:masters' } },
+};
+
+/** What a hub's roles and bindings allow, as Kubernetes' RBAC authorizer works it out. */
+export class Rbac {
+  readonly bindings: readonly Binding[];
+
+  private readonly bySubject = new Map<string, Binding[]>();
+
+  constructor(readonly source: RbacObjects) {
+    const roles = source.objects.filter(({ kind }) => String(kind).endsWith('Role'));
+    const clusterRoles = roles.filter(({ kind }) => kind === 'ClusterRole');
+    const rules = new Map<string, readonly RoleRule[]>(source.areFiles ? [['/cluster-admin', EVERYTHING]] : []);
+    for (const role of roles) {
+      const parts = source.areFiles ? aggregated(role, clusterRoles) : [role];
+      rules.set(`${role.metadata.namespace ?? ''}/${role.metadata.name}`, parts.flatMap(rulesOf));
+    }
+    this.bindings = source.objects
+      .filter(({ kind }) => String(kind).endsWith('Binding'))
+      .map((object) => {
+        const { namespace = '', name } = object.metadata;
+        const [roleKind, roleName] = ['kind', 'name'].map((field) => textAt(object, 'roleRef', field) ?? '');
+        const found = rules.get(`${roleKind === 'Role' ? namespace : ''}/${roleName ?? ''}`);
+        return {
+          kind: String(object.kind),
+          namespace,
+          name,
+          role: [roleKind, roleName].join(' '),
+          subjects: subjectsOf(object),
+          rules: found ?? (source.areFiles || source.unread ? undefined : []),
+          object,
+        };
+      });
+    for (const binding of [MASTERS, ...this.bindings]) {
+      for (const key of binding.subjects.map(keyOf)) {
+        if (!this.bySubject.get(key)?.push(binding)) this.bySubject.set(key, [binding]);
+      }
+    }
+  }
+
+  /** The bindings that hold for any of these users. */
+  of(...users: readonly UserInfo[]): Binding[] {
+    return [...new Set(users.flatMap(keysOf).flatMap((key) => this.bySubject.get(key) ?? []))];
+  }
+
+  allowing(request: AccessRequest): Binding[] {
+    return this.of(request).filter((binding) => allows(binding, request.attributes));
+  }
+}
+
+/** Undefined where that depends on a role that is not known. */
+export function allows({ namespace, rules }: Binding, asked: AccessRequest['attributes']): boolean | undefined {
+  if (namespace !== '' && !('resource' in asked && asked.namespace === namespace)) return false;
+  return rules?.some((rule) => ruleAllows(rule, asked));
+}
+
+export function standsFor(subject: BindingSubject, user: UserInfo): boolean {
+  return keysOf(user).includes(keyOf(subject));
+}
+
+/** A group that Kubernetes gives out, which therefore holds others than agents. */
+export function isSharedGroup({ kind, name }: BindingSubject): boolean {
+  return kind === 'Group' && /^system:(authenticated|serviceaccounts(:.+)?)$/.test(name);
+}
+
+/** A group that every user is in, or every ServiceAccount. */
+export function isEverybody({ kind, name }: BindingSubject): boolean {
+  return kind === 'Group' && /^system:(authenticated|serviceaccounts)$/.test(name);
+}
+
+export function describeSubject({ kind, name }: BindingSubject): string {
+  return `${kind} ${kind === 'ServiceAccount' ? name.split(':').slice(2).join('/') : name}`;
+}
+
+/** NAME, or NAMESPACE/NAME. */
+export function nameOf({ namespace, name }: Pick<Binding, 'namespace' | 'name'>): string {
+  return namespace === '' ? name : `${namespace}/${name}`;
+}
+
+function keyOf({ kind, name }: BindingSubject): string {
+  return `${kind === 'ServiceAccount' ? 'User' : kind} ${name}`;
+}
+
+function keysOf({ user, groups }: UserInfo): string[] {
+  return [`User ${user}`, ...groups.map((group) => `Group ${group}`)];
+}
+
+export function subjectsOf(binding: KubeObject): BindingSubject[] {
+  return listAt(binding, 'subjects').map((subject) => {
+    const [kind = '', name = '', namespace = ''] = ['kind', 'name', 'namespace'].map((field) => textAt(subject, field));
+    if (kind !== 'ServiceAccount') return { kind, name };
+    return { kind, name: accountUser({ namespace: namespace || binding.metadata.namespace, name }).user };
+  });
+}
+
+/** A role, and all that it gathers, directly or through others. */
+function aggregated(role: KubeObject, clusterRoles: readonly KubeObject[]): KubeObject[] {
+  const parts = new Set([role]);
+  for (const part of parts) {
+    for (const selector of listAt(part, 'aggregationRule', 'clusterRoleSelectors')) {
+      for (const other of clusterRoles) if (selects(selector, other.metadata.labels)) parts.add(other);
+    }
+  }
+  return [...parts];
+}
+
+function selects(selector: unknown, labels: unknown): boolean {
+  const exact = valueAt(selector, 'matchLabels');
+  return (
+    Object.entries(isRecord(exact) ? exact : {}).every(([key, value]) => textAt(labels, key) === value) &&
+    listAt(selector, 'matchExpressions').every((term) =>
+      meets(labels, {
+        key: textAt(term, 'key') ?? '',
+        operator: textAt(term, 'operator') ?? '',
+        values: listAt(term, 'values').map(String),
+      }),
+    )
+  );
+}

@@ -1,0 +1,49 @@
+import { messageOf } from '../../util/errors.js';
+import { valueAt } from '../../util/json.js';
+import type { KubeClient } from '../client/client.js';
+import { hasStatus } from '../client/errors.js';
+import type { Manifest } from '../manifests/manifest-files.js';
+import { isKubeObject, type KubeObject } from '../objects.js';
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES } from '../resources.js';
+import type { RbacObjects } from './rbac.js';
+
+const KINDS = [CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES];
+
+/** Never rejects: what can be listed is of use without the rest. */
+export async function listRbac(client: KubeClient): Promise<RbacObjects> {
+  const lists = await Promise.allSettled(
+    KINDS.map(async (resource) => (await client.list(resource)).map((object) => ({ ...object, kind: resource.kind }))),
+  );
+  const failed = KINDS.filter((_, index) => lists[index]?.status === 'rejected');
+  const error: unknown = lists.find((list) => list.status === 'rejected')?.reason;
+  const listing = `list ${failed.map(({ plural }) => plural).join(', ')}`;
+  const why = hasStatus(error, 403) ? `missing permission to ${listing}` : `cannot ${listing}: ${messageOf(error)}`;
+  return {
+    objects: lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : [])),
+    areFiles: false,
+    unread: failed.length > 0 ? why + (failed.includes(CLUSTER_ROLES) ? '; nor could quarantines' : '') : undefined,
+  };
+}
+
+export function isRbac({ apiVersion, kind }: Manifest): boolean {
+  return apiVersion.startsWith(`${ROLES.group}/`) && KINDS.some((resource) => resource.kind === kind);
+}
+
+/** Lays manifests over what is known. One that cannot be placed makes the answer incomplete, and stops nothing. */
+export function withManifests(manifests: readonly Manifest[], known?: RbacObjects): RbacObjects {
+  const keyOf = ({ kind, metadata }: KubeObject): string => JSON.stringify([kind, metadata.namespace, metadata.name]);
+  const objects = new Map(known?.objects.map((object) => [keyOf(object), object]));
+  let unread = known?.unread;
+  for (const { kind, object, origin } of manifests) {
+    const isNamespaced = !kind.startsWith('Cluster');
+    if (!isKubeObject(object) || (isNamespaced && !object.metadata.namespace)) {
+      unread ??= `the ${kind} at ${origin()} lacks its name or namespace`;
+      continue;
+    }
+    const namespace = isNamespaced ? object.metadata.namespace : undefined;
+    const placed = { ...object, kind, metadata: { ...object.metadata, namespace } };
+    if (valueAt(object, '$patch') === 'delete') objects.delete(keyOf(placed));
+    else objects.set(keyOf(placed), placed);
+  }
+  return { objects: [...objects.values()], areFiles: known?.areFiles ?? true, unread };
+}

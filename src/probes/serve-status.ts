@@ -1,0 +1,12 @@
+import type { ServeStatus } from '../core/authorizer/probe.js';
+import type { Connection } from './connection.js';
+import { ungrantedWrite } from './dry-run.js';
+import { PROBE, reviewAnew } from './reviews.js';
+
+/** How `seedgate serve` runs, as it tells through admission or the authorizers. Undefined if neither reaches it. */
+export async function askServeStatus(connection: Connection): Promise<ServeStatus | undefined> {
+  const { answer } = await ungrantedWrite(connection, PROBE);
+  return (
+    answer?.serve ?? (await reviewAnew(connection.client, connection.profile, PROBE).catch(() => undefined))?.serve
+  );
+}

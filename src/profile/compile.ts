@@ -1,0 +1,81 @@
+import { builtInRules } from '../core/admission/built-in-rules.js';
+import type { Policy } from '../core/authorizer/policy.js';
+import { requireFields } from '../core/populator/field-reads.js';
+import { environmentWith } from './cel/environment.js';
+import { Expressions } from './cel/expressions.js';
+import { compileAdmission, webhooksOf } from './compile/admission.js';
+import { withAlarms } from './compile/alarms.js';
+import type { Context } from './compile/context.js';
+import { compileEdges, watchedKindsOf } from './compile/edges.js';
+import { compileGrants, rulesOf } from './compile/grants.js';
+import { compileHardening, useLimitsOf } from './compile/hardening.js';
+import { compileIdentity } from './compile/identity.js';
+import { Kinds } from './compile/kinds.js';
+import { compileStockBindings } from './compile/stock-bindings.js';
+import { fieldReadsOf } from './lint/field-reads.js';
+import { refuseOpenEntries } from './lint/open-entries.js';
+import { checkReferences, warningsOf, type Parts } from './lint/warnings.js';
+import type { LoadedProfile } from './load.js';
+import type { Plugin } from './plugin.js';
+import type { Sections } from './sections.js';
+
+const AUTHORIZATION_PATH = '/webhooks/auth/seed';
+
+/** Throws at the first mistake, with its file and line. A built-in profile has no `file`, and a test lints it. */
+export function compileProfile(
+  sections: Sections,
+  plugin: Plugin,
+  option: (name: string) => string,
+  file: string | undefined,
+): LoadedProfile {
+  const { name, agentKind, variables } = sections;
+  const options = new Map([...sections.options.keys()].map((key) => [key, option(key)]));
+  const kinds = new Kinds(sections);
+  const agentKindPlace = sections.location.at('agentKind');
+  if (kinds.vertexKind(agentKind, agentKindPlace).resource?.namespaced)
+    throw agentKindPlace.error('must be cluster-scoped');
+  const environment = environmentWith(plugin.functions ?? {}, (user) => identity.agentOf(user));
+  const expressions = new Expressions(environment, variables, options, (kind, at) => kinds.resourceInGraph(kind, at));
+  const context: Context = { sections, plugin, options, kinds, expressions };
+
+  const identity = compileIdentity(context);
+  const grants = compileGrants(sections.grants, context);
+  const edges = compileEdges(context);
+  const hardening = compileHardening(edges, context);
+  const profile: Policy = {
+    name,
+    file,
+    agentKind,
+    agentResource: kinds.vertexKind(agentKind, agentKindPlace).resource,
+    identity,
+    rules: rulesOf(
+      grants,
+      hardening.flatMap((rule) => rule.grants),
+      context,
+    ),
+    watched: withAlarms(watchedKindsOf(edges, context), context),
+    useLimits: useLimitsOf(hardening, edges),
+    hardening,
+    authorizationPath: AUTHORIZATION_PATH,
+    histogramPrefix: plugin.histograms?.prefix ?? 'seedgate',
+    facts: plugin.facts,
+    stockBindings: compileStockBindings(sections),
+  };
+  const ownAdmission = compileAdmission(context);
+  const pluginOption = (key: string): string => sections.location.at('plugin').find(options, key, 'option');
+  const ofPlugin = plugin.admission?.(profile, pluginOption) ?? [];
+  const references = plugin.references?.(profile, pluginOption);
+  const admission = webhooksOf(ownAdmission, ofPlugin, (others) => builtInRules(profile, others, references));
+
+  const written = [...ofPlugin.flatMap(({ rules }) => rules), ...ownAdmission.map(({ rule }) => rule)];
+  const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission: written };
+  checkReferences(parts);
+  if (file) refuseOpenEntries(context);
+  return {
+    ...profile,
+    admission,
+    fieldReads: file ? requireFields(fieldReadsOf(context), () => undefined) : [],
+    options: Object.fromEntries(sections.options),
+    warnings: file ? warningsOf(parts) : [],
+  };
+}

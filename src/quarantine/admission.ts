@@ -1,0 +1,25 @@
+import { CONFINE_WRITES } from '../core/admission/confine-writes.js';
+import { forbiddenIf } from '../core/admission/rules.js';
+import type { Validator } from '../core/admission/validator.js';
+import { APPROVAL_PREFIX } from '../core/authorizer/approved-references.js';
+import type { Identity } from '../core/authorizer/policy.js';
+import { CLUSTER_ROLES } from '../kube/resources.js';
+import { QUARANTINE_PREFIX, QUARANTINE_RULE, type Quarantines } from './record.js';
+
+/** Comes first at every webhook and in every mode. It also keeps agents from the ClusterRoles that seedgate stores. */
+export function quarantineValidator(identity: Identity, quarantines: Quarantines): Validator {
+  return {
+    validate({ caller, group, resource, name }) {
+      const agent = identity.identify(caller);
+      if (!agent || CONFINE_WRITES.exemptGroups.includes(group)) return undefined;
+      const denial = { verdict: 'deny', agent, rule: QUARANTINE_RULE, hardening: undefined } as const;
+      const cutOff = quarantines.cutOff(agent.name);
+      if (cutOff?.verdict === 'no-opinion') return { ...denial, refusal: forbiddenIf(cutOff.reason) };
+      const isRecord = [QUARANTINE_PREFIX, APPROVAL_PREFIX].some((prefix) => name.startsWith(prefix));
+      if (group === CLUSTER_ROLES.group && resource === CLUSTER_ROLES.plural && isRecord) {
+        return { ...denial, refusal: forbiddenIf('no agent may write a quarantine or an approval') };
+      }
+      return cutOff && { ...denial, verdict: 'unavailable', refusal: { code: 503, message: cutOff.reason } };
+    },
+  };
+}

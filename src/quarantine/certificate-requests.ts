@@ -1,0 +1,18 @@
+import type { ApprovalDecision } from '../certificates/approver/judge.js';
+import type { KubeClient } from '../kube/client/client.js';
+import { messageOf } from '../util/errors.js';
+import { QUARANTINE_RULE, QUARANTINED } from './record.js';
+import { storedQuarantine } from './store.js';
+
+/** Asks the hub itself before each approval, and approves nothing without its answer. */
+export function unlessQuarantined(client: KubeClient): (approval: ApprovalDecision) => Promise<ApprovalDecision> {
+  return async (approval) => {
+    const withheld = { ...approval, rule: QUARANTINE_RULE };
+    try {
+      const stored = await storedQuarantine(client, approval.agent ?? '');
+      return stored ? { ...withheld, outcome: 'not-yet', reason: QUARANTINED } : approval;
+    } catch (error) {
+      return { ...withheld, outcome: 'unavailable', reason: messageOf(error) };
+    }
+  };
+}

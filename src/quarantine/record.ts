@@ -1,0 +1,83 @@
+import type { Withheld } from '../core/authorizer/authorizer.js';
+import type { WatchedKind } from '../core/populator/edge-rules.js';
+import type { EventHandler } from '../kube/informer/store.js';
+import { apiVersionOf, type KubeObject } from '../kube/objects.js';
+import { CLUSTER_ROLES } from '../kube/resources.js';
+import { textAt } from '../util/json.js';
+
+// A quarantine is a ClusterRole without rules. Every hub has that kind, it belongs to no namespace or cluster whose
+// deletion would take it along, and no product lets its agents write it, as they could then grant themselves rights.
+
+export const QUARANTINES: WatchedKind = { resource: CLUSTER_ROLES, edgeRules: [] };
+export const QUARANTINE_PREFIX = 'seedgate:quarantine:';
+/** Names the decisions that a quarantine makes. */
+export const QUARANTINE_RULE = 'quarantine';
+/** All that the agent is told. The operator's reason is not for its eyes. */
+export const QUARANTINED = 'this cluster is quarantined';
+const NOT_KNOWN = 'seedgate cannot tell who is quarantined, as its view of the ClusterRoles is missing or stale';
+
+export const LONGEST_REASON = 1_000;
+const VERSION = 'seedgate/version';
+const REASON = 'seedgate/reason';
+
+export interface Quarantine {
+  readonly agent: string;
+  readonly reason: string;
+  /** Files need not tell. */
+  readonly since: string | undefined;
+}
+
+export function quarantineObject({ agent, reason, since }: Quarantine): KubeObject {
+  const annotations = { [VERSION]: '1', [REASON]: reason };
+  const metadata = { name: QUARANTINE_PREFIX + agent, annotations, ...(since && { creationTimestamp: since }) };
+  return { apiVersion: apiVersionOf(CLUSTER_ROLES), kind: CLUSTER_ROLES.kind, metadata };
+}
+
+/** The name alone decides, so that a form that this release cannot read still cuts the agent off. */
+export function quarantineOf({ metadata }: KubeObject): Quarantine | undefined {
+  if (!metadata.name.startsWith(QUARANTINE_PREFIX)) return undefined;
+  const reason = textAt(metadata, 'annotations', VERSION) === '1' ? textAt(metadata, 'annotations', REASON) : undefined;
+  return {
+    agent: metadata.name.slice(QUARANTINE_PREFIX.length),
+    reason: reason?.slice(0, LONGEST_REASON) ?? '(no reason that this release can read)',
+    since: textAt(metadata, 'creationTimestamp'),
+  };
+}
+
+export function describeQuarantine({ agent, reason, since }: Quarantine): string {
+  return `${agent} is quarantined${since ? ` since ${since}` : ''}: ${reason}`;
+}
+
+/** The clusters whose agents are allowed nothing. Only the deletion of its object lifts one, never a failure to read. */
+export class Quarantines {
+  /** False while a new one could go unseen. Nothing is allowed then. */
+  areKnown = (): boolean => true;
+
+  readonly intake: EventHandler = {
+    trim(object) {
+      const quarantine = quarantineOf(object);
+      return quarantine && quarantineObject(quarantine);
+    },
+    put: (kept) => {
+      const quarantine = quarantineOf(kept);
+      if (quarantine) this.byAgent.set(quarantine.agent, quarantine);
+    },
+    remove: ({ metadata }) => void this.byAgent.delete(metadata.name.slice(QUARANTINE_PREFIX.length)),
+  };
+
+  private readonly byAgent = new Map<string, Quarantine>();
+
+  /** All that the authorizer and admission need to know. */
+  cutOff(agent: string): Withheld | undefined {
+    if (this.byAgent.has(agent)) return { verdict: 'no-opinion', rule: QUARANTINE_RULE, reason: QUARANTINED };
+    return this.areKnown() ? undefined : { verdict: 'unavailable', rule: QUARANTINE_RULE, reason: NOT_KNOWN };
+  }
+
+  get(agent: string): Quarantine | undefined {
+    return this.byAgent.get(agent);
+  }
+
+  list(): Quarantine[] {
+    return [...this.byAgent.values()].sort((a, b) => (a.agent < b.agent ? -1 : 1));
+  }
+}

@@ -1,0 +1,68 @@
+import { setTimeout } from 'node:timers/promises';
+import { pathOf, type KubeClient } from '../kube/client/client.js';
+import { hasStatus } from '../kube/client/errors.js';
+import { isKubeObject, type KubeObject } from '../kube/objects.js';
+import { listAt } from '../util/json.js';
+import { QUARANTINE_PREFIX, quarantineObject, quarantineOf, QUARANTINES, type Quarantine } from './record.js';
+
+// A quarantine is one object, so it is either there or not. One that is being deleted holds until it is gone.
+
+const PATIENCE_MS = 3_000;
+const POLL_MS = 100;
+
+export function storedQuarantine(client: KubeClient, agent: string): Promise<KubeObject | undefined> {
+  return client.get(QUARANTINES.resource, { name: QUARANTINE_PREFIX + agent });
+}
+
+export async function listQuarantines(client: KubeClient): Promise<Quarantine[]> {
+  const roles = await client.list(QUARANTINES.resource, { metadataOnly: true });
+  return roles.flatMap((role) => quarantineOf(role) ?? []);
+}
+
+/** One that is there already gets the new reason, and keeps its age. One that is being deleted is given time to go. */
+export async function placeQuarantine(client: KubeClient, agent: string, reason: string): Promise<void> {
+  const object = quarantineObject({ agent, reason, since: undefined });
+  const put = (): Promise<unknown> =>
+    client.create(QUARANTINES.resource, {}, object).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+      return client.mergePatch(QUARANTINES.resource, object.metadata, object).catch(unlessAbsent);
+    });
+  await poll(put, (stored) => isKubeObject(stored) && !isBeingDeleted(stored));
+}
+
+/** Returns whether there was one, and the record that is there afterwards, if any. */
+export async function liftQuarantine(
+  client: KubeClient,
+  agent: string,
+): Promise<{ existed: boolean; left: KubeObject | undefined }> {
+  const name = QUARANTINE_PREFIX + agent;
+  const deleted = await client
+    .call({ method: 'DELETE', path: pathOf(QUARANTINES.resource, { name }) })
+    .catch(unlessAbsent);
+  const left = await poll(
+    () => storedQuarantine(client, agent),
+    (stored) => !stored || !isBeingDeleted(stored),
+  );
+  return { existed: deleted !== undefined, left };
+}
+
+export function isBeingDeleted({ metadata }: KubeObject): boolean {
+  return metadata.deletionTimestamp !== undefined;
+}
+
+export function describeFinalizers({ metadata }: KubeObject): string {
+  return `the ClusterRole ${metadata.name} is being deleted, and is held by the finalizers ${listAt(metadata, 'finalizers').join(', ')}`;
+}
+
+/** The first result that is final, or the last one after some seconds. */
+export async function poll<T>(attempt: () => Promise<T>, isFinal: (result: T) => boolean): Promise<T> {
+  for (const deadline = performance.now() + PATIENCE_MS; ;) {
+    const result = await attempt();
+    if (isFinal(result) || performance.now() > deadline) return result;
+    await setTimeout(POLL_MS);
+  }
+}
+
+function unlessAbsent(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
+}

@@ -1,0 +1,282 @@
+import type { Decision } from '../core/authorizer/authorizer.js';
+import type { Agent, ResourceRule } from '../core/authorizer/policy.js';
+import { hasVerb, isUnconditional } from '../core/authorizer/rule-table.js';
+import { kindOf, partsOf, type Vertex } from '../core/graph/vertex.js';
+import { qualifiedResource } from '../kube/objects.js';
+import { NAMESPACES, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
+import { resourceAttributes, type ResourceAttributes, type UserInfo } from '../kube/reviews.js';
+import { describeQuarantine, type Quarantine } from '../quarantine/record.js';
+import { forEachPaced } from '../util/paced.js';
+import { AgentBindings, type RbacAnswer } from './bindings.js';
+import {
+  agentsReachedFrom,
+  agentVertex,
+  allowing,
+  incompleteNotes,
+  knownAgents,
+  requireCurrent,
+  type QueryContext,
+} from './context.js';
+import { unknownAgentNotes } from './explain.js';
+import { generalRights, type GeneralRight } from './general-rights.js';
+import { BadQuestion, STANDARD_VERBS, wordsOf } from './question.js';
+import { namesWithin, STRANGER } from './who-can.js';
+
+export interface ReachedObject {
+  readonly object: string;
+  readonly resource: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly verbs: readonly string[];
+  readonly subresources: Readonly<Record<string, readonly string[]>>;
+  /** The verbs, as `verb` or `verb subresource`, that hardening would refuse under `enforce`. */
+  readonly marked: readonly string[];
+  readonly credential: boolean;
+  /** For a credential: the other agents that have a right to it. */
+  readonly sharedWith: readonly string[];
+}
+
+export interface Access {
+  readonly agent: string;
+  readonly role: string;
+  readonly objects: readonly ReachedObject[];
+  readonly general: readonly GeneralRight[];
+  /** A quarantined agent reaches nothing. This holds what it would reach otherwise. */
+  readonly quarantine: (Quarantine & Pick<Access, 'objects' | 'general'>) | undefined;
+  /** What RBAC gives it besides. For a main agent, also what it gives the others who act for its cluster. */
+  readonly rbac: RbacAnswer;
+  readonly notes: readonly string[];
+}
+
+const WRITES = ['create', 'update', 'patch'];
+
+/** A rule, and all that is worth asking about one of its objects. */
+interface AccessList {
+  readonly rule: ResourceRule;
+  readonly actions: readonly { readonly verb: string; readonly subresource: string }[];
+  /** Grants that say nothing about a particular object. */
+  readonly unconditional: ReadonlySet<string>;
+}
+
+/** Looks at one caller's rights object by object. */
+export class AccessLister {
+  readonly agent: Agent;
+  readonly rules: readonly ResourceRule[];
+
+  private readonly lists: readonly AccessList[];
+
+  constructor(
+    private readonly context: QueryContext,
+    private readonly caller: UserInfo,
+    private readonly everyAgent = (): string[] => knownAgents(context),
+  ) {
+    const { profile, authorizer } = context;
+    const agent = profile.identity.identify(caller);
+    if (!agent) throw new BadQuestion(`${caller.user} is not an agent. ${profile.identity.text}`);
+    const { table } = authorizer;
+    this.agent = agent;
+    this.rules = [
+      ...new Set(
+        context.profile.rules.flatMap(({ resource }) => table.find(resource.group, resource.plural, agent) ?? []),
+      ),
+    ];
+    this.lists = this.rules.map(listOf);
+  }
+
+  /** `hasPath` says whether the vertex has one to the agent. */
+  objectsAt(key: Vertex, hasPath: boolean): ReachedObject[] {
+    const { context, caller, agent } = this;
+    return this.listsOf(key)
+      .filter((list) => hasPath || grantsNaming(list, attributesOf(list, key), agent).length > 0)
+      .flatMap((list) => examine(context, list, key, caller, () => this.sharersOf(key)) ?? []);
+  }
+
+  /** The other agents that have a right to it, whether or not this one has. */
+  sharersOf(key: Vertex): string[] {
+    return this.listsOf(key).flatMap((list) => sharersOf(this.context, list, key, this.agent, this.everyAgent));
+  }
+
+  isCredential(key: Vertex): boolean {
+    return this.listsOf(key).some(({ rule }) => isCredential(rule));
+  }
+
+  private listsOf(key: Vertex): AccessList[] {
+    const kind = kindOf(key);
+    return this.lists.filter(({ rule }) => rule.resource.kind === kind);
+  }
+}
+
+/** All that one caller can reach, which is what a break-in there would expose. */
+export async function access(context: QueryContext, caller: UserInfo): Promise<Access> {
+  const { profile, authorizer } = context;
+  const quarantine = context.quarantines.get(profile.identity.identify(caller)?.name ?? '');
+  const lister = new AccessLister(
+    quarantine ? { profile, authorizer, quarantines: context.quarantines, asIfLifted: true } : context,
+    caller,
+  );
+  const { agent, rules } = lister;
+  requireCurrent(context);
+  const reaching = await verticesReaching(context, agentVertex(context, agent.name));
+
+  const objects: ReachedObject[] = [];
+  await forEachPaced(authorizer.populator.graph.vertices(), (key) =>
+    objects.push(...lister.objectsAt(key, reaching.has(key))),
+  );
+  objects.sort((a, b) => Number(b.credential) - Number(a.credential) || (a.object < b.object ? -1 : 1));
+  const reach = { objects, general: rules.flatMap((rule) => generalRights(context, rule, agent, reaching)) };
+  const bindings = new AgentBindings(context);
+  const isMain = profile.identity.userOf(agent.name).user === caller.user;
+  return {
+    agent: agent.name,
+    role: agent.role,
+    ...(quarantine ? { objects: [], general: [] } : reach),
+    quarantine: quarantine && { ...quarantine, ...reach },
+    rbac: bindings.answer(isMain ? bindings.ofCluster(agent.name, caller) : bindings.ofCaller(caller)),
+    notes: [
+      ...incompleteNotes(context),
+      ...unknownAgentNotes(context, agent.name),
+      ...otherRoleNotes(context, agent),
+      ...(quarantine ? [describeQuarantine(quarantine)] : wideningNotes(context, rules, agent.name)),
+    ],
+  };
+}
+
+async function verticesReaching({ authorizer }: QueryContext, target: Vertex): Promise<Set<Vertex>> {
+  const found = new Set([target]);
+  await forEachPaced(authorizer.paths.reach.sources(target), (key) => found.add(key));
+  return found;
+}
+
+function listOf(rule: ResourceRule): AccessList {
+  const grants = [...rule.grants, ...rule.hardenedGrants];
+  const verbs = wordsOf(grants, 'verbs', ...STANDARD_VERBS);
+  return {
+    rule,
+    actions: wordsOf(grants, 'subresources', '').flatMap((subresource) => verbs.map((verb) => ({ verb, subresource }))),
+    unconditional: new Set(grants.filter(isUnconditional).map(({ name }) => name)),
+  };
+}
+
+function attributesOf({ rule: { resource } }: AccessList, key: Vertex): ResourceAttributes {
+  const { namespace, name } = partsOf(key);
+  const { group, version, plural, kind } = resource;
+  return resourceAttributes({
+    group,
+    version,
+    resource: plural,
+    name,
+    namespace: kind === NAMESPACES.kind ? name : namespace,
+  });
+}
+
+/** The grants that pick the object by a condition, and need no path from it. */
+function grantsNaming({ rule }: AccessList, object: ResourceAttributes, agent: Agent): ResourceRule['grants'] {
+  return rule.grants.filter(
+    ({ when, needs, subject, verbs }) =>
+      (!needs || subject) && when?.holds({ ...object, verb: verbs === 'any' ? 'get' : (verbs[0] ?? '') }, agent),
+  );
+}
+
+function examine(
+  context: QueryContext,
+  list: AccessList,
+  key: Vertex,
+  caller: UserInfo,
+  sharers: () => string[],
+): ReachedObject | undefined {
+  const { rule, actions } = list;
+  const object = attributesOf(list, key);
+  const allowed = actions.flatMap((action) => {
+    const decision = allowing(context, { ...caller, attributes: { ...object, ...action } });
+    return decision ? [{ ...action, decision }] : [];
+  });
+  if (!allowed.some(({ decision }) => isParticular(list, decision))) return undefined;
+
+  const verbsOn = (part: string): string[] =>
+    allowed.filter(({ subresource }) => subresource === part).map(({ verb }) => verb);
+  const parts = new Set(allowed.map(({ subresource }) => subresource).filter(Boolean));
+  const credential = isCredential(rule);
+  return {
+    object: key,
+    resource: qualifiedResource(object.resource, object.group),
+    namespace: partsOf(key).namespace,
+    name: object.name,
+    verbs: verbsOn(''),
+    subresources: Object.fromEntries([...parts].map((part) => [part, verbsOn(part)])),
+    marked: allowed
+      .filter(({ decision }) => decision.hardening)
+      .map(({ verb, subresource }) => `${verb} ${subresource}`.trim()),
+    credential,
+    sharedWith: credential ? sharers() : [],
+  };
+}
+
+function sharersOf(
+  context: QueryContext,
+  list: AccessList,
+  key: Vertex,
+  agent: Agent,
+  everyAgent: () => string[],
+): string[] {
+  const object = attributesOf(list, key);
+  const { graph } = context.authorizer.populator;
+  const hasRight = (user: UserInfo): boolean =>
+    list.actions.some((action) =>
+      isParticular(list, allowing(context, { ...user, attributes: { ...object, ...action } })),
+    );
+  // A bootstrap token's name has room only for a hash of the agent's.
+  const namesakes =
+    object.namespace === 'kube-system'
+      ? everyAgent()
+      : [...namesWithin(object)].filter((name) => graph.has(agentVertex(context, name)));
+  // A grant that names the object for a stranger names it for all who meet its needs.
+  const stranger = { ...agent, name: STRANGER };
+  const others = grantsNaming(list, object, stranger).flatMap(({ needs, subject }) =>
+    needs === 'path' && subject && !subject.ofAgent
+      ? agentsReachedFrom(context, subject.of(object, stranger))
+      : everyAgent(),
+  );
+  const named = [...namesakes, ...others].filter((name) => grantsNaming(list, object, { ...agent, name }).length > 0);
+  return [...new Set([...agentsReachedFrom(context, key), ...named])]
+    .filter((name) => name !== agent.name && hasRight(context.profile.identity.userOf(name)))
+    .sort();
+}
+
+function isParticular({ unconditional }: AccessList, decision: Decision | undefined): boolean {
+  return !!decision && !unconditional.has(decision.rule);
+}
+
+/** Secrets of any sort, and whatever a token can be requested for. */
+export function isCredential({ resource: { kind }, grants }: ResourceRule): boolean {
+  const issuesTokens = wordsOf(grants, 'subresources').includes('token');
+  return kind.endsWith(SECRETS.kind) || kind === SERVICE_ACCOUNTS.kind || issuesTokens;
+}
+
+export function otherRoleNotes({ profile }: QueryContext, agent: Agent): string[] {
+  const roles = new Set(profile.rules.flatMap(({ role }) => (role === undefined || role === agent.role ? [] : role)));
+  return [...roles].map((role) => `callers in the role ${role} have some rules of their own; ask with --as`);
+}
+
+/** Edges come from objects, so an agent that writes one can refer to more, wherever only hardening looks at that. */
+export function wideningNotes(
+  { profile, authorizer }: QueryContext,
+  rules: readonly ResourceRule[],
+  who: string,
+): string[] {
+  const mode = authorizer.options.hardening;
+  const isOpen = (kind: string): boolean =>
+    profile.watched.some(({ resource, edgeRules }) => resource.kind === kind && edgeRules.length > 0) &&
+    rules.some(
+      ({ resource, grants }) =>
+        resource.kind === kind && grants.some((grant) => WRITES.some((verb) => hasVerb(grant, verb))),
+    );
+  const unchecked = profile.admission
+    .flatMap((webhook) => webhook.rules)
+    .filter(({ hardening, resource }) => hardening && isOpen(resource.kind));
+  if (mode === 'enforce' || unchecked.length === 0) return [];
+  const ids = [...new Set(unchecked.map(({ hardening }) => hardening))].join(', ');
+  const kinds = [...new Set(unchecked.map(({ resource }) => resource.plural))].sort().join(', ');
+  return [
+    `this understates the reach: under --hardening ${mode}, ${who} can widen it by writing references into ${kinds}; --hardening enforce refuses that (${ids})`,
+  ];
+}

@@ -1,0 +1,112 @@
+import type { Vertex } from '../../core/graph/vertex.js';
+import type { WatchedKind } from '../../core/populator/edge-rules.js';
+import { vertexOf, type GraphPopulator } from '../../core/populator/populator.js';
+import { unpack, type Manifest } from '../../kube/manifests/manifest-files.js';
+import { ManifestSet, settingAside } from '../../kube/manifests/manifest-set.js';
+import { isKubeObject, type ApiResource, type KubeObject } from '../../kube/objects.js';
+import { Rbac } from '../../kube/rbac/rbac.js';
+import { isRbac, withManifests } from '../../kube/rbac/read.js';
+import { isCrd } from '../../kube/schema-sources.js';
+import { QUARANTINES } from '../../quarantine/record.js';
+import type { Runtime } from '../../sources/runtime.js';
+import { valueAt } from '../../util/json.js';
+import type { SourceDocument } from '../../util/source-document.js';
+import type { QueryContext } from '../context.js';
+import { resourcesOf } from '../resource-names.js';
+import { agentResource, type Expectation } from './expectations.js';
+import type { CheckFile } from './schema.js';
+
+/** What a check knows of the objects beyond their edges, and the layers of manifests that it lays over them. */
+export class CheckedObjects {
+  /** The labels of each object that exists. */
+  readonly labels = new Map<Vertex, unknown>();
+  /** The profile, reading also the kinds that the expectations ask about. */
+  readonly profile: QueryContext['profile'];
+  readonly warnings: string[] = [];
+
+  private readonly rbac: Manifest[] = [];
+  private readonly crdLayers: Manifest[][];
+  private readonly layers: [WatchedKind, KubeObject][];
+  /** The objects that a layer replaces, as they are so far. */
+  private readonly beneath = new Map<Vertex, KubeObject | undefined>();
+
+  /** A hub is asked for no more than the agents' objects, and so never for Secrets. */
+  constructor(
+    profile: QueryContext['profile'],
+    expectations: readonly Expectation[],
+    layers: Manifest[][],
+    isHub: boolean,
+  ) {
+    const withKinds = (resources: readonly (ApiResource | undefined)[]): WatchedKind[] => [
+      ...profile.watched,
+      ...[...new Set(resources)].flatMap((resource) =>
+        resource && !profile.watched.some((kind) => kind.resource.kind === resource.kind)
+          ? { resource, edgeRules: [] }
+          : [],
+      ),
+    ];
+    const all = withKinds([agentResource(profile), ...expectations.map(({ resource }) => resource)]);
+    const needsLabels = expectations.some(({ labels }) => labels.length > 0);
+    this.profile = { ...profile, watched: isHub ? withKinds(needsLabels ? [agentResource(profile)] : []) : all };
+    this.crdLayers = layers.map((manifests) => manifests.filter(isCrd));
+    this.layers = layers.flatMap((manifests) => {
+      const held = new ManifestSet(settingAside(this.rbac, isRbac, settingAside([], isCrd, manifests, all), all), all);
+      if (held.skipped > 0) this.warnings.push(held.skippedText);
+      return all.flatMap((kind) => held.list(kind.resource).map((object): [WatchedKind, KubeObject] => [kind, object]));
+    });
+    for (const [{ resource }, object] of this.layers) this.beneath.set(vertexOf(resource, object), undefined);
+  }
+
+  async read(runtime: Runtime): Promise<void> {
+    await runtime.read(
+      (intake) => (kind) => {
+        const handlers = intake(kind);
+        return { ...handlers, trim: (object) => (this.see(kind, object) ? undefined : handlers.trim(object)) };
+      },
+      this.crdLayers,
+    );
+    this.layOver(runtime.authorizer.populator);
+    if (this.rbac.length > 0) runtime.rbac = new Rbac(withManifests(this.rbac, runtime.rbac?.source));
+    const { intake } = runtime.quarantines;
+    for (const { kind, object } of this.rbac) {
+      const kept = kind === QUARANTINES.resource.kind && isKubeObject(object) && intake.trim(object);
+      if (kept) (valueAt(object, '$patch') === 'delete' ? intake.remove : intake.put)(kept);
+    }
+  }
+
+  /** Returns whether a layer replaces the object. */
+  private see({ resource }: WatchedKind, object: KubeObject): boolean {
+    const key = vertexOf(resource, object);
+    this.labels.set(key, resource.kind === this.profile.agentKind ? object.metadata.labels : undefined);
+    if (this.beneath.has(key)) this.beneath.set(key, object);
+    return this.beneath.has(key);
+  }
+
+  private layOver(populator: GraphPopulator): void {
+    for (const [kind, given] of this.layers) {
+      const [key, intake] = [vertexOf(kind.resource, given), populator.intake(kind)];
+      const stored = this.beneath.get(key);
+      // Applying a manifest changes neither of these, and people's manifests have neither.
+      const object = { status: stored?.status, ...given, metadata: { uid: stored?.metadata.uid, ...given.metadata } };
+      const kept = intake.trim(object);
+      if (valueAt(given, '$patch') === 'delete') {
+        intake.remove(object);
+        this.labels.delete(key);
+      } else {
+        if (kept) intake.put(kept);
+        this.see(kind, object);
+      }
+    }
+  }
+}
+
+/** An inline object is there for the profile to read, so one that it would pass over is a slip. */
+export function inlineObjects(document: SourceDocument, file: CheckFile, profile: QueryContext['profile']): Manifest[] {
+  const manifests = (file.objects ?? []).flatMap((object, index) => [...unpack(document, object, ['objects', index])]);
+  const known = resourcesOf(profile).map((resource) => ({ resource }));
+  const stray = manifests.find(
+    (manifest) => !isRbac(manifest) && !isCrd(manifest) && new ManifestSet([manifest], known).size === 0,
+  );
+  if (stray) throw new Error(`${stray.origin()}: ${profile.name} knows no ${stray.kind} of ${stray.apiVersion}`);
+  return manifests;
+}

@@ -1,0 +1,77 @@
+import type { Profile } from '../core/admission/rules.js';
+import type { Authorizer, Decision } from '../core/authorizer/authorizer.js';
+import type { Path } from '../core/graph/reach.js';
+import { partsOf, vertex, type Vertex } from '../core/graph/vertex.js';
+import type { EdgeRule } from '../core/populator/edge-rules.js';
+import type { Rbac } from '../kube/rbac/rbac.js';
+import type { AccessRequest } from '../kube/reviews.js';
+import type { Quarantines } from '../quarantine/record.js';
+
+/** What questions are put to. Every verdict comes from its authorizer. */
+export interface QueryContext {
+  readonly profile: Profile;
+  readonly authorizer: Authorizer;
+  readonly quarantines: Quarantines;
+  /** Undefined where roles and bindings are not read at all. */
+  readonly rbac?: Rbac | undefined;
+  /** Asks what would be allowed if no cluster were quarantined. */
+  readonly asIfLifted?: boolean;
+}
+
+/** One edge of a path, with the object and field that declare it. */
+export interface Hop {
+  readonly from: string;
+  readonly to: string;
+  readonly declaredBy: string;
+  readonly field: string;
+}
+
+export class GraphNotCurrent extends Error {
+  constructor(cause = 'the graph is not synced or is stale') {
+    super(`${cause}, so the answer would be incomplete`);
+  }
+}
+
+export function hopsOf(path: Path<EdgeRule> = []): Hop[] {
+  return path.map(({ from, to, owner, label }) => ({ from, to, declaredBy: owner, field: label.field }));
+}
+
+export function requireCurrent({ authorizer }: QueryContext): void {
+  if (!authorizer.isCurrent()) throw new GraphNotCurrent();
+  authorizer.populator.catchUpWithClock();
+}
+
+/** An answer to a person says what it could not take into account. */
+export function incompleteNotes({ authorizer }: QueryContext): string[] {
+  return [...authorizer.options.syncStates()].flatMap(([kind, syncState]) =>
+    syncState === 'unknown'
+      ? []
+      : [`this answer may be incomplete: ${kind} is ${syncState === 'unserved' ? 'not served' : 'catching up'}`],
+  );
+}
+
+/** For answers made of many decisions, where one that cannot be made must not pass for a refusal. */
+export function allowing({ authorizer, asIfLifted }: QueryContext, request: AccessRequest): Decision | undefined {
+  const decision = asIfLifted ? authorizer.authorizeIfNotCutOff(request) : authorizer.authorize(request);
+  if (decision.verdict === 'unavailable') throw new GraphNotCurrent(decision.reason);
+  return decision.verdict === 'allow' ? decision : undefined;
+}
+
+export function agentVertex({ profile }: QueryContext, name: string): Vertex {
+  return vertex(profile.agentKind, '', name);
+}
+
+/** Every agent whose object exists or is referred to, sorted. */
+export function knownAgents({ profile, authorizer }: QueryContext): string[] {
+  const prefix = `${profile.agentKind}:`;
+  return namesOf(authorizer.populator.graph.vertices().filter((key) => key.startsWith(prefix)));
+}
+
+/** The agents to which an object has a path, sorted. */
+export function agentsReachedFrom({ authorizer }: QueryContext, object: Vertex): string[] {
+  return namesOf([...authorizer.paths.reach.targets(object)]);
+}
+
+function namesOf(agents: readonly Vertex[]): string[] {
+  return agents.map((key) => partsOf(key).name).sort();
+}

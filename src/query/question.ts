@@ -1,0 +1,224 @@
+import type { Grant } from '../core/authorizer/policy.js';
+import { hasVerb, isUnconditional } from '../core/authorizer/rule-table.js';
+import { qualifiedResource, type ApiResource } from '../kube/objects.js';
+import { NAMESPACES } from '../kube/resources.js';
+import {
+  impliedGroups,
+  type AccessRequest,
+  type ResourceAttributes,
+  type Selector,
+  type SelectorRequirement,
+  type UserInfo,
+} from '../kube/reviews.js';
+import { fieldRequirements, labelRequirements } from '../kube/selector-requirements.js';
+import type { QueryContext } from './context.js';
+import { resourcesCalled, resourcesOf, splitTarget } from './resource-names.js';
+
+/** A request as a person writes it for kubectl. */
+export interface RequestWording {
+  readonly verb: string;
+  /** `RESOURCE[.GROUP][/NAME[/SUBRESOURCE]]`, `RESOURCE NAME`, or a URL path. */
+  readonly target: string;
+  readonly namespace?: string | undefined;
+  readonly subresource?: string | undefined;
+  readonly selector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+}
+
+export interface Question {
+  readonly attributes: AccessRequest['attributes'];
+  /** Where the wording may not mean what its author thinks. */
+  readonly notes: readonly string[];
+  /** Those of the notes that could be the only cause of a no. */
+  readonly warnings?: readonly string[];
+}
+
+export interface CallerWording {
+  readonly agent?: string | undefined;
+  readonly as?: string | undefined;
+  readonly asGroup?: readonly string[] | undefined;
+}
+
+export class BadQuestion extends Error {}
+
+export const STANDARD_VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
+/** Kubernetes asks about these on its own, beside a request. */
+export const SPECIAL_VERBS = ['approve', 'attest', 'bind', 'escalate', 'impersonate', 'proxy', 'sign', 'use'];
+export const NEED_A_NAME = ['get', 'update', 'patch', 'delete'];
+const LISTS = ['list', 'watch'];
+const TAKE_SELECTORS = [...LISTS, 'deletecollection'];
+const RESOURCE_URL = /^\/(api|apis\/[^/]+)\/[^/]+\/[^/]/;
+const FORM = 'write RESOURCE/NAME -n NAMESPACE';
+
+/** The attributes that kube-apiserver would send for the request. `meant` lists words that are unknown on purpose. */
+export function parseQuestion(
+  profile: QueryContext['profile'],
+  wording: RequestWording,
+  meant: readonly string[] = [],
+): Question {
+  const verb = wording.verb.toLowerCase();
+  if (verb === '') throw new BadQuestion('the verb is missing');
+  if (wording.target.startsWith('/')) return aboutUrl(profile, verb, wording.target);
+
+  const target = splitTarget(wording.target);
+  if (target.resource === '') throw new BadQuestion('the resource is missing');
+  if (verb === '*' || target.resource === '*') {
+    throw new BadQuestion('ask about one verb and one resource; `seedgate access` lists all that an agent may do');
+  }
+  const [known] = resourcesCalled(target.type, resourcesOf(profile));
+  const { plural, group, version } = known ?? { plural: target.resource, group: target.group, version: '' };
+  const notes: string[] = [];
+
+  let selectors = { fieldSelector: fieldSelectorOf(wording.fieldSelector), labelSelector: labelsOf(wording.selector) };
+  if (!TAKE_SELECTORS.includes(verb) && (selectors.fieldSelector ?? selectors.labelSelector)) {
+    notes.push(`kube-apiserver sends no selectors with ${verb}`);
+    selectors = { fieldSelector: undefined, labelSelector: undefined };
+  }
+  const name = target.name || (LISTS.includes(verb) ? selectedName(selectors.fieldSelector) : '');
+  const subresource = (target.subresource || (wording.subresource ?? '')).toLowerCase();
+  if (target.subresource && wording.subresource) throw new BadQuestion('the subresource is given twice');
+
+  let namespace = wording.namespace ?? '';
+  if (known?.kind === NAMESPACES.kind && target.name !== '') {
+    namespace = name;
+  } else if (known?.namespaced === false && namespace !== '') {
+    notes.push(`${plural} are not namespaced, so the namespace is left out`);
+    namespace = '';
+  }
+  const attributes = { verb, group, version, resource: plural, subresource, namespace, name, ...selectors };
+  const warnings = warningsIn(profile, attributes, known, meant);
+  if (!known && !meant.includes(target.type)) {
+    const all = [...new Set(profile.rules.map(({ resource }) => resource.plural))].sort().join(', ');
+    warnings.unshift(
+      `${profile.name} knows no resource ${target.type}, and grants nothing on it; ${FORM}, with one of ${all}`,
+    );
+  }
+  // kubectl reads `shoots/status` as a name, and RBAC as a subresource.
+  const isRbacStyle = wording.target.includes('/') && wording.subresource === undefined && subresource === '';
+  if (isRbacStyle && name !== '' && wordsOf(grantsOn(profile, known), 'subresources').includes(name)) {
+    warnings.push(
+      `${name} is taken for a name; write ${plural}/NAME/${name} for the subresource, or "${plural} ${name}" for the name`,
+    );
+  }
+  return { attributes, notes: [...warnings, ...notes], warnings };
+}
+
+/** Nobody may do what is misspelt, so a no to such a question must not pass for an answer. */
+export function requireUnderstood({ warnings = [] }: Question): void {
+  if (warnings.length > 0) throw new BadQuestion(warnings.join('. '));
+}
+
+export function grantsOn({ rules }: QueryContext['profile'], resource: ApiResource | undefined): Grant[] {
+  return rules.flatMap((rule) =>
+    rule.resource.plural === resource?.plural && rule.resource.group === resource.group ? rule.grants : [],
+  );
+}
+
+/** The verbs or subresources that some grants name, after the usual ones. */
+export function wordsOf(grants: readonly Grant[], key: 'verbs' | 'subresources', ...usual: string[]): string[] {
+  return [...new Set([...usual, ...grants.flatMap((grant) => (grant[key] === 'any' ? [] : grant[key]))])];
+}
+
+function aboutUrl(profile: QueryContext['profile'], verb: string, path: string): Question {
+  const isResource =
+    RESOURCE_URL.test(path) || resourcesCalled(splitTarget(path.slice(1)).type, resourcesOf(profile)).length > 0;
+  const warnings = isResource ? [`${path} is taken for a URL that holds no resource; ${FORM}`] : [];
+  return { attributes: { verb, path }, notes: warnings, warnings };
+}
+
+function warningsIn(
+  profile: QueryContext['profile'],
+  { verb, resource, subresource, namespace, name }: ResourceAttributes,
+  known: ApiResource | undefined,
+  meant: readonly string[],
+): string[] {
+  const allGrants = profile.rules.flatMap((rule) => rule.grants);
+  const grants = grantsOn(profile, known);
+  const isOfVerb = (grant: Grant): boolean => hasVerb(grant, verb) && !isUnconditional(grant);
+  const plain = (text: string): string => (meant.includes('*') ? text.replaceAll('*', '') : text);
+  return [
+    !wordsOf(allGrants, 'verbs', ...STANDARD_VERBS, ...SPECIAL_VERBS, ...meant).includes(verb) &&
+      `${verb} is not a known verb; ask about one of ${wordsOf(grants, 'verbs', ...STANDARD_VERBS).join(', ')}`,
+    !wordsOf(grants, 'subresources', '', 'status', ...meant).includes(subresource) &&
+      `${profile.name} knows no subresource ${subresource} of ${resource}; ${FORM}, and perhaps --subresource status`,
+    /[*?,\]}]/.test(plain(name)) &&
+      `${name} is taken for one name; \`seedgate check\` takes patterns with *, and \`seedgate access\` lists objects`,
+    known?.kind !== NAMESPACES.kind &&
+      !/^[-a-z0-9]*$/.test(plain(namespace)) &&
+      `${JSON.stringify(namespace)} is not a namespace; name one, in lower case`,
+    known?.namespaced === true &&
+      namespace === '' &&
+      !LISTS.includes(verb) &&
+      (name !== '' || grants.some(isOfVerb)) &&
+      `${resource} are namespaced, but no namespace was given; add -n NAMESPACE`,
+    name === '' &&
+      NEED_A_NAME.includes(verb) &&
+      grants.some(isOfVerb) &&
+      `${verb} needs a name, or it is about all ${resource} at once; write ${resource}/NAME, or ask about list`,
+  ].filter((warning) => warning !== false);
+}
+
+/** With `as`, the groups that kube-apiserver gives to an impersonated user are added. */
+export function parseCaller(
+  { identity }: QueryContext['profile'],
+  { agent, as, asGroup = [] }: CallerWording,
+): UserInfo {
+  if (agent && !as && asGroup.length === 0) return identity.userOf(agent);
+  if (agent || !as) throw new BadQuestion('say who asks: either an agent, or a user (--as) with its groups');
+  return {
+    user: as,
+    groups: asGroup.length > 0 ? [...new Set([...asGroup, 'system:authenticated'])] : impliedGroups(as),
+  };
+}
+
+/** One line for people, such as `get secrets/cloud in garden-dev`. */
+export function describeRequest(asked: AccessRequest['attributes']): string {
+  if (!('resource' in asked)) return `${asked.verb} ${asked.path}`;
+  const requirements = [asked.labelSelector, asked.fieldSelector].flatMap((selector) => selector?.requirements ?? []);
+  return [
+    `${asked.verb} ${qualifiedResource(asked.resource, asked.group)}${asked.name && `/${asked.name}`}`,
+    asked.subresource && `(${asked.subresource})`,
+    asked.namespace && `in ${asked.namespace}`,
+    requirements.length > 0 && `where ${requirements.map(describeRequirement).join(', ')}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function describeRequirement({ key, operator, values }: SelectorRequirement): string {
+  if (!values) return operator === 'DoesNotExist' ? `!${key}` : key;
+  if (values.length === 1) return `${key}${operator === 'NotIn' ? '!=' : '='}${values.join()}`;
+  return `${key} ${operator.toLowerCase()} (${values.join()})`;
+}
+
+export function labelsOf(rawSelector: string | undefined): Selector | undefined {
+  if (!rawSelector?.trim()) return undefined;
+  const requirements = parsed(labelRequirements({ rawSelector }), 'label', rawSelector)
+    // A review has no way to say greater or less.
+    .filter(({ operator }) => operator !== 'Gt' && operator !== 'Lt')
+    .map((term) => (term.values ? { ...term, values: [...new Set(term.values)].sort() } : term))
+    .sort((a, b) => compare(a.key, b.key));
+  return requirements.length > 0 ? { requirements } : undefined;
+}
+
+function fieldSelectorOf(rawSelector: string | undefined): Selector | undefined {
+  if (!rawSelector) return undefined;
+  const requirements = parsed(fieldRequirements({ rawSelector }), 'field', rawSelector);
+  // kube-apiserver sorts the terms as text, which decides between two that give a name.
+  return { requirements: requirements.sort((a, b) => compare(describeRequirement(a), describeRequirement(b))) };
+}
+
+function parsed(requirements: SelectorRequirement[], type: string, text: string): SelectorRequirement[] {
+  if (requirements.length === 0) throw new BadQuestion(`${JSON.stringify(text)} is not a valid ${type} selector`);
+  return requirements;
+}
+
+function selectedName(selector: Selector | undefined): string {
+  const term = selector?.requirements?.find(({ key, operator }) => key === 'metadata.name' && operator === 'In');
+  const name = term?.values?.[0] ?? '';
+  return /^\.\.?$|[/%]/.test(name) ? '' : name;
+}
+
+function compare(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}

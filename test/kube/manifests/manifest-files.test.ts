@@ -1,0 +1,181 @@
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect } from 'chai';
+import { stringify } from 'yaml';
+import { readManifests } from '../../../src/kube/manifests/manifest-files.js';
+import { ManifestSet } from '../../../src/kube/manifests/manifest-set.js';
+import { SEEDS, SHOOTS } from '../../../src/products/gardener/resources.js';
+import { readText } from '../../../src/util/source-document.js';
+import { secret, seed, shoot } from '../../support/gardener.js';
+import { scratchFolder } from '../../support/processes.js';
+import { runSeedgate } from '../../support/seedgate.js';
+
+function folderWith(files) {
+  const folder = scratchFolder();
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+const load = (...paths) => new ManifestSet(readManifests(paths), [{ resource: SEEDS }, { resource: SHOOTS }]);
+const contents = (set) => [...set.list(SEEDS), ...set.list(SHOOTS)];
+
+describe('manifest files', () => {
+  const objects = [seed('aws'), shoot('web', 'aws')];
+  const documents = objects.map((object) => stringify(object)).join('---\n');
+  const list = { apiVersion: 'v1', kind: 'List', items: objects, metadata: { resourceVersion: '' } };
+  const forms = {
+    'several documents': documents,
+    'comments and empty documents': `# head\n---\n---\n# only a comment\n---\n${documents}\n---\n...\n`,
+    'CRLF and a BOM': `\uFEFF${documents.replaceAll('\n', '\r\n')}`,
+    'CR alone after a comment': `# head\n${documents}`.replaceAll('\n', '\r'),
+    'a kubectl list': stringify(list),
+    JSON: JSON.stringify(list),
+    'JSON with tabs, CRLF and a BOM': `\uFEFF${JSON.stringify(list, null, '\t').replaceAll('\n', '\r\n')}`,
+    'JSON values in a row': objects.map((object) => JSON.stringify(object)).join('\n'),
+    'JSON as YAML documents': objects.map((object) => JSON.stringify(object)).join('\n---\n'),
+    'an object twice, alike': `${documents}---\n${documents}`,
+  };
+  for (const [form, content] of Object.entries(forms)) {
+    it(`give the same objects from ${form}`, () => {
+      expect(contents(load(folderWith({ 'all.yaml': content })))).to.deep.equal(objects);
+    });
+  }
+
+  it("take the type of a typed list's items from the list, and follow merge keys", () => {
+    const text = `apiVersion: core.gardener.cloud/v1beta1
+kind: SeedList
+items:
+- { metadata: { name: a }, spec: &spec { region: eu } }
+- { metadata: { name: b }, spec: { <<: *spec } }`;
+    expect(load(folderWith({ 'seeds.yml': text })).get(SEEDS, { name: 'b' }).spec).to.deep.equal({ region: 'eu' });
+  });
+
+  it('are found in nested folders, past hidden entries, other files and a looping link', () => {
+    const folder = folderWith({
+      'a/seed.JSON': JSON.stringify(objects[0]),
+      'b/c/shoot.yml': stringify(objects[1]),
+      'README.md': 'not: [yaml',
+      '..data/seed.yaml': 'not: [yaml',
+    });
+    symlinkSync(folder, join(folder, 'a/loop'));
+    expect(contents(load(folder))).to.deep.equal(objects);
+  });
+
+  it('skip and count unknown kinds, the same kind of another group among them', () => {
+    const others = [secret('cloud'), { ...seed('x'), apiVersion: 'example.org/v1' }];
+    const set = load(folderWith({ 'all.json': JSON.stringify({ ...list, items: [...others, ...objects] }) }));
+    expect([set.size, set.skipped]).to.deep.equal([2, 2]);
+    expect(set.skippedText).to.match(/: Secret \(1\), Seed.example.org \(1\)$/);
+  });
+
+  it('pass over and count what is no object in a folder, but not an object that lacks its type', () => {
+    const others = {
+      'values.yaml': 'kind: Deployment\nreplicas: 2\n',
+      'Chart.yaml': 'apiVersion: v2\nname: fleet\n',
+      'kustomization.yaml': 'resources: [all.yaml]\n',
+      'patch.json': '[{ "op": "remove", "path": "/spec" }]',
+    };
+    const folder = folderWith({ ...others, 'all.yaml': documents });
+    expect(contents(load(folder))).to.deep.equal(objects);
+    expect(load(folder).skippedText).to.match(/: not Kubernetes objects \(4\)$/);
+    expect(() => load(join(folder, 'values.yaml'))).to.throw('not a Kubernetes object');
+    for (const broken of [{ ...objects[0], kind: undefined }, { ...list, apiVersion: undefined }, objects]) {
+      expect(() => load(folderWith({ 'a.json': JSON.stringify(broken) }))).to.throw(
+        'a.json:1: not a Kubernetes object',
+      );
+    }
+  });
+
+  it('are read from standard input, with a line for what was passed over', async () => {
+    const asking = (input) =>
+      runSeedgate(
+        ['who-can', 'get', 'shoots/web', '-n', 'garden-dev', '--profile=gardener-1.149', '--from-files', '-'],
+        { input },
+      );
+    const { stdout, stderr } = await asking(`${documents}---\n${stringify({ ...objects[1], kind: 'Shot' })}`);
+    expect(stdout).to.match(/^1 agent may/);
+    expect(stderr).to.match(/^warning: passed over.*: Shot.core.gardener.cloud \(1\)\n/);
+    expect(await asking('\n')).to.include({ code: 2, stderr: 'error: standard input is empty\n' });
+  });
+
+  it('name the line in a large JSON dump within a small heap', async () => {
+    const items = Array.from({ length: 50_000 }, (_, index) => shoot(`"[{\\${index}`, 'aws'));
+    const text = JSON.stringify({ ...list, items: [...items, { ...objects[1], metadata: { name: 'last' } }] }, null, 2);
+    const lineOf = (offset) => text.slice(0, offset).split('\n').length;
+    const cases = [
+      [text, `:${lineOf(text.lastIndexOf('\n    {') + 1)}: Shoot "last" has no metadata.namespace`],
+      [text.slice(0, 12e6), `:${lineOf(12e6)}: the JSON is cut off`],
+    ];
+    for (const [content, cause] of cases) {
+      const args = ['access', 'aws', '--profile=gardener-1.71', `--from-files=${folderWith({ 'dump.json': content })}`];
+      const { stderr } = await runSeedgate(args, { env: { NODE_OPTIONS: '--max-old-space-size=256' } });
+      expect(stderr).to.include(`dump.json${cause}`);
+    }
+  });
+
+  const nameless = { ...seed(''), metadata: {} };
+  const faults = {
+    'bad indentation': ['kind: Seed\nmetadata:\n  name: a\n bad: [\n', /bad\.yaml:4: /],
+    'a repeated key': ['kind: Seed\nkind: Shoot\n', /bad\.yaml:2: Map keys must be unique/],
+    'cut-off JSON': [JSON.stringify(list, null, 2).split('\n').slice(0, 9).join('\n'), /bad\.yaml:9: /],
+    'a document that is no object': [
+      `${stringify(objects[0])}---\nkind: Seed\nmetadata: { name: a }\n`,
+      /bad\.yaml:7: not a Kubernetes object/,
+    ],
+    'a JSON item without a name': [
+      JSON.stringify({ ...list, items: [nameless] }, null, 2),
+      /bad\.yaml:5: a Seed needs a string as metadata\.name/,
+    ],
+    'a missing namespace': [
+      stringify({ ...objects[1], metadata: { name: 'web' } }),
+      /bad\.yaml:1: Shoot "web" has no metadata\.namespace/,
+    ],
+    'another version': [
+      stringify({ ...objects[0], apiVersion: 'core.gardener.cloud/v1alpha1' }),
+      /:1: .*this profile reads core\.gardener\.cloud\/v1beta1/,
+    ],
+    'an object twice, differing': [
+      `${documents}---\n${stringify(shoot('web', 'gcp'))}`,
+      /bad\.yaml:17: .* also defined, differently, at .*bad\.yaml:7/,
+    ],
+    'a kind in lower case': [stringify({ ...objects[0], kind: 'seed' }), /:1: the kind seed must be written Seed/],
+    'one page of a list': [stringify({ ...list, metadata: { continue: 'abc' } }), /only one page/],
+    'UTF-16': [Buffer.from(`\uFEFF${documents}`, 'utf16le'), /cannot read .*bad\.yaml: .*utf-8/],
+    'an alias of itself': [
+      '--- &a\napiVersion: v1\nkind: List\nitems: [*a]\n',
+      /bad\.yaml:4: the alias \*a stands inside/,
+    ],
+    'a merge of itself': ['spec: &a\n  <<: *a\n', /bad\.yaml:2: the alias/],
+    'endless lists': [
+      `${'{"apiVersion":"v1","kind":"List","items":['.repeat(1e4)}${']}'.repeat(1e4)}`,
+      /bad\.yaml:1: lists are nested/,
+    ],
+    'an alias bomb': [
+      `a: &a [x,x,x,x,x,x,x,x,x]\n${[...'bcdefgh'].map((key, index) => `${key}: &${key} [${Array(9).fill(`*${'abcdefg'[index]}`)}]`).join('\n')}`,
+      /bad\.yaml:1: Excessive alias count/,
+    ],
+  };
+  for (const [fault, [content, message]] of Object.entries(faults)) {
+    it(`name the cause for ${fault}`, () => {
+      expect(() => load(folderWith({ 'bad.yaml': content }))).to.throw(message);
+    });
+  }
+
+  it('do not quote the text around a syntax error', () => {
+    const folder = folderWith({ 'bad.yaml': 'kind: Secret\nstringData:\n  password: hunter2\n   oops: [\n' });
+    expect(() => load(folder)).to.throw(/^(?![^]*hunter2).*bad\.yaml:3/);
+  });
+
+  it('refuse input that has no end', () => {
+    expect(() => readText('/dev/zero', 1)).to.throw('larger than 1 MiB');
+  });
+
+  it('refuse a path that is missing or holds no manifests', () => {
+    const folder = folderWith({ 'notes.txt': '' });
+    expect(() => load(join(folder, 'absent'))).to.throw(/absent does not exist/);
+    expect(() => load(folder)).to.throw(/holds no \.yaml, \.yml or \.json file/);
+  });
+});
