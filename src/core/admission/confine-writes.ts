@@ -43,9 +43,9 @@ export class ConfineWritesValidator implements Validator {
     const ways = waysToSend(request);
     const ask = (question: AccessRequest): Decision => authorizer.authorize(question);
     const settle = async (question: AccessRequest): Promise<Decision> => waiter.settle(question, ask(question));
-    let decision = outcomeOf(ways.map((way) => way.map(ask)));
+    let decision = decisionOf(ways.map((way) => way.map(ask)));
     if (decision.verdict !== 'allow' || decision.dependsOnAbsence) {
-      decision = outcomeOf(await Promise.all(ways.map((way) => Promise.all(way.map(settle)))));
+      decision = decisionOf(await Promise.all(ways.map((way) => Promise.all(way.map(settle)))));
     }
 
     const { verdict, rule, hardening } = decision;
@@ -101,8 +101,8 @@ function requirementsOn(value: unknown, path: readonly string[] = []): SelectorR
   return String(value).length > LONGEST_VALUE ? [] : [{ key: path.join('.'), operator: 'In', values: [String(value)] }];
 }
 
-/** A way is as good as its worst answer, and the best way decides. */
-function outcomeOf(ways: readonly (readonly Decision[])[]): Decision {
+/** The write is admitted if, for one of the ways to send it, the authorizer allows every request. */
+function decisionOf(ways: readonly (readonly Decision[])[]): Decision {
   return ways
     .map((way) => way.reduce((worst, one) => (merit(one) < merit(worst) ? one : worst)))
     .reduce((best, one) => (merit(one) > merit(best) ? one : best));
@@ -111,6 +111,6 @@ function outcomeOf(ways: readonly (readonly Decision[])[]): Decision {
 function merit({ verdict, hardening, dependsOnAbsence }: Decision): number {
   if (verdict === 'allow') return hardening === undefined ? (dependsOnAbsence ? 5 : 6) : 4;
   if (verdict === 'unavailable') return 3;
-  // Of refusals, the one that came closest says most.
+  // Among refusals, prefer the one whose reason helps most: a hardening rule, then a missing path.
   return hardening === undefined ? (dependsOnAbsence ? 1 : 0) : 2;
 }

@@ -77,7 +77,7 @@ export function edgeChangeOf(
   };
 }
 
-/** Compares by ends and relation, since a name that one relation holds harmlessly may open much through another. */
+/** Compares by ends and edge rule, since a name that one rule holds harmlessly may open much through another. */
 export function without(edges: readonly Edge<EdgeRule>[], others: readonly Edge<EdgeRule>[]): Edge<EdgeRule>[] {
   const known = new Map<EdgeRule, Set<string>>();
   const endsOf = ({ from, to }: Edge<EdgeRule>): string => JSON.stringify([from, to]);

@@ -88,7 +88,7 @@ export class RuleValidator implements Validator {
 
     const verdicts = [plain.decision.verdict, hardened.decision.verdict];
     if (verdicts.every((verdict) => verdict === 'allow')) return plain.decision;
-    // Hardening gets the credit only where it turns an allow into a denial, or by a replacement the other way round.
+    // The record names a hardening rule only if that rule changed the verdict, in either direction.
     const turned = verdicts.includes('allow') && verdicts.includes('deny');
     const cause = hardened.refusedBy ?? (plain.refusedBy && replacementOf(plain.refusedBy));
     return { ...(mode === 'enforce' ? hardened : plain).decision, hardening: turned ? cause?.hardening : undefined };
@@ -136,7 +136,7 @@ export class RuleValidator implements Validator {
   }
 }
 
-/** Makes a function that runs rules in order until one refuses. No rule is run twice on the case. */
+/** Makes a function that runs rules in order until one refuses. No rule is run twice on one request. */
 function judgeOf(review: ReviewContext): (rules: readonly AdmissionRule[]) => Promise<RuleDecision> {
   const decisions = new Map<AdmissionRule, AdmissionDecision>();
   return async (rules) => {
@@ -157,7 +157,7 @@ async function apply(rule: AdmissionRule, review: ReviewContext): Promise<Admiss
   try {
     const refusal = await resultOf(rule.judge, review);
     if (refusal && rule.waiver && (await rule.waiver.applies(review))) return judged(undefined, rule.waiver.id);
-    // A replacement mostly refuses what the ordinary rule does, and keeps its words.
+    // A rule that replaces an ordinary one refuses much the same writes, so it keeps the product's own message.
     const preface = rule.hardening && !rule.replaces ? `refused by hardening rule ${rule.hardening}: ` : '';
     return judged(refusal && { ...refusal, message: preface + refusal.message });
   } catch (error) {

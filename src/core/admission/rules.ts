@@ -22,7 +22,7 @@ export const ANY_SUBRESOURCE = '*';
 export interface AdmissionRequest {
   readonly uid: string;
   readonly caller: UserInfo;
-  /** Any string, since the caller's word is unchecked. */
+  /** One of OPERATIONS from a real API server, but any string can be sent. */
   readonly operation: string;
   readonly group: string;
   readonly version: string;
@@ -44,7 +44,7 @@ export class LookupError extends Error {}
 export interface Lister {
   get(resource: ApiResource, name: ObjectName): KubeObject | undefined;
   list(resource: ApiResource): KubeObject[];
-  /** Throws LookupError unless these kinds are served and fresh. Call it before refusing for want of an object. */
+  /** Throws LookupError unless these kinds are served and fresh. Call it before refusing because an object is missing. */
   requireCurrent(...resources: readonly ApiResource[]): void;
 }
 
@@ -53,7 +53,7 @@ export interface ReviewContext {
   /** Reading an ill-typed field of either object refuses the request with 400. An absent object has no fields. */
   readonly object: Fields;
   readonly oldObject: Fields;
-  /** Nameless for any other caller, whom only a webhook for everyone judges. */
+  /** Has an empty name if the caller is no agent, which only a webhook for everyone sees. */
   readonly agent: Agent;
   /** Live, so that an object made a moment ago is seen. A failure is thrown as LookupError. */
   readonly apiReader: ApiReader;

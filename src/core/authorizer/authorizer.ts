@@ -16,7 +16,7 @@ export interface Decision {
   readonly verdict: Verdict;
   /** Undefined when the caller is not an agent. */
   readonly agent: Agent | undefined;
-  /** The grant that allowed, or the check that refused. */
+  /** The name of the grant that allowed, or of the check that refused. */
   readonly rule: string;
   /** The grant that allowed. */
   readonly grant?: Grant | undefined;
@@ -28,7 +28,10 @@ export interface Decision {
   readonly path?: Path<EdgeRule> | undefined;
   /** The hardening rule that refused the request or, where it was allowed, would refuse it under `enforce`. */
   readonly hardening?: string | undefined;
-  /** A refusal for want of a path, or an allow for want of an object: an event on its way could change it. */
+  /**
+   * The request was refused because the graph has no path, or allowed because the graph does not have the object.
+   * Either can be wrong only because an event has not arrived yet, so the webhook waits a moment before it answers.
+   */
   readonly dependsOnAbsence?: boolean;
 }
 
@@ -124,7 +127,7 @@ export class Authorizer {
     const refusalReason = found.grant.withdrawnBy ?? limit?.hardening;
     if (refusalReason === undefined) return allowed(agent, found.grant, found);
 
-    // That way in is closed under hardening, but another may be open.
+    // Hardening forbids the grant or the path that was found. Another grant or path may still allow the request.
     const safe = this.examine(rule, rule.hardenedGrants, asked, agent, this.hardenedPath);
     if (safe.grant) return allowed(agent, safe.grant, safe);
     if (mode === 'audit') {

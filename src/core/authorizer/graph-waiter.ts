@@ -36,7 +36,8 @@ export class GraphWaiter {
   settle(request: AccessRequest, first: Decision, mode?: HardeningMode): Decision | Promise<Decision> {
     const { agent } = first;
     if (!first.dependsOnAbsence || !agent || this.graceMs === 0) return first;
-    // A repeated allow waits again. Otherwise asking all the time would be a way to ask at the right moment.
+    // A refusal that has already waited in vain is given at once. An allow always waits: otherwise an agent could
+    // repeat a delete until one fell between the creation of an object and the event that tells of it.
     const question = JSON.stringify([agent, request.attributes, mode]);
     if (first.verdict !== 'allow' && this.waitedInVain.get(question)) return first;
 

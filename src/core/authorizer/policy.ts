@@ -6,7 +6,7 @@ import type { EdgeRule, WatchedKind } from '../populator/edge-rules.js';
 import type { FieldRead } from '../populator/field-reads.js';
 import type { ProductFacts } from './product-facts.js';
 
-/** All that the engine knows of a product. Every `text` is printed in the generated reference. */
+/** The part of a profile that the authorizer needs. Every `text` is printed in the generated reference. */
 export interface Policy {
   readonly name: string;
   /** The path that it was read from. Undefined for a built-in profile. */

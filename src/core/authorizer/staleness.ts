@@ -4,7 +4,7 @@ import { kindOf, type Vertex } from '../graph/vertex.js';
 import { linksOf, type EdgeRule, type Link, type WatchedKind } from '../populator/edge-rules.js';
 import type { GraphPopulator } from '../populator/populator.js';
 
-/** The watched kinds that cannot be taken at their word, by name. Empty while all is well. */
+/** The watched kinds that are not fully synced, by name. Empty while all is well. */
 export type SyncStates = ReadonlyMap<string, SyncState>;
 
 export const ALL_SYNCED: SyncStates = new Map();
@@ -13,7 +13,7 @@ export function allInState(kinds: readonly WatchedKind[], syncState: SyncState):
   return new Map(kinds.map(({ resource }) => [resource.kind, syncState]));
 }
 
-/** Tells which findings in the graph still stand when some kinds are in doubt. */
+/** Tells whether what the graph shows can be trusted while some kinds are not synced. */
 export class StalenessCheck {
   private readonly links: readonly Link[];
 
@@ -56,7 +56,10 @@ export class StalenessCheck {
     return syncStates.size === 0 || this.kindsNaming(subject).every((kind) => isKnown(kind, syncStates));
   }
 
-  /** An allow for want of an object needs more than recent data. A hub that lacks any kind is not whole at all. */
+  /**
+   * Some grants apply only when nothing refers to an object. One missed event could make that wrong, so every kind that
+   * could refer to it needs a working watch, and no watched kind may be unserved.
+   */
   trustsAbsence(subject: Vertex, syncStates: SyncStates): boolean {
     if (syncStates.size === 0) return true;
     return (

@@ -1,6 +1,6 @@
 import type { Vertex } from './vertex.js';
 
-/** What lies behind one successor of a fan-out: the targets, and the other fan-out-outs, that it leads to. */
+/** What lies behind one successor of a fan-out: the targets, and the other fan-outs, that it leads to. */
 export interface Destinations {
   readonly targets: readonly Vertex[];
   readonly fanouts: readonly Vertex[];
@@ -22,7 +22,7 @@ export class FanoutIndex {
     this.outdated = new Set(successors);
   }
 
-  /** Undefined exits remove the successor. */
+  /** Undefined destinations remove the successor. */
   set(successor: Vertex, destinations: Destinations | undefined): void {
     const previous = this.destinationsBySuccessor.get(successor);
     for (const target of previous?.targets ?? []) unlink(this.towardTarget, target, successor);
@@ -35,12 +35,12 @@ export class FanoutIndex {
   }
 }
 
-function link(index: Map<Vertex, Set<Vertex>>, exit: Vertex, successor: Vertex): void {
-  index.set(exit, (index.get(exit) ?? new Set<Vertex>()).add(successor));
+function link(index: Map<Vertex, Set<Vertex>>, destination: Vertex, successor: Vertex): void {
+  index.set(destination, (index.get(destination) ?? new Set<Vertex>()).add(successor));
 }
 
-function unlink(index: Map<Vertex, Set<Vertex>>, exit: Vertex, successor: Vertex): void {
-  const successors = index.get(exit);
+function unlink(index: Map<Vertex, Set<Vertex>>, destination: Vertex, successor: Vertex): void {
+  const successors = index.get(destination);
   successors?.delete(successor);
-  if (successors?.size === 0) index.delete(exit);
+  if (successors?.size === 0) index.delete(destination);
 }

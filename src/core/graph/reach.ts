@@ -35,11 +35,12 @@ const NONE: readonly never[] = [];
 /**
  * Answers which targets a vertex reaches, and how.
  *
- * Searches stop at fan-out-outs and their results are cached. A changed edge drops the entries of just the vertices
- * that lead to it, and stops at fan-out-outs too, where one successor is looked at again. So neither a question nor a
+ * A fan-out is a vertex with many outgoing edges, such as a CloudProfile that thousands of Shoots share.
+ * Searches stop at fan-outs and their results are cached. A changed edge drops the entries of just the vertices
+ * that lead to it, and stops at fan-outs too, where one successor is looked at again. So neither a question nor a
  * change ever walks the thousands of objects that share a vertex, and no entry needs a time limit.
  *
- * A search follows at most MAX_DEPTH edges, and a path passes through at most that many fan-out-outs.
+ * A search follows at most MAX_DEPTH edges, and a path passes through at most that many fan-outs.
  */
 export class Reach<Label> {
   readonly statistics = { hits: 0, misses: 0 };
@@ -131,7 +132,7 @@ export class Reach<Label> {
     return { targets: targets.slice(), fanouts: fanouts.length === 0 ? NONE : fanouts.slice() };
   }
 
-  /** The given fan-out-outs and all that lie behind them, each with the route that leads to it. */
+  /** The given fan-outs and all that lie behind them, each with the route that leads to it. */
   private *fanoutsBehind(nearest: readonly Route<Label>[]): Generator<[FanoutIndex, Route<Label>]> {
     const routes = new Map(nearest.map((route) => [route.end, { route, depth: 1 }]));
     for (const { route, depth } of routes.values()) {
