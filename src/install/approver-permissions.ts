@@ -2,6 +2,7 @@ import type { ApprovalPolicy } from '../certificates/approver/policy.js';
 import { CLIENT_SIGNER } from '../certificates/signing-requests.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../kube/resources.js';
 import { SUBJECT_ACCESS_REVIEWS } from '../kube/reviews.js';
+import { LIST_VERBS } from '../kube/verbs.js';
 import { QUARANTINES } from '../quarantine/record.js';
 import type { PolicyRule } from './permissions.js';
 
@@ -9,7 +10,7 @@ import type { PolicyRule } from './permissions.js';
 export function approverPermissions(policy: ApprovalPolicy): PolicyRule[] {
   const { group, plural } = CERTIFICATE_SIGNING_REQUESTS;
   return [
-    { apiGroups: [group], resources: [plural], verbs: ['list', 'watch'] },
+    { apiGroups: [group], resources: [plural], verbs: LIST_VERBS },
     { apiGroups: [group], resources: [`${plural}/approval`], verbs: ['update'] },
     { apiGroups: [group], resources: ['signers'], resourceNames: [CLIENT_SIGNER], verbs: ['approve'] },
     { apiGroups: [SUBJECT_ACCESS_REVIEWS.group], resources: [SUBJECT_ACCESS_REVIEWS.plural], verbs: ['create'] },

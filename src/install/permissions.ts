@@ -5,6 +5,7 @@ import { apiPath } from '../kube/client/discovery.js';
 import { apiVersionOf, type ApiResource } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
 import { OPENAPI_PATH } from '../kube/schemas.js';
+import { LIST_VERBS } from '../kube/verbs.js';
 import { QUARANTINES } from '../quarantine/record.js';
 import { toYaml } from '../util/to-yaml.js';
 
@@ -19,7 +20,7 @@ export interface PolicyRule {
 export function servePermissions(profile: Profile): PolicyRule[] {
   const needs: { resource: ApiResource; verb: string }[] = [
     ...[...profile.watched, QUARANTINES, { resource: WEBHOOK_CONFIGURATIONS }].flatMap(({ resource }) =>
-      ['list', 'watch'].map((verb) => ({ resource, verb })),
+      LIST_VERBS.map((verb) => ({ resource, verb })),
     ),
     ...profile.admission.flatMap(({ reads }) => reads),
   ];

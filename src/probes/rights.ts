@@ -6,6 +6,7 @@ import { qualifiedResource, type KubeObject } from '../kube/objects.js';
 import type { Binding } from '../kube/rbac/rbac.js';
 import type { RoleRule } from '../kube/rbac/rules.js';
 import { CERTIFICATE_SIGNING_REQUESTS, NAMESPACES, ROLES, SECRETS } from '../kube/resources.js';
+import { STANDARD_VERBS, WRITE_VERBS } from '../kube/verbs.js';
 import { textAt } from '../util/json.js';
 
 /** One verb on one resource, as a binding gives it. */
@@ -26,8 +27,6 @@ export interface Right {
   readonly isOnSecrets: boolean;
 }
 
-const WRITES = ['create', 'update', 'patch', 'delete', 'deletecollection'];
-const VERBS = ['get', 'list', 'watch', ...WRITES];
 const IMPERSONATE = [
   'impersonate',
   ...['user-info', 'serviceaccount', 'arbitrary-node', 'associated-node'].map((mode) => `impersonate:${mode}`),
@@ -50,7 +49,7 @@ const ESCAPES: readonly Escape[] = [
   { verbs: ['impersonate'], group: '', resources: ['serviceaccounts'], namespaced: true },
   { verbs: IMPERSONATE, group: 'authentication.k8s.io', resources: ['users', 'groups', 'uids', 'userextras', 'nodes'] },
   { verbs: IMPERSONATE, group: 'authentication.k8s.io', resources: ['serviceaccounts'], namespaced: true },
-  { verbs: WRITES, group: WEBHOOK_CONFIGURATIONS.group, resources: ADMISSION_CONFIGURATIONS },
+  { verbs: WRITE_VERBS, group: WEBHOOK_CONFIGURATIONS.group, resources: ADMISSION_CONFIGURATIONS },
   { verbs: ['bind', 'escalate'], group: ROLES.group, resources: ['roles', 'clusterroles'], namespaced: true },
   { verbs: ['approve', 'sign'], group: CERTIFICATE_SIGNING_REQUESTS.group, resources: ['signers'] },
   // A kubelet asks for this itself, and then runs commands in any of its pods.
@@ -94,7 +93,7 @@ function escapesOf(rule: RoleRule, { namespace }: Binding): Right[] {
           verb,
           target: qualifiedResource(resource, group) + namesOf(rule),
           scope: 'escape' as const,
-          isWrite: WRITES.includes(verb),
+          isWrite: WRITE_VERBS.includes(verb),
           isStoppedByAdmission: false,
           isOnSecrets: false,
         })),
@@ -144,9 +143,9 @@ function rightsOn(
   isStock: boolean,
 ): Right[] {
   const hasNoAdmission = profile.facts?.groupsWithoutAdmission?.includes(group) ?? false;
-  const verbs = rule.verbs.includes('*') ? VERBS : rule.verbs;
+  const verbs = rule.verbs.includes('*') ? STANDARD_VERBS : rule.verbs;
   return verbs.map((verb) => {
-    const isWrite = WRITES.includes(verb) && !CONFINE_WRITES.exemptGroups.includes(group);
+    const isWrite = WRITE_VERBS.includes(verb) && !CONFINE_WRITES.exemptGroups.includes(group);
     const isGranted = grants?.some(
       (grant) => isUnconditional(grant) && hasVerb(grant, verb) && hasSubresource(grant, subresource),
     );

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type * as Zod from 'zod';
-import { OPERATIONS } from '../core/admission/rules.js';
 import { USES } from '../core/populator/edge-rules.js';
+import { OPERATIONS } from '../kube/verbs.js';
 
 // The shape of a profile file. The descriptions are what an editor shows. Whether the parts fit is for compile/ to say.
 

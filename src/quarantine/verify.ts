@@ -2,6 +2,7 @@ import { isAllowed } from '../kube/client/access-review.js';
 import { qualifiedResource } from '../kube/objects.js';
 import { isEverybody, nameOf, type Binding } from '../kube/rbac/rbac.js';
 import type { UserInfo } from '../kube/reviews.js';
+import { READ_VERBS } from '../kube/verbs.js';
 import { areAllowsCached } from '../probes/cache.js';
 import type { Connection } from '../probes/connection.js';
 import { ungrantedWrite } from '../probes/dry-run.js';
@@ -18,7 +19,6 @@ import { describeFinalizers, isBeingDeleted, poll, storedQuarantine } from './st
 
 /** Calls that are made at once take connections of their own, and so are likely to meet several replicas. */
 const PROBES_AT_ONCE = 6;
-const READS = ['get', 'list', 'watch'];
 
 export interface Verification {
   /** Whether seedgate has refused the agent as quarantined, wherever it answered. */
@@ -130,7 +130,7 @@ async function problemWithWrites(connection: Connection, { isRefused, failure }:
 /** RBAC's allows are left to the list of bindings. */
 async function otherAllows({ client, profile }: Connection, agent: string, onlyReads: boolean): Promise<string[]> {
   const questions = grantedQuestions(profile, agent).filter(
-    ({ attributes }) => !onlyReads || READS.includes(attributes.verb),
+    ({ attributes }) => !onlyReads || READ_VERBS.includes(attributes.verb),
   );
   const answers = await Promise.all(questions.map((question) => review(client, question)));
   const allowed = questions

@@ -5,6 +5,7 @@ import { kindOf, partsOf, type Vertex } from '../core/graph/vertex.js';
 import { qualifiedResource } from '../kube/objects.js';
 import { NAMESPACES, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
 import { resourceAttributes, type ResourceAttributes, type UserInfo } from '../kube/reviews.js';
+import { STANDARD_VERBS, VERBS_OF } from '../kube/verbs.js';
 import { describeQuarantine, type Quarantine } from '../quarantine/record.js';
 import { forEachPaced } from '../util/paced.js';
 import { AgentBindings, type RbacAnswer } from './bindings.js';
@@ -19,7 +20,7 @@ import {
 } from './context.js';
 import { unknownAgentNotes } from './explain.js';
 import { generalRights, type GeneralRight } from './general-rights.js';
-import { BadQuestion, STANDARD_VERBS, wordsOf } from './question.js';
+import { BadQuestion, wordsOf } from './question.js';
 import { namesWithin, STRANGER } from './who-can.js';
 
 export interface ReachedObject {
@@ -48,7 +49,7 @@ export interface Access {
   readonly notes: readonly string[];
 }
 
-const WRITES = ['create', 'update', 'patch'];
+const WRITES = [...VERBS_OF.CREATE, ...VERBS_OF.UPDATE];
 
 /** A rule, and all that is worth asking about one of its objects. */
 interface AccessList {

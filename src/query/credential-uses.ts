@@ -1,13 +1,13 @@
 import { overlap, timesOf, without, type Span, type TimeSpan } from '../audit/graph-log/spans.js';
 import type { DecisionRecord } from '../audit/reader/log-reader.js';
-import { apiServerPart, mayHaveSucceeded, READS } from '../audit/reports/rows.js';
+import { apiServerPart, mayHaveSucceeded } from '../audit/reports/rows.js';
 import { vertex, type Vertex } from '../core/graph/vertex.js';
 import { qualifiedResource, type ApiResource } from '../kube/objects.js';
 import { SECRETS } from '../kube/resources.js';
+import { REVEALING_VERBS, WRITE_VERBS } from '../kube/verbs.js';
 
 /** Stands for the name or namespace that a request left open. */
 const ALL = '*';
-const WRITES = ['create', 'update', 'patch', 'delete', 'deletecollection'];
 // Unless the client asks for more, kube-apiserver ends a watch within this time.
 const LONGEST_WATCH_MS = 3_600_000;
 // Agents renew their leases far more often, so a longer silence means that a file is missing.
@@ -56,7 +56,7 @@ export class CredentialUses {
     // To an authorizer a create has no name. The record of its admission tells.
     if (!kind || !during || (verb === 'create' && request.name === '')) return;
     const isDryRun = record.type === 'authorization' ? apiServerPart(record)?.dryRun : record.request.dryRun;
-    const holdsData = kind.kind.endsWith(SECRETS.kind) && READS.includes(verb);
+    const holdsData = kind.kind.endsWith(SECRETS.kind) && REVEALING_VERBS.includes(verb);
     const note = (use: Use): void => {
       const [namespace, name] = [kind.namespaced ? request.namespace || ALL : '', request.name || ALL];
       const object = vertex(kind.kind, namespace, name);
@@ -65,7 +65,7 @@ export class CredentialUses {
       this.used.set(object, { ...known, [use]: hull([known[use], { from: during.from, to: during.from }]) });
     };
     if (record.type === 'authorization' && (holdsData || subresource === 'token')) note('disclosed');
-    if (WRITES.includes(verb) && subresource === '' && !isDryRun) note('changed');
+    if (WRITE_VERBS.includes(verb) && subresource === '' && !isDryRun) note('changed');
   }
 
   /** From the first such request to the last, those for all of its kind included. */

@@ -7,6 +7,7 @@ import type { Vertex } from '../core/graph/vertex.js';
 import type { EdgeRule } from '../core/populator/edge-rules.js';
 import { qualifiedResource } from '../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../kube/reviews.js';
+import { operationOf } from '../kube/verbs.js';
 import { describeQuarantine } from '../quarantine/record.js';
 import { AgentBindings, type RbacAnswer } from './bindings.js';
 import { agentsReachedFrom, agentVertex, hopsOf, incompleteNotes, type Hop, type QueryContext } from './context.js';
@@ -35,14 +36,6 @@ export interface Explanation {
   readonly rbac: RbacAnswer;
   readonly notes: readonly string[];
 }
-
-const OPERATIONS = new Map([
-  ['create', 'CREATE'],
-  ['update', 'UPDATE'],
-  ['patch', 'UPDATE'],
-  ['delete', 'DELETE'],
-  ['deletecollection', 'DELETE'],
-]);
 
 export function explain(
   context: QueryContext,
@@ -109,7 +102,7 @@ export function unknownAgentNotes(context: QueryContext, name: string): string[]
 
 /** The authorizer cannot see a request's body, so its allow of a write may not be the last word. */
 export function admissionNotes({ profile, authorizer }: QueryContext, asked: ResourceAttributes): string[] {
-  const request = { ...asked, operation: OPERATIONS.get(asked.verb) ?? '' };
+  const request = { ...asked, operation: operationOf(asked.verb) ?? '' };
   const matching = profile.admission
     .flatMap(({ rules }) => rules)
     .filter((rule) => matches(rule, request))

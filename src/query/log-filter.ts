@@ -1,8 +1,9 @@
 import type { DecisionRecord } from '../audit/reader/log-reader.js';
 import { isRefusal, markOn } from '../audit/reports/rows.js';
 import type { ApiResource } from '../kube/objects.js';
+import { STANDARD_VERBS } from '../kube/verbs.js';
 import { durationOf } from '../util/durations.js';
-import { BadQuestion, SPECIAL_VERBS, STANDARD_VERBS } from './question.js';
+import { BadQuestion, KNOWN_VERBS } from './question.js';
 import { resourcesCalled, splitTarget } from './resource-names.js';
 
 export const FILTER_FIELDS = [
@@ -35,7 +36,7 @@ export const CHOICES = {
   decision: ['allow', 'no-opinion', 'deny', 'unavailable', 'refused'],
   type: ['authorization', 'admission', 'approval'],
 };
-const VERBS = [...STANDARD_VERBS, ...SPECIAL_VERBS, 'connect'];
+const VERBS = [...KNOWN_VERBS, 'connect'];
 
 /** Picks decisions, and afterwards says where finding none may be the filter's fault. */
 export class LogFilter {

@@ -11,6 +11,7 @@ import {
   type UserInfo,
 } from '../kube/reviews.js';
 import { fieldRequirements, labelRequirements } from '../kube/selector-requirements.js';
+import { COLLECTION_VERBS, LIST_VERBS, NAMED_VERBS, SPECIAL_VERBS, STANDARD_VERBS } from '../kube/verbs.js';
 import type { QueryContext } from './context.js';
 import { resourcesCalled, resourcesOf, splitTarget } from './resource-names.js';
 
@@ -41,12 +42,7 @@ export interface CallerWording {
 
 export class BadQuestion extends Error {}
 
-export const STANDARD_VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
-/** Kubernetes asks about these on its own, beside a request. */
-export const SPECIAL_VERBS = ['approve', 'attest', 'bind', 'escalate', 'impersonate', 'proxy', 'sign', 'use'];
-export const NEED_A_NAME = ['get', 'update', 'patch', 'delete'];
-const LISTS = ['list', 'watch'];
-const TAKE_SELECTORS = [...LISTS, 'deletecollection'];
+export const KNOWN_VERBS = [...STANDARD_VERBS, ...SPECIAL_VERBS, 'proxy'];
 const RESOURCE_URL = /^\/(api|apis\/[^/]+)\/[^/]+\/[^/]/;
 const FORM = 'write RESOURCE/NAME -n NAMESPACE';
 
@@ -70,11 +66,11 @@ export function parseQuestion(
   const notes: string[] = [];
 
   let selectors = { fieldSelector: fieldSelectorOf(wording.fieldSelector), labelSelector: labelsOf(wording.selector) };
-  if (!TAKE_SELECTORS.includes(verb) && (selectors.fieldSelector ?? selectors.labelSelector)) {
+  if (!COLLECTION_VERBS.includes(verb) && (selectors.fieldSelector ?? selectors.labelSelector)) {
     notes.push(`kube-apiserver sends no selectors with ${verb}`);
     selectors = { fieldSelector: undefined, labelSelector: undefined };
   }
-  const name = target.name || (LISTS.includes(verb) ? selectedName(selectors.fieldSelector) : '');
+  const name = target.name || (LIST_VERBS.includes(verb) ? selectedName(selectors.fieldSelector) : '');
   const subresource = (target.subresource || (wording.subresource ?? '')).toLowerCase();
   if (target.subresource && wording.subresource) throw new BadQuestion('the subresource is given twice');
 
@@ -137,7 +133,7 @@ function warningsIn(
   const isOfVerb = (grant: Grant): boolean => hasVerb(grant, verb) && !isUnconditional(grant);
   const plain = (text: string): string => (meant.includes('*') ? text.replaceAll('*', '') : text);
   return [
-    !wordsOf(allGrants, 'verbs', ...STANDARD_VERBS, ...SPECIAL_VERBS, ...meant).includes(verb) &&
+    !wordsOf(allGrants, 'verbs', ...KNOWN_VERBS, ...meant).includes(verb) &&
       `${verb} is not a known verb; ask about one of ${wordsOf(grants, 'verbs', ...STANDARD_VERBS).join(', ')}`,
     !wordsOf(grants, 'subresources', '', 'status', ...meant).includes(subresource) &&
       `${profile.name} knows no subresource ${subresource} of ${resource}; ${FORM}, and perhaps --subresource status`,
@@ -148,11 +144,11 @@ function warningsIn(
       `${JSON.stringify(namespace)} is not a namespace; name one, in lower case`,
     known?.namespaced === true &&
       namespace === '' &&
-      !LISTS.includes(verb) &&
+      !LIST_VERBS.includes(verb) &&
       (name !== '' || grants.some(isOfVerb)) &&
       `${resource} are namespaced, but no namespace was given; add -n NAMESPACE`,
     name === '' &&
-      NEED_A_NAME.includes(verb) &&
+      NAMED_VERBS.includes(verb) &&
       grants.some(isOfVerb) &&
       `${verb} needs a name, or it is about all ${resource} at once; write ${resource}/NAME, or ask about list`,
   ].filter((warning) => warning !== false);

@@ -2,6 +2,7 @@ import type { Binding } from '../kube/rbac/rbac.js';
 import { ruleAllows } from '../kube/rbac/rules.js';
 import { SECRETS } from '../kube/resources.js';
 import { resourceAttributes } from '../kube/reviews.js';
+import { READ_VERBS } from '../kube/verbs.js';
 import { describeQuarantine } from '../quarantine/record.js';
 import { forEachPaced } from '../util/paced.js';
 import { AccessLister, wideningNotes } from './access.js';
@@ -65,7 +66,7 @@ export async function ranking(context: QueryContext): Promise<Ranking> {
 
 function readsSecrets({ rules = [] }: Binding): boolean {
   return rules.some((rule) =>
-    ['get', 'list', 'watch'].some((verb) =>
+    READ_VERBS.some((verb) =>
       ruleAllows({ ...rule, resourceNames: [] }, resourceAttributes({ verb, resource: SECRETS.plural })),
     ),
   );

@@ -1,6 +1,7 @@
 import type { Policy } from '../../core/authorizer/policy.js';
 import { isProbe } from '../../core/authorizer/probe.js';
 import { resourceAttributes, type AccessRequest, type UserInfo } from '../../kube/reviews.js';
+import { COLLECTION_VERBS } from '../../kube/verbs.js';
 import { isRecord, listAt, textAt, valueAt } from '../../util/json.js';
 import { LOG_FORMAT_VERSION, type AuthorizationEntry, type Envelope } from '../decision-log/records.js';
 import { RecentIds } from './recent-ids.js';
@@ -27,7 +28,6 @@ export interface AuditEvent {
 
 type RequestRecord = Envelope & AuthorizationEntry;
 
-const TAKE_SELECTORS = ['list', 'watch', 'deletecollection'];
 const MAX_OPEN_REQUESTS = 200_000;
 
 /** Undefined if the event lacks what every one has. */
@@ -40,7 +40,7 @@ export function eventOf(value: Record<string, unknown>): AuditEvent | undefined 
   const query = new URLSearchParams(search);
   const selector = (name: string): { rawSelector: string } | undefined => {
     const rawSelector = query.get(name);
-    return rawSelector && TAKE_SELECTORS.includes(verb) ? { rawSelector } : undefined;
+    return rawSelector && COLLECTION_VERBS.includes(verb) ? { rawSelector } : undefined;
   };
   const ref = (key: string): string => text('objectRef', key);
   // A create's reference is filled in from its body, which may give a namespace to a kind that has none.

@@ -2,9 +2,6 @@ import { qualifiedResource } from '../../kube/objects.js';
 import type { AuthorizationEntry } from '../decision-log/records.js';
 import type { DecisionRecord } from '../reader/log-reader.js';
 
-/** The answer to each of these holds the objects. */
-export const READS = ['get', 'list', 'watch', 'update', 'patch', 'deletecollection'];
-
 /** Who asked for what, flat enough for a table. */
 export interface RequestRow {
   /** The user, where the caller is not an agent. */

@@ -1,7 +1,8 @@
 import { SECRETS } from '../../kube/resources.js';
+import { REVEALING_VERBS } from '../../kube/verbs.js';
 import { counted } from '../../util/words.js';
 import { problemsOf, type DecisionRecord, type LogHealth, type LogReader } from '../reader/log-reader.js';
-import { apiServerPart, isRefusal, markOn, mayHaveSucceeded, READS, requestRow, type RequestRow } from './rows.js';
+import { apiServerPart, isRefusal, markOn, mayHaveSucceeded, requestRow, type RequestRow } from './rows.js';
 import { Tally, type TopCounts } from './tally.js';
 
 type Ruled = RequestRow & { readonly rule: string };
@@ -76,7 +77,8 @@ export class Summarizer {
     this.agents.add({ agent, decision });
     if (isRefusal(record)) this.refusals.add({ ...row, rule });
     if (record.type === 'authorization' && mayHaveSucceeded(record)) {
-      if (resource === SECRETS.plural && READS.includes(verb)) this.secretsRead.add({ agent, namespace, name });
+      if (resource === SECRETS.plural && REVEALING_VERBS.includes(verb))
+        this.secretsRead.add({ agent, namespace, name });
       if (record.path.length === 0 && !isOfApiServer) this.allowsWithoutPath.add({ agent, verb, resource, rule });
     }
 

@@ -1,5 +1,6 @@
 import type { ApiResource } from '../../kube/objects.js';
 import { SECRETS } from '../../kube/resources.js';
+import { VERBS_OF, type Operation } from '../../kube/verbs.js';
 import { textAt } from '../../util/json.js';
 import { PathGrants } from '../authorizer/path-grants.js';
 import type { Grant, Policy } from '../authorizer/policy.js';
@@ -7,15 +8,7 @@ import { hasSubresource, hasVerb } from '../authorizer/rule-table.js';
 import { linksOf } from '../populator/edge-rules.js';
 import { judgeNewReferences, type ProductReferences } from './new-references.js';
 import { isExpendable, judgeOwners } from './owner-references.js';
-import {
-  ANY_SUBRESOURCE,
-  forbiddenIf,
-  VERBS_OF,
-  type AdmissionResult,
-  type AdmissionRule,
-  type Operation,
-  type ReviewContext,
-} from './rules.js';
+import { ANY_SUBRESOURCE, forbiddenIf, type AdmissionResult, type AdmissionRule, type ReviewContext } from './rules.js';
 
 // The rules that every profile has without writing any. They belong to hardening.
 

@@ -4,6 +4,7 @@ import {
   type ResourceAttributes,
   type SelectorRequirement,
 } from '../../kube/reviews.js';
+import { VERBS_OF } from '../../kube/verbs.js';
 import { isRecord, valueAt } from '../../util/json.js';
 import type { Authorizer, Decision } from '../authorizer/authorizer.js';
 import type { GraphWaiter } from '../authorizer/graph-waiter.js';
@@ -74,7 +75,7 @@ function waysToSend(request: AdmissionRequest): AccessRequest[][] {
       // An update or a server-side apply of what is not there needs both verbs.
       return [
         [question('create', collection)],
-        ...['update', 'patch'].map((verb) => [verb, 'create'].map((one) => question(one))),
+        ...VERBS_OF.UPDATE.map((verb) => [verb, 'create'].map((one) => question(one))),
       ];
     case 'UPDATE':
       return [[question('update')], [question('patch')]];

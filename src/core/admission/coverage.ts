@@ -3,17 +3,10 @@ import type { KubeObject } from '../../kube/objects.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import type { ResourceAttributes } from '../../kube/reviews.js';
 import { meets } from '../../kube/selector-requirements.js';
+import { operationOf } from '../../kube/verbs.js';
 import { isRecord, listAt, textAt, valueAt } from '../../util/json.js';
 import { agentsOnlyCondition, NAMESPACE_NAME_LABEL, REGISTRATION_NAME } from './registration.js';
-import {
-  ANY_SUBRESOURCE,
-  matches,
-  OPERATIONS,
-  VERBS_OF,
-  type AdmissionRule,
-  type AdmissionWebhook,
-  type Profile,
-} from './rules.js';
+import { ANY_SUBRESOURCE, matches, type AdmissionRule, type AdmissionWebhook, type Profile } from './rules.js';
 
 /** A write as a registration sees it. Without a namespace, it is of a cluster-scoped kind. */
 interface Write {
@@ -24,7 +17,6 @@ interface Write {
   readonly namespace: string;
 }
 
-const OPERATION_OF = new Map(OPERATIONS.flatMap((operation) => VERBS_OF[operation].map((verb) => [verb, operation])));
 const CURE = 'apply the registration.yaml that seedgate init writes';
 
 /** Tells whether the hub's registration sends seedgate the writes that are safe only with admission. */
@@ -136,7 +128,7 @@ export class AdmissionCoverage {
 }
 
 function writeOf({ verb, group, resource, subresource, namespace }: ResourceAttributes): Write | undefined {
-  const operation = OPERATION_OF.get(verb);
+  const operation = operationOf(verb);
   return operation && { group, resource, subresource, operation, namespace };
 }
 

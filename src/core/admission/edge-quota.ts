@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { ApiResource } from '../../kube/objects.js';
 import { resourceAttributes } from '../../kube/reviews.js';
+import { VERBS_OF } from '../../kube/verbs.js';
 import type { Authorizer } from '../authorizer/authorizer.js';
 import { hasSubresource, hasVerb } from '../authorizer/rule-table.js';
 import { kindOf, partsOf, vertex, type Vertex } from '../graph/vertex.js';
@@ -8,7 +9,7 @@ import type { Derivation } from '../populator/derivation.js';
 import { AGENT_LIMIT, type Cost } from '../populator/limits.js';
 import { vertexOf } from '../populator/populator.js';
 import type { EdgeChange } from './edge-changes.js';
-import { VERBS_OF, type ReviewContext } from './rules.js';
+import type { ReviewContext } from './rules.js';
 
 /** An agent, for the objects that lead to it. Of the rest, an agent has those that it may change, and all share the others. */
 type Account = Vertex | `kept by ${Vertex}` | 'unclaimed';

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { splitApiVersion, type ApiResource } from '../../kube/objects.js';
 import { CORE_EVENTS, EVENTS, LEASES } from '../../kube/resources.js';
 import type { ResourceAttributes } from '../../kube/reviews.js';
+import { VERBS_OF } from '../../kube/verbs.js';
 import { listAt, textAt } from '../../util/json.js';
 import { vertex } from '../graph/vertex.js';
 import { Fields } from '../populator/fields.js';
@@ -9,7 +10,6 @@ import {
   forbiddenIf,
   matches,
   resultOf,
-  VERBS_OF,
   type AdmissionResult,
   type AdmissionRule,
   type ReviewContext,

@@ -1,7 +1,8 @@
 import { apiVersionOf, qualifiedResource, type ApiResource, type KubeObject } from '../../kube/objects.js';
+import { OPERATIONS, type Operation } from '../../kube/verbs.js';
 import type { HardeningMode, Identity } from '../authorizer/policy.js';
 import { CONFINE_WRITES } from './confine-writes.js';
-import { OPERATIONS, type AdmissionRule, type AdmissionWebhook, type Operation } from './rules.js';
+import type { AdmissionRule, AdmissionWebhook } from './rules.js';
 
 export const WEBHOOK_CONFIGURATIONS: ApiResource = {
   group: 'admissionregistration.k8s.io',

@@ -1,21 +1,11 @@
 import type { ApiReader } from '../../kube/client/api-reader.js';
 import type { ApiResource, KubeObject, ObjectName } from '../../kube/objects.js';
 import type { ResourceAttributes, UserInfo } from '../../kube/reviews.js';
+import type { Operation } from '../../kube/verbs.js';
 import type { Authorizer, Decision } from '../authorizer/authorizer.js';
 import type { Agent, Policy } from '../authorizer/policy.js';
 import type { Fields } from '../populator/fields.js';
 import type { EdgeChange } from './edge-changes.js';
-
-export const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'] as const;
-export type Operation = (typeof OPERATIONS)[number];
-
-/** The verbs by which the authorizer knows each operation. A CONNECT is asked as a create or a get. */
-export const VERBS_OF: Readonly<Record<Operation, readonly string[]>> = {
-  CREATE: ['create'],
-  UPDATE: ['update', 'patch'],
-  DELETE: ['delete', 'deletecollection'],
-  CONNECT: [],
-};
 
 export const ANY_SUBRESOURCE = '*';
 

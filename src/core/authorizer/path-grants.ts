@@ -1,4 +1,5 @@
 import type { ResourceAttributes } from '../../kube/reviews.js';
+import { STANDARD_VERBS } from '../../kube/verbs.js';
 import { linksOf } from '../populator/edge-rules.js';
 import type { Grant, Policy } from './policy.js';
 
@@ -6,7 +7,7 @@ type Request = Pick<ResourceAttributes, 'verb' | 'group' | 'resource' | 'subreso
 
 /** Stands for all the verbs, or subresources, that no grant names. */
 const OTHER = 'other';
-const EVERY_VERB = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', OTHER];
+const EVERY_VERB = [...STANDARD_VERBS.filter((verb) => verb !== 'deletecollection'), OTHER];
 const NO_VERBS: ReadonlySet<string> = new Set();
 
 /** What a path to an agent is worth under hardening, by the kind of vertex at which it starts. */

@@ -1,4 +1,5 @@
 import type { Grant, RefusalRule, ResourceRule } from '../../core/authorizer/policy.js';
+import { LIST_VERBS } from '../../kube/verbs.js';
 import { GARDEN_NAMESPACE, seedNamespace } from './names.js';
 
 // Gardener's own words for a refusal, in the order of its checks.
@@ -22,7 +23,7 @@ export function refusals1149(rule: Rule, option: (name: string) => string): Refu
   const isGardenlet = resource.kind === 'Gardenlet';
   const noSelector: RefusalRule = {
     id: 'no-selector',
-    applies: ({ verb, name }) => ['list', 'watch'].includes(verb) && (isGardenlet || name === ''),
+    applies: ({ verb, name }) => LIST_VERBS.includes(verb) && (isGardenlet || name === ''),
     reason: (_, agent) => `must specify field or label selector for name ${agent.name}`,
     advice: grants.some(({ id }) => id === 'selector')
       ? 'if the API server passes no selectors to webhooks, --profile-option selectors=not-sent has a grant for this'

@@ -3,6 +3,7 @@ import type { ApiResource } from '../../kube/objects.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import type { ResourceAttributes, SelectorRequirement } from '../../kube/reviews.js';
 import { fieldRequirements, labelRequirements } from '../../kube/selector-requirements.js';
+import { COLLECTION_VERBS } from '../../kube/verbs.js';
 import { outcomeOf, pathsUnder, type Expression } from '../cel/expressions.js';
 import type { Located, Location } from '../location.js';
 import type { EntryOf } from '../schema.js';
@@ -14,7 +15,6 @@ import { display, parseName, parseNamePart, withAgent, type NameTemplate } from 
 const ATTRIBUTES = ['verb', 'group', 'version', 'resource', 'subresource', 'namespace', 'name'];
 const SELECTORS = { labelSelector: labelRequirements, fieldSelector: fieldRequirements };
 export const GRANT_INPUTS = { agent: 'any', role: 'any', request: [...ATTRIBUTES, ...Object.keys(SELECTORS)] } as const;
-const SELECTOR_VERBS = ['list', 'watch', 'deletecollection'];
 
 type SelectorKey = keyof typeof SELECTORS;
 type GrantEntry = Located<EntryOf<'grants'>>;
@@ -110,8 +110,8 @@ function namespaceCondition(
 function selectorCondition(entry: GrantEntry, type: SelectorKey, context: Context): Condition | undefined {
   const [given, location] = [entry[type], entry.location.at(type)];
   if (given === undefined) return undefined;
-  if (entry.verbs === 'any' || !entry.verbs.every((verb) => SELECTOR_VERBS.includes(verb))) {
-    throw location.error(`only ${SELECTOR_VERBS.join(', ')} have selectors`);
+  if (entry.verbs === 'any' || !entry.verbs.every((verb) => COLLECTION_VERBS.includes(verb))) {
+    throw location.error(`only ${COLLECTION_VERBS.join(', ')} have selectors`);
   }
   const [key, value] = (/^([^=!,]+)=([^=,]+)$/.exec(given) ?? [])
     .slice(1)

@@ -1,6 +1,7 @@
 import type { EdgeLimit, Hardening } from '../../core/authorizer/policy.js';
 import { partsOf } from '../../core/graph/vertex.js';
 import type { EdgeRule, Use } from '../../core/populator/edge-rules.js';
+import { READ_VERBS, VERBS_OF } from '../../kube/verbs.js';
 import { outcomeOf } from '../cel/expressions.js';
 import type { Located } from '../location.js';
 import type { EntryOf } from '../schema.js';
@@ -18,10 +19,9 @@ export interface CompiledHardening extends Hardening {
   readonly takesOver: readonly EdgeRule[];
 }
 
-const READ = ['get', 'list', 'watch'];
 const VERBS_BY_USE = new Map<Use, readonly string[]>([
-  ['read', READ],
-  ['finalizers', [...READ, 'update', 'patch']],
+  ['read', READ_VERBS],
+  ['finalizers', [...READ_VERBS, ...VERBS_OF.UPDATE]],
 ]);
 const VERTEX = ['kind', 'namespace', 'name'];
 

@@ -2,6 +2,7 @@ import { WEBHOOK_CONFIGURATIONS } from '../../core/admission/registration.js';
 import { isWithin } from '../../core/populator/fields.js';
 import { SECRETS, SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import { authenticated, type UserInfo } from '../../kube/reviews.js';
+import { READ_VERBS } from '../../kube/verbs.js';
 import { pathsUnder, type Expression } from '../cel/expressions.js';
 import { INPUTS as ADMISSION_INPUTS } from '../compile/admission.js';
 import { compileCondition, GRANT_INPUTS } from '../compile/conditions.js';
@@ -82,7 +83,7 @@ function checkIdentity(entry: IdentityEntry, context: Context): void {
 
 function checkGrant(entry: GrantEntry, context: Context): void {
   const { kind, verbs, location } = entry;
-  const writes = verbs === 'any' || verbs.some((verb) => !['get', 'list', 'watch'].includes(verb));
+  const writes = verbs === 'any' || verbs.some((verb) => !READ_VERBS.includes(verb));
   if (writes && context.kinds.resource(kind, location).group === WEBHOOK_CONFIGURATIONS.group)
     throw location.error(
       `lets agents change admission itself, and no webhook is shown such a write; remove it, ${SILENCER}`,

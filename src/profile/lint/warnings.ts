@@ -2,6 +2,7 @@ import { matches, type AdmissionRule } from '../../core/admission/rules.js';
 import { hasSubresource, hasVerb } from '../../core/authorizer/rule-table.js';
 import { SELF } from '../../core/populator/edge-rules.js';
 import type { ApiResource } from '../../kube/objects.js';
+import { SPECIAL_VERBS, STANDARD_VERBS, VERBS_OF } from '../../kube/verbs.js';
 import type { CompiledAdmission } from '../compile/admission.js';
 import type { CompiledEdge } from '../compile/edges.js';
 import type { CompiledGrant } from '../compile/grants.js';
@@ -22,8 +23,7 @@ export interface Parts {
   readonly admission: readonly AdmissionRule[];
 }
 
-const KNOWN_VERBS =
-  /^(get|list|watch|create|update|patch|delete(collection)?|approve|attest|bind|escalate|impersonate|sign|use)$/;
+const KNOWN_VERBS = [...STANDARD_VERBS, ...SPECIAL_VERBS];
 const SILENCER = 'or say why none is needed in "unchecked"';
 
 /** Throws where a name leads nowhere, since the rule that it stands in would silently be another. */
@@ -91,7 +91,7 @@ function createsAnyName({ grant, entry }: CompiledGrant): boolean {
 }
 
 function oddVerbs({ entry: { verbs, location } }: CompiledGrant): string[] {
-  return (verbs === 'any' ? [] : verbs.filter((verb) => !KNOWN_VERBS.test(verb))).map((verb) =>
+  return (verbs === 'any' ? [] : verbs.filter((verb) => !KNOWN_VERBS.includes(verb))).map((verb) =>
     location.at('verbs').says(`Kubernetes has no verb ${verb}; if your API has, say so in "unchecked"`),
   );
 }
@@ -113,7 +113,7 @@ function uncheckedFinalizers({ entry, edgeRules }: CompiledEdge, parts: Parts): 
     ({ grant, resource, entry: { role } }) =>
       kinds.includes(resource.kind) &&
       grant.needs === 'path' &&
-      (hasVerb(grant, 'patch') || hasVerb(grant, 'update')) &&
+      VERBS_OF.UPDATE.some((verb) => hasVerb(grant, verb)) &&
       hasSubresource(grant, '') &&
       rulesOn(resource, '', 'UPDATE', role, parts).length === 0,
   );

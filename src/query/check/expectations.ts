@@ -1,11 +1,12 @@
 import { parseArgs } from 'node:util';
 import type { ApiResource } from '../../kube/objects.js';
 import type { ResourceAttributes, SelectorRequirement } from '../../kube/reviews.js';
+import { NAMED_VERBS, STANDARD_VERBS } from '../../kube/verbs.js';
 import { messageOf } from '../../util/errors.js';
 import type { SourceDocument } from '../../util/source-document.js';
 import { errorListing, type Keys, type Problem } from '../../util/versioned-file.js';
 import type { QueryContext } from '../context.js';
-import { grantsOn, labelsOf, NEED_A_NAME, parseQuestion, STANDARD_VERBS, wordsOf } from '../question.js';
+import { grantsOn, labelsOf, parseQuestion, wordsOf } from '../question.js';
 import { resourcesCalled, resourcesOf, splitTarget } from '../resource-names.js';
 import type { CheckEntry, CheckFile } from './schema.js';
 
@@ -107,7 +108,7 @@ function parseLine(
     subresources.flatMap((part) => {
       const { attributes, notes } = parseQuestion(profile, { ...wording, verb, subresource: part }, [...unknown, '*']);
       if (!('resource' in attributes)) return [];
-      if (attributes.name === '' && NEED_A_NAME.includes(attributes.verb)) {
+      if (attributes.name === '' && NAMED_VERBS.includes(attributes.verb)) {
         throw new Error(`${verb} needs a name, or ${type}/* for all`);
       }
       if (notes.length > 0) throw new Error(notes.join('. '));

@@ -4,6 +4,7 @@ import { allows } from '../../kube/rbac/rbac.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import type { ResourceAttributes, UserInfo } from '../../kube/reviews.js';
 import { meets } from '../../kube/selector-requirements.js';
+import { COLLECTION_VERBS } from '../../kube/verbs.js';
 import { describeQuarantine } from '../../quarantine/record.js';
 import { AgentBindings, describeBinding, unreadBindings, type RbacAnswer } from '../bindings.js';
 import { allowing, incompleteNotes, requireCurrent, type QueryContext } from '../context.js';
@@ -32,7 +33,6 @@ export interface CheckResult {
 
 const MAX_EXPLAINED = 100;
 const OTHER = 'any-other';
-const WHOLE_COLLECTION = ['list', 'watch', 'deletecollection'];
 
 /** Puts expectations to a fleet. `labels` has a key for each object that exists, and `unknown` is the file's list. */
 export class Checker {
@@ -172,7 +172,7 @@ export class Checker {
 
 /** To list a collection is to read each object in it. */
 function requestsFor(request: ResourceAttributes, may: boolean): ResourceAttributes[] {
-  if (may || request.name === '' || !WHOLE_COLLECTION.includes(request.verb)) return [request];
+  if (may || request.name === '' || !COLLECTION_VERBS.includes(request.verb)) return [request];
   return [request, { ...request, name: '' }];
 }
 
