@@ -7,6 +7,7 @@ import { oneWayImports } from './scripts/import-rule.js';
 const LAYERS = [
   'util',
   'kube',
+  'daemon',
   'core',
   'certificates',
   'profile',

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { Counter, type Registry } from 'prom-client';
 import type { Policy } from '../core/authorizer/policy.js';
 import { Alarms } from '../core/populator/alarms.js';
-import { sample } from './sampled-metrics.js';
+import { sample } from '../daemon/metrics.js';
 
 /** Alarms that show in the log and the metrics. The counter keeps one that ends between two scrapes. */
 export function reportedAlarms({ watched }: Policy, registry: Registry, log: Logger): Alarms {

@@ -3,10 +3,10 @@ import type { HardeningMark } from '../audit/decision-log/records.js';
 import type { GraphWaiter } from '../core/authorizer/graph-waiter.js';
 import { kindOf, type Vertex } from '../core/graph/vertex.js';
 import type { WatchedKind } from '../core/populator/edge-rules.js';
+import { sample } from '../daemon/metrics.js';
 import type { EventHandler } from '../kube/informer/store.js';
 import type { KubeObject } from '../kube/objects.js';
 import type { Runtime } from '../sources/runtime.js';
-import { sample } from './sampled-metrics.js';
 import { DecisionTally, KeyedHistogram } from './tallies.js';
 
 interface Counted {

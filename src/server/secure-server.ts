@@ -2,7 +2,7 @@ import https from 'node:https';
 import { Server as TcpServer, type Socket } from 'node:net';
 import type { Request, Response, Router } from 'express';
 import type { Logger } from 'pino';
-import { listen } from './listen.js';
+import { listen } from '../daemon/listen.js';
 import type { TlsMaterial } from './tls-files.js';
 
 const RECEIVE_TIMEOUT_MS = 10_000;

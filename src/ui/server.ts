@@ -1,10 +1,10 @@
 import { createServer } from 'node:http';
 import express, { type Express, type Request, type RequestHandler, type Response } from 'express';
 import type { Logger } from 'pino';
+import { listen } from '../daemon/listen.js';
 import type { InformerStatus } from '../kube/informer/informer.js';
 import { GraphNotCurrent, type QueryContext } from '../query/context.js';
 import { BadQuestion } from '../query/question.js';
-import { listen } from '../server/listen.js';
 import { messageOf } from '../util/errors.js';
 import { loadAssets, type Asset } from './assets.js';
 import { decision, decisions, type DecisionSource } from './decision-answers.js';

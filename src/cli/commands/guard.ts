@@ -1,18 +1,14 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { collectDefaultMetrics, Registry } from 'prom-client';
 import { applyGuard } from '../../guard/apply.js';
 import { parseGuard, readGuard } from '../../guard/file.js';
 import type { GuardSpec } from '../../guard/guard.js';
 import { ensureIdentity, type IdentityOptions } from '../../guard/identity.js';
 import { renderGuard } from '../../guard/render.js';
-import { GuardWatcher } from '../../guard/watcher.js';
+import { watchGuard, type WatchSettings } from '../../guard/run.js';
 import { KubeClient } from '../../kube/client/client.js';
 import { hypershiftGuard } from '../../products/hypershift/guard.js';
-import { serveHealth } from '../../server/health.js';
-import { sample } from '../../server/sampled-metrics.js';
 import { printable } from '../../util/printable.js';
 import { toYaml } from '../../util/to-yaml.js';
-import { exitSoon, operationalLog, terminationSignal } from '../daemon.js';
 import {
   bindAddressFlag,
   contextFlag,
@@ -31,12 +27,6 @@ interface GuardFlags {
 
 const PRESETS = new Map<string, unknown>([[hypershiftGuard.name, hypershiftGuard]]);
 const PRESET_NAMES = [...PRESETS.keys()];
-
-interface WatchFlags extends GuardFlags, ClusterFlags {
-  readonly bindAddress: string;
-  readonly healthPort?: number;
-  readonly logLevel: string;
-}
 
 export const command = new Command('guard');
 
@@ -69,7 +59,7 @@ subcommand('watch', 'install the guard, and restore what is edited or deleted', 
   .addOption(bindAddressFlag())
   .addOption(healthPortFlag().default(undefined))
   .addOption(logLevelFlag())
-  .action(watch);
+  .action((flags: GuardFlags & WatchSettings) => watchGuard(chosenGuard(flags), flags));
 
 subcommand(
   'identity',
@@ -146,28 +136,4 @@ async function identity(flags: GuardFlags & IdentityOptions): Promise<void> {
 
 function say(line: string): void {
   console.log(printable(line));
-}
-
-async function watch(flags: WatchFlags): Promise<void> {
-  const guard = chosenGuard(flags);
-  const log = operationalLog(flags.logLevel);
-  const client = await KubeClient.connect(flags.kubeconfig, flags.context);
-  const watcher = new GuardWatcher(client, guard, log, terminationSignal());
-  const { bindAddress: host, healthPort: port } = flags;
-  const health =
-    port === undefined ? undefined : await serveHealth({ host, port }, metricsOf(watcher), () => watcher.problems());
-  log.info({ guard: guard.name, health: health && `http://${health.address}` }, 'watching');
-  await watcher.run();
-  health?.close();
-  client.close();
-  exitSoon();
-}
-
-function metricsOf(watcher: GuardWatcher): Registry {
-  const registry = new Registry();
-  collectDefaultMetrics({ register: registry });
-  const isReady = (): number => Number(watcher.problems().length === 0);
-  sample(registry, 'seedgate_guard_ready', 'Whether the guard is whole, in force and watched.', isReady);
-  sample(registry, 'seedgate_guard_restorations_total', 'Policies and bindings put back.', () => watcher.restorations);
-  return registry;
 }

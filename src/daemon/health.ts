@@ -4,25 +4,27 @@ import type { Registry } from 'prom-client';
 import { printable } from '../util/printable.js';
 import { listen } from './listen.js';
 
-type Problems = () => readonly string[];
+/** Says why a probe fails at present. An empty list lets it pass. */
+export type Problems = () => readonly string[];
 
-export interface HealthServer {
+interface HealthServer {
   readonly address: string;
   close(): void;
 }
 
-/** Plain HTTP for probes and Prometheus. `problems` lists what keeps the process unready, and `probes` adds routes alike. */
+/** Plain HTTP for probes and Prometheus. Every probe but /healthz fails once the process is told to stop. */
 export async function serveHealth(
   { host, port }: { host: string; port: number },
   registry: Registry,
-  problems: Problems,
-  probes: Readonly<Record<string, Problems>> = {},
+  probes: Readonly<Record<string, Problems>>,
+  terminated: AbortSignal,
 ): Promise<HealthServer> {
   const app = express().disable('x-powered-by').disable('etag');
   app.get('/healthz', (_, response) => response.type('text').send('ok\n'));
-  for (const [path, problemsNow] of Object.entries({ '/readyz': problems, ...probes })) {
+  for (const [path, problems] of Object.entries(probes)) {
     app.get(path, (_, response) => {
-      const lines = problemsNow().map(printable);
+      const lines = terminated.aborted ? ['shutting down'] : [];
+      lines.push(...problems().map(printable));
       response
         .status(lines.length === 0 ? 200 : 503)
         .type('text')

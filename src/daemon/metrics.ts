@@ -1,5 +1,4 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
-import type { DecisionLog } from '../audit/decision-log/writer.js';
 import type { InformerStatus } from '../kube/informer/informer.js';
 
 type Samples = number | readonly (readonly [labels: Record<string, string>, value: number])[];
@@ -26,17 +25,14 @@ export function sample(
   });
 }
 
-/** A registry with what every long-running command reports: the process, its decision log and its informers. */
-export function baseRegistry(decisionLog: DecisionLog, informers: () => readonly InformerStatus[]): Registry {
+/** A registry that starts with the metrics of the process itself. */
+export function processRegistry(): Registry {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
+  return registry;
+}
 
-  const ofLog = (name: string, help: string, read: () => number): void =>
-    sample(registry, `seedgate_decision_log_${name}`, help, read);
-  ofLog('lost_records_total', 'Records dropped because the buffer was full.', () => decisionLog.lostRecords);
-  ofLog('buffered_bytes', 'Bytes waiting to be written.', () => decisionLog.bufferedBytes);
-  ofLog('writable', 'Whether records are getting out.', () => Number(decisionLog.problem === undefined));
-
+export function sampleInformers(registry: Registry, informers: () => readonly InformerStatus[]): void {
   const perKind = (name: string, help: string, read: (status: InformerStatus) => number): void => {
     const samples = (): Samples => informers().map((status) => [{ kind: status.kind }, read(status)]);
     sample(registry, `seedgate_informer_${name}`, help, samples, ['kind']);
@@ -50,5 +46,4 @@ export function baseRegistry(decisionLog: DecisionLog, informers: () => readonly
   perKind('installed', 'Whether the API server serves the kind.', (status) => Number(status.installed));
   perKind('objects', 'Objects held.', (status) => status.objects);
   perKind('failures_total', 'Failed lists and watches.', (status) => status.failures);
-  return registry;
 }
