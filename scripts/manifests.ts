@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 import { approverPermissions } from '../src/install/approver-permissions.js';
 import { rbacManifest, servePermissions, type PolicyRule } from '../src/install/permissions.js';
-import { definitionNamed, PROFILE_NAMES, profileNamed } from '../src/products/index.js';
+import { PROFILE_NAMES, profileNamed } from '../src/products/index.js';
 import { configure } from '../src/profile/options.js';
 import { toYaml } from '../src/util/to-yaml.js';
 
@@ -32,7 +32,7 @@ export async function overlayFiles(): Promise<Record<string, string>> {
       components: ['../../../components/approver'],
       configMapGenerator: [settings('seedgate-approver', profile)],
     });
-    const policy = configure(definitionNamed(profile).certificates.approver);
+    const policy = configure(profileNamed(profile).certificates.approver);
     files[`${profile}/approver/rbac.yaml`] = await rbac('seedgate-approver', approverPermissions(policy));
   }
   return files;

@@ -15,7 +15,7 @@ import { readGuard } from '../src/guard/file.js';
 import { ensureIdentity } from '../src/guard/identity.js';
 import { renderGuard } from '../src/guard/render.js';
 import { writeInstallation } from '../src/install/installation.js';
-import { definitionNamed, profileNamed } from '../src/products/index.js';
+import { profileNamed } from '../src/products/index.js';
 import { configure } from '../src/profile/options.js';
 import { quarantineOf } from '../src/quarantine/record.js';
 import { PROJECT_ROOT } from './support/binaries.js';
@@ -28,7 +28,7 @@ describe('what 0.1.0 stored', () => {
   const path = (file) => join(folder, file);
   const read = (file) => readFileSync(path(file), 'utf8');
   const gardenlet = (cluster) =>
-    configure(definitionNamed('gardener-1.71').certificates.agent)({ cluster, remembered: {} });
+    configure(profileNamed('gardener-1.71').certificates.agent)({ cluster, remembered: {} });
   const storeIn = (name) => new FolderStore(path(name), storedKeys(gardenlet('any')));
 
   before(() => {

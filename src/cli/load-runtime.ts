@@ -1,4 +1,4 @@
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import { Runtime, type RuntimeSettings } from '../sources/runtime.js';
 import { counted } from '../util/words.js';
 import { warn } from './print/output.js';

@@ -1,8 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { definitionNamed, PROFILE_NAMES } from '../products/index.js';
-import type { LoadedProfile, ProfileDefinition } from '../profile/load.js';
-import { configure } from '../profile/options.js';
+import { BUILT_INS, PROFILE_NAMES, profileNamed } from '../products/index.js';
 import type { CertificateProfile } from '../profile/plugin.js';
+import type { Profile } from '../profile/profile.js';
 import { warn } from './print/output.js';
 
 export interface ProfileFlags {
@@ -32,28 +31,29 @@ export function profileOptionFlag(whereListed = '`seedgate rules` lists them'): 
   });
 }
 
-export function chosenDefinition({ profile }: ProfileFlags): ProfileDefinition {
-  if (profile !== undefined) return definitionNamed(profile);
+function requiredName({ profile }: ProfileFlags): string {
+  if (profile !== undefined) return profile;
   throw new Error(`--profile is required, as the rules must match the agents; the profiles: ${NAMES}`);
 }
 
-export function chosenProfile(flags: ProfileFlags, tell: (warning: string) => void = warn): LoadedProfile {
-  const profile = configure(chosenDefinition(flags), flags.profileOption);
+export function chosenProfile(flags: ProfileFlags, tell: (warning: string) => void = warn): Profile {
+  const profile = profileNamed(requiredName(flags), flags.profileOption);
   for (const warning of profile.warnings) tell(warning);
   return profile;
 }
 
-export function certificatesOf({ name, certificates }: ProfileDefinition): CertificateProfile {
-  if (certificates) return certificates;
+/** For `approve` and `agent`, whose `--profile-option` sets the options of these, and not those of the file. */
+export function chosenCertificates(flags: ProfileFlags): CertificateProfile & Pick<Profile, 'name'> {
+  const { name, certificates } = profileNamed(requiredName(flags));
+  if (certificates) return { name, ...certificates };
   throw new Error(
     `the profile ${name} knows no certificates: they come with a built-in profile, and with those that extend one`,
   );
 }
 
 export function certificateOptionsHelp(end: keyof CertificateProfile): string {
-  const lines = PROFILE_NAMES.flatMap((profile) => {
-    const certificates = certificatesOf(definitionNamed(profile));
-    const options = Object.entries(certificates[end].options).flatMap(([name, option]) => [
+  const lines = [...BUILT_INS.plugins].flatMap(([profile, { certificates }]) => {
+    const options = Object.entries(certificates?.[end].options ?? {}).flatMap(([name, option]) => [
       `    ${name}=${option.choices?.join('|') ?? '<value>'}${option.default && ` (default: ${option.default})`}`,
       `        ${option.text}`,
     ]);

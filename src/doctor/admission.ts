@@ -9,7 +9,8 @@ import {
   WEBHOOK_CONFIGURATIONS,
   type RegisteredRule,
 } from '../core/admission/registration.js';
-import type { AdmissionWebhook, Profile } from '../core/admission/rules.js';
+import type { AdmissionWebhook } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import { qualifiedResource } from '../kube/objects.js';
 import { entriesFor, hasForeignCondition, selectorsOf } from '../probes/registration.js';
 import { messageOf } from '../util/errors.js';

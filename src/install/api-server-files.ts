@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { KeyPair } from '../certificates/authority.js';
 import { REGISTRATION_NAME, webhookConfiguration, type RegistrationSettings } from '../core/admission/registration.js';
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import type { Policy } from '../core/authorizer/policy.js';
 import { renderKubeconfig } from '../kube/client/kubeconfig.js';
 import type { KubeObject } from '../kube/objects.js';

@@ -1,5 +1,5 @@
 import { WEBHOOK_CONFIGURATIONS } from '../core/admission/registration.js';
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import { kindsReadBy } from '../core/populator/field-reads.js';
 import { apiPath } from '../kube/client/discovery.js';
 import { apiVersionOf, type ApiResource } from '../kube/objects.js';

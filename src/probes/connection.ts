@@ -1,4 +1,4 @@
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import type { KubeClient } from '../kube/client/client.js';
 import type { Credentials } from '../kube/client/credentials.js';
 

@@ -6,7 +6,7 @@ import {
   WEBHOOK_CONFIGURATIONS,
   webhookConfiguration,
 } from '../core/admission/registration.js';
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import type { KubeObject } from '../kube/objects.js';
 import { listAt, textAt, valueAt } from '../util/json.js';
 import type { Connection } from './connection.js';

@@ -15,38 +15,45 @@ import { compileStockBindings } from './compile/stock-bindings.js';
 import { fieldReadsOf } from './lint/field-reads.js';
 import { refuseOpenEntries } from './lint/open-entries.js';
 import { checkReferences, warningsOf, type Parts } from './lint/warnings.js';
-import type { LoadedProfile } from './load.js';
 import type { Plugin } from './plugin.js';
+import type { Profile } from './profile.js';
 import type { Sections } from './sections.js';
 
 const AUTHORIZATION_PATH = '/webhooks/auth/seed';
 
-/** Throws at the first mistake, with its file and line. A built-in profile has no `file`, and a test lints it. */
+/** Throws at the first mistake, with its file and line. A built-in profile has no `file`. */
 export function compileProfile(
   sections: Sections,
   plugin: Plugin,
   option: (name: string) => string,
   file: string | undefined,
-): LoadedProfile {
+): Profile {
   const { name, agentKind, variables } = sections;
   const options = new Map([...sections.options.keys()].map((key) => [key, option(key)]));
   const kinds = new Kinds(sections);
-  const agentKindPlace = sections.location.at('agentKind');
-  if (kinds.vertexKind(agentKind, agentKindPlace).resource?.namespaced)
-    throw agentKindPlace.error('must be cluster-scoped');
+  const agentKindLocation = sections.location.at('agentKind');
+  const agentResource = kinds.vertexKind(agentKind, agentKindLocation).resource;
+  if (agentResource?.namespaced) throw agentKindLocation.error('must be cluster-scoped');
   const environment = environmentWith(plugin.functions ?? {}, (user) => identity.agentOf(user));
   const expressions = new Expressions(environment, variables, options, (kind, at) => kinds.resourceInGraph(kind, at));
-  const context: Context = { sections, plugin, options, kinds, expressions };
+  const context: Context = {
+    sections,
+    plugin,
+    options,
+    kinds,
+    expressions,
+    option: (key) => sections.pluginLocation.find(options, key, 'option'),
+  };
 
   const identity = compileIdentity(context);
   const grants = compileGrants(sections.grants, context);
   const edges = compileEdges(context);
   const hardening = compileHardening(edges, context);
-  const profile: Policy = {
+  const policy: Policy = {
     name,
     file,
     agentKind,
-    agentResource: kinds.vertexKind(agentKind, agentKindPlace).resource,
+    agentResource,
     identity,
     rules: rulesOf(
       grants,
@@ -62,20 +69,22 @@ export function compileProfile(
     stockBindings: compileStockBindings(sections),
   };
   const ownAdmission = compileAdmission(context);
-  const pluginOption = (key: string): string => sections.location.at('plugin').find(options, key, 'option');
-  const ofPlugin = plugin.admission?.(profile, pluginOption) ?? [];
-  const references = plugin.references?.(profile, pluginOption);
-  const admission = webhooksOf(ownAdmission, ofPlugin, (others) => builtInRules(profile, others, references));
+  const ofPlugin = plugin.admission?.(policy, context.option) ?? [];
+  const references = plugin.references?.(policy, context.option);
+  const admission = webhooksOf(ownAdmission, ofPlugin, (others) => builtInRules(policy, others, references));
 
   const written = [...ofPlugin.flatMap(({ rules }) => rules), ...ownAdmission.map(({ rule }) => rule)];
   const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission: written };
   checkReferences(parts);
-  if (file) refuseOpenEntries(context);
+  refuseOpenEntries(context);
+  const fieldReads = requireFields(fieldReadsOf(context), () => undefined);
   return {
-    ...profile,
+    ...policy,
     admission,
-    fieldReads: file ? requireFields(fieldReadsOf(context), () => undefined) : [],
+    certificates: plugin.certificates,
+    // A built-in profile serves hubs of several releases, and an older one may rightly lack a field.
+    fieldReads: file ? fieldReads : [],
     options: Object.fromEntries(sections.options),
-    warnings: file ? warningsOf(parts) : [],
+    warnings: warningsOf(parts),
   };
 }

@@ -1,75 +1,52 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
-import { load } from 'js-yaml';
-import type { Profile } from '../core/admission/rules.js';
-import type { SourceDocument } from '../util/source-document.js';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { readVersionedFile, validated } from '../util/versioned-file.js';
 import { compileProfile } from './compile.js';
 import { Location } from './location.js';
-import { valueProblem, type Configurable } from './options.js';
-import type { CertificateProfile, Plugin } from './plugin.js';
-import { profileSchema, type ProfileDocument } from './schema.js';
+import { configure, valueProblem } from './options.js';
+import type { Plugin } from './plugin.js';
+import type { Profile } from './profile.js';
+import { profileSchema } from './schema.js';
 import { sectionsOf, type Sections } from './sections.js';
 
-/** What comes with seedgate. */
+/** The profiles that come with seedgate. */
 export interface BuiltIns {
-  /** Each is a file in profiles/. */
-  readonly names: readonly string[];
-  /** Further files there, which can only be extended. */
-  readonly parts: readonly string[];
+  /** Holds NAME.yaml for each plug-in and each part. */
+  readonly folder: string;
+  /** By the name of the profile that each belongs to. */
   readonly plugins: ReadonlyMap<string, Plugin>;
+  /** Files that are no profiles by themselves, and can only be extended. */
+  readonly parts: readonly string[];
 }
 
-export interface LoadedProfile extends Profile, Pick<ProfileDefinition, 'options'> {
-  /** What is allowed but risky, each line with its file and line. */
-  readonly warnings: readonly string[];
-}
-
-/** A profile that has been read, and waits for its options. */
-export interface ProfileDefinition extends Configurable<LoadedProfile> {
-  readonly name: string;
-  readonly certificates: CertificateProfile | undefined;
-}
-
-export function builtInFile(name: string): string {
-  return fileURLToPath(new URL(`../../profiles/${name}.yaml`, import.meta.url));
-}
-
-/** A built-in name is never taken for a file, so no file in the working folder can stand in for one. */
-export function loadDefinition(nameOrPath: string, builtIns: BuiltIns): ProfileDefinition {
-  const { names, plugins } = builtIns;
-  const isBuiltIn = names.includes(nameOrPath);
-  if (!isBuiltIn && !existsSync(nameOrPath)) {
-    throw new Error(`unknown profile ${JSON.stringify(nameOrPath)}: it is no file, nor one of ${names.join(', ')}`);
+/**
+ * Reads, validates and compiles a profile, whether it is built in or a user's file. A built-in name is never taken for
+ * a path, so no file in the working folder can stand in for one.
+ */
+export function loadProfile(nameOrPath: string, builtIns: BuiltIns, given?: ReadonlyMap<string, string>): Profile {
+  const { folder, plugins } = builtIns;
+  const file = plugins.has(nameOrPath) ? undefined : nameOrPath;
+  if (file !== undefined && !existsSync(file)) {
+    const names = [...plugins.keys()].join(', ');
+    throw new Error(`unknown profile ${JSON.stringify(file)}: it is no file, nor one of ${names}`);
   }
-  const sections = readSections(nameOrPath, isBuiltIn, builtIns);
-  const plugin =
-    sections.plugin === undefined ? {} : sections.location.at('plugin').find(plugins, sections.plugin, 'plug-in');
+  const sections = readSections(file ?? join(folder, `${nameOrPath}.yaml`), builtIns);
+  const plugin = sections.plugin ? sections.pluginLocation.find(plugins, sections.plugin, 'plug-in') : {};
   for (const option of sections.options.values()) {
     const problem = valueProblem(option, option.default);
     if (problem) throw option.location.at('default').error(problem);
   }
-  return {
-    name: sections.name,
-    options: Object.fromEntries(sections.options),
-    certificates: plugin.certificates,
-    build: (option) => compileProfile(sections, plugin, option, isBuiltIn ? undefined : nameOrPath),
-  };
+  const options = Object.fromEntries(sections.options);
+  return configure({ options, build: (option) => compileProfile(sections, plugin, option, file) }, given);
 }
 
-/** js-yaml knows no lines, but takes a tenth of the time, and this is a part of every start. */
-export function builtInSource(name: string): SourceDocument {
-  const file = builtInFile(name);
-  return { value: load(readFileSync(file, 'utf8')), locate: (keys) => readVersionedFile(file, 'profile').locate(keys) };
-}
-
-function readSections(nameOrPath: string, isBuiltIn: boolean, builtIns: BuiltIns): Sections {
-  const { names, parts } = builtIns;
-  const source = isBuiltIn ? builtInSource(nameOrPath) : readVersionedFile(nameOrPath, 'profile');
-  const document = isBuiltIn ? (source.value as ProfileDocument) : validated(source, profileSchema());
+function readSections(file: string, builtIns: BuiltIns): Sections {
+  const { folder, plugins, parts } = builtIns;
+  const source = readVersionedFile(file, 'profile');
+  const document = validated(source, profileSchema());
   if (document.extends === undefined) return sectionsOf(source, document);
-  if (!names.includes(document.extends) && !(parts.includes(document.extends) && document.plugin)) {
-    throw new Location(source).at('extends').error(`must be a built-in profile: ${names.join(', ')}`);
+  if (!plugins.has(document.extends) && !(parts.includes(document.extends) && document.plugin)) {
+    throw new Location(source).at('extends').error(`must be a built-in profile: ${[...plugins.keys()].join(', ')}`);
   }
-  return sectionsOf(source, document, readSections(document.extends, true, builtIns));
+  return sectionsOf(source, document, readSections(join(folder, `${document.extends}.yaml`), builtIns));
 }

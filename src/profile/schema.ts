@@ -1,21 +1,18 @@
-import { createRequire } from 'node:module';
-import type * as Zod from 'zod';
+import { z } from 'zod';
 import { USES } from '../core/populator/edge-rules.js';
 import { OPERATIONS } from '../kube/verbs.js';
 
 // The shape of a profile file. The descriptions are what an editor shows. Whether the parts fit is for compile/ to say.
 
-export type ProfileDocument = Zod.output<ReturnType<typeof profileSchema>>;
+export type ProfileDocument = z.output<ReturnType<typeof profileSchema>>;
 export type ListSection = 'identities' | 'grants' | 'edges' | 'admission' | 'hardening' | 'alarms';
 export type EntryOf<Section extends ListSection> = NonNullable<ProfileDocument[Section]>[number];
 
-/** Made on demand: zod costs 100 ms and 7 MiB, which a built-in profile, whose shape a test checks, need not pay. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the schema is the source of the type
 export function profileSchema() {
-  const { z } = createRequire(import.meta.url)('zod') as typeof Zod;
-  const listOf = <Item extends Zod.ZodType>(item: Item): Zod.ZodArray<Item> =>
+  const listOf = <Item extends z.ZodType>(item: Item): z.ZodArray<Item> =>
     z.array(item).min(1, 'must not be an empty list');
-  const oneOrMore = <Item extends Zod.ZodType>(item: Item): Zod.ZodUnion<[Item, Zod.ZodArray<Item>]> =>
+  const oneOrMore = <Item extends z.ZodType>(item: Item): z.ZodUnion<[Item, z.ZodArray<Item>]> =>
     z.union([item, listOf(item)], 'has not the form that this key takes; put whatever starts with { in quotes');
 
   const text = z.string().max(4_096, 'must be at most 4096 characters');

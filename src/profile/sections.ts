@@ -8,13 +8,13 @@ type Maps = {
   readonly [Section in MapSection]: ReadonlyMap<string, Located<NonNullable<ProfileDocument[Section]>[string]>>;
 };
 
-/** A profile file joined with the one that it extends. Every entry knows its place. */
+/** A profile file joined with the one that it extends. Every entry knows its location. */
 export interface Sections extends Lists, Maps {
   readonly name: string;
   readonly location: Location;
   readonly plugin: string | undefined;
-  /** That of the file which names the plug-in. */
-  readonly pluginDepth: number;
+  /** The key `plugin` of the file that names the plug-in, or else of the outermost file. */
+  readonly pluginLocation: Location;
   readonly agentKind: string;
   readonly virtualKinds: readonly [string, Location][];
   readonly stockBindings: NonNullable<ProfileDocument['stockBindings']>;
@@ -56,7 +56,7 @@ export function sectionsOf(source: SourceDocument, document: ProfileDocument, ba
     name: document.name,
     location,
     plugin: document.plugin ?? base?.plugin,
-    pluginDepth: base?.plugin ? base.pluginDepth : location.depth,
+    pluginLocation: base?.plugin ? base.pluginLocation : location.at('plugin'),
     agentKind,
     virtualKinds: [...(base?.virtualKinds ?? []), ...location.at('virtualKinds').each(document.virtualKinds)],
     stockBindings: [...(base?.stockBindings ?? []), ...(document.stockBindings ?? [])],

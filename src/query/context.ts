@@ -1,4 +1,4 @@
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import type { Authorizer, Decision } from '../core/authorizer/authorizer.js';
 import type { Path } from '../core/graph/reach.js';
 import { partsOf, vertex, type Vertex } from '../core/graph/vertex.js';

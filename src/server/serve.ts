@@ -9,7 +9,7 @@ import { GraphLog } from '../audit/graph-log/writer.js';
 import { ConfineWritesValidator } from '../core/admission/confine-writes.js';
 import { AdmissionCoverage } from '../core/admission/coverage.js';
 import { RuleValidator } from '../core/admission/rule-validator.js';
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../core/admission/secret-path.js';
 import { GraphWaiter } from '../core/authorizer/graph-waiter.js';
 import type { HardeningMode } from '../core/authorizer/policy.js';

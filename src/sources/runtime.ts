@@ -4,7 +4,7 @@ import { settingsOf } from '../audit/graph-log/settings.js';
 import type { Span } from '../audit/graph-log/spans.js';
 import type { AdmissionCoverage } from '../core/admission/coverage.js';
 import { clusterApiReader, fileApiReader, type ApiReaderSource } from '../core/admission/readers.js';
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import { Authorizer } from '../core/authorizer/authorizer.js';
 import type { HardeningMode } from '../core/authorizer/policy.js';
 import { ALL_SYNCED, allInState, type SyncStates } from '../core/authorizer/staleness.js';

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { RecentLines } from '../audit/decision-log/recent-lines.js';
-import type { Profile } from '../core/admission/rules.js';
+import type { Profile } from '../profile/profile.js';
 import { Daemon, type DaemonSettings } from '../daemon/daemon.js';
 import type { InspectionPage } from '../server/serve.js';
 import { Runtime, type RuntimeSettings } from '../sources/runtime.js';

@@ -2,9 +2,6 @@ import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { schemaFiles } from '../../scripts/schemas.js';
 import { PROFILE_NAMES, profileNamed } from '../../src/products/index.js';
-import { builtInFile, builtInSource } from '../../src/profile/load.js';
-import { profileSchema } from '../../src/profile/schema.js';
-import { readVersionedFile, validated } from '../../src/util/versioned-file.js';
 import { ACME, acme, exampleProfile, PROFILE_FILE, profileOf, TO_SECRET, TO_SITE } from '../support/profile-files.js';
 
 const GET = { kind: 'Secret', id: 'path', verbs: ['get'], needs: 'path' };
@@ -189,21 +186,17 @@ describe('the warnings about a profile file', () => {
 });
 
 describe('the files that come with seedgate', () => {
-  for (const file of [
-    ...PROFILE_NAMES.map(builtInFile),
-    ...['node-agents', 'gardener-audit-sinks'].map(exampleProfile),
-  ]) {
-    it(`include ${file.split('/').at(-1)}, which is valid and draws no warning`, () => {
-      expect(profileNamed(file).warnings).to.deep.equal([]);
+  for (const file of [...PROFILE_NAMES, ...['node-agents', 'gardener-audit-sinks'].map(exampleProfile)]) {
+    it(`include ${file.split('/').at(-1)}, which is valid and draws no warning under any option`, () => {
+      const { options, warnings } = profileNamed(file);
+      expect(warnings).to.deep.equal([]);
+      for (const [name, { choices = [] }] of Object.entries(options)) {
+        for (const value of choices) {
+          expect(profileNamed(file, new Map([[name, value]])).warnings, `${name}=${value}`).to.deep.equal([]);
+        }
+      }
     });
   }
-
-  it('have the shape that is not checked at a start, and read alike with both parsers', () => {
-    for (const name of [...PROFILE_NAMES, 'gardener-common']) {
-      const checked = validated(readVersionedFile(builtInFile(name), 'profile'), profileSchema());
-      expect(builtInSource(name).value).to.deep.equal(checked);
-    }
-  });
 
   it('include current JSON Schemas; run `npm run generate` after changing a format', async () => {
     for (const [file, content] of await schemaFiles()) expect(readFileSync(file, 'utf8')).to.equal(content);

@@ -9,7 +9,7 @@ import { CredentialManager } from '../../src/certificates/agent/manager.js';
 import { pendingIn, storedKeys, type CredentialStore } from '../../src/certificates/agent/stored.js';
 import { Approver } from '../../src/certificates/approver/approver.js';
 import { approverPermissions } from '../../src/install/approver-permissions.js';
-import { definitionNamed } from '../../src/products/index.js';
+import { profileNamed } from '../../src/products/index.js';
 import { configure } from '../../src/profile/options.js';
 import type { Hub } from './hub.js';
 import { eventually, scratchFolder } from './processes.js';
@@ -17,7 +17,7 @@ import { eventually, scratchFolder } from './processes.js';
 const log = pino({ level: 'silent' });
 
 export function approvalPolicy(profile: string, options = {}) {
-  return configure(definitionNamed(profile).certificates.approver, new Map(Object.entries(options)));
+  return configure(profileNamed(profile).certificates.approver, new Map(Object.entries(options)));
 }
 
 /** The kubeconfig of a user who has the approver's least RBAC and nothing else. */
@@ -68,7 +68,7 @@ export class Spoke {
   restart(changes: Partial<SpokeOptions> = {}): this {
     this.settings = { ...this.settings, ...changes };
     const { profile, cluster, kubeconfig, options = {}, expirationSeconds, store } = this.settings;
-    const identityFor = configure(definitionNamed(profile).certificates.agent, new Map(Object.entries(options)));
+    const identityFor = configure(profileNamed(profile).certificates.agent, new Map(Object.entries(options)));
     const identify = (remembered) => identityFor({ cluster, remembered });
     this.store = store ?? new FolderStore(this.folder, storedKeys(identify({})));
     const { clock } = this;

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Profile } from '../../src/core/admission/rules.js';
+import type { Profile } from '../../src/profile/profile.js';
 import { admissionRegistration, apiServerFiles } from '../../src/install/api-server-files.js';
 import { servePermissions } from '../../src/install/permissions.js';
 import { profileNamed } from '../../src/products/index.js';

@@ -1,4 +1,4 @@
-import type { Profile } from '../../src/core/admission/rules.js';
+import type { Profile } from '../../src/profile/profile.js';
 import { Authorizer } from '../../src/core/authorizer/authorizer.js';
 import type { HardeningMode } from '../../src/core/authorizer/policy.js';
 import { allInState } from '../../src/core/authorizer/staleness.js';

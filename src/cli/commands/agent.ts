@@ -5,8 +5,7 @@ import { configure } from '../../profile/options.js';
 import { bindAddressFlag, contextFlag, kubeconfigFlag, logLevelFlag } from '../flags.js';
 import {
   certificateOptionsHelp,
-  certificatesOf,
-  chosenDefinition,
+  chosenCertificates,
   profileFlag,
   profileOptionFlag,
   type ProfileFlags,
@@ -50,7 +49,7 @@ Examples:
   .action(agent);
 
 export async function agent(flags: AgentSettings & ProfileFlags & { readonly clusterName: string }): Promise<void> {
-  const identityFor = configure(certificatesOf(chosenDefinition(flags)).agent, flags.profileOption);
+  const identityFor = configure(chosenCertificates(flags).agent, flags.profileOption);
   await runAgent((remembered) => identityFor({ cluster: flags.clusterName, remembered }), flags);
 }
 

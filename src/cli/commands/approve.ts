@@ -11,8 +11,7 @@ import {
 } from '../flags.js';
 import {
   certificateOptionsHelp,
-  certificatesOf,
-  chosenDefinition,
+  chosenCertificates,
   profileFlag,
   profileOptionFlag,
   type ProfileFlags,
@@ -39,7 +38,7 @@ Examples:
   .action(approve);
 
 export async function approve(flags: ApproveSettings & ProfileFlags): Promise<void> {
-  const profile = chosenDefinition(flags);
-  const policy = configure(certificatesOf(profile).approver, flags.profileOption);
+  const profile = chosenCertificates(flags);
+  const policy = configure(profile.approver, flags.profileOption);
   await runApprover(profile.name, policy, flags);
 }

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import type { Profile } from '../../core/admission/rules.js';
+import type { Profile } from '../../profile/profile.js';
 import { KubeClient } from '../../kube/client/client.js';
 import { loadCredentials } from '../../kube/client/credentials.js';
 import { authenticated } from '../../kube/reviews.js';

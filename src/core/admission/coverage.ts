@@ -6,7 +6,8 @@ import { meets } from '../../kube/selector-requirements.js';
 import { operationOf } from '../../kube/verbs.js';
 import { isRecord, listAt, textAt, valueAt } from '../../util/json.js';
 import { agentsOnlyCondition, NAMESPACE_NAME_LABEL, REGISTRATION_NAME } from './registration.js';
-import { ANY_SUBRESOURCE, matches, type AdmissionRule, type AdmissionWebhook, type Profile } from './rules.js';
+import type { Policy } from '../authorizer/policy.js';
+import { ANY_SUBRESOURCE, matches, type AdmissionRule, type AdmissionWebhook } from './rules.js';
 
 /** A write as a registration sees it. Without a namespace, it is of a cluster-scoped kind. */
 interface Write {
@@ -34,7 +35,7 @@ export class AdmissionCoverage {
 
   /** `pathPrefix` is given where seedgate answers only at a secret path. */
   constructor(
-    private readonly profile: Profile,
+    private readonly profile: Policy & { readonly admission: readonly AdmissionWebhook[] },
     private readonly pathPrefix = '',
   ) {
     this.webhooks = profile.admission.filter(({ callers }) => callers === 'agents');

@@ -3,7 +3,7 @@ import type { ApiResource, KubeObject, ObjectName } from '../../kube/objects.js'
 import type { ResourceAttributes, UserInfo } from '../../kube/reviews.js';
 import type { Operation } from '../../kube/verbs.js';
 import type { Authorizer, Decision } from '../authorizer/authorizer.js';
-import type { Agent, Policy } from '../authorizer/policy.js';
+import type { Agent } from '../authorizer/policy.js';
 import type { Fields } from '../populator/fields.js';
 import type { EdgeChange } from './edge-changes.js';
 
@@ -126,10 +126,6 @@ export function confiningWebhook(
   const [name, path] = ['agent-restriction.admission.seedgate.local', '/webhooks/admission/seedrestriction'];
   // The authorizer has judged an unmatched request already, and there is nothing to add.
   return { name, path, callers: 'agents', reads, rules, unmatched: () => undefined };
-}
-
-export interface Profile extends Policy {
-  readonly admission: readonly AdmissionWebhook[];
 }
 
 export function matches(

@@ -6,8 +6,7 @@ import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileCondition } from './conditions.js';
 import { compileChosen, isChosen, isWaived, type Context } from './context.js';
-import { withOptionAdvice } from './option-advice.js';
-import { refusalsFrom, type NeedRefusal } from './refusals.js';
+import { refusalsFrom, withOptionAdvice, type NeedRefusal } from './refusals.js';
 import { display, fill, parseVertex, placeholdersOf, withAgent, wordsOf } from './templates.js';
 
 type GrantEntry = Located<EntryOf<'grants'>>;
@@ -32,10 +31,14 @@ const PLAIN_NEEDS = new Map<string, Need>([
   ['absence', { needs: 'absence', whenUnmet: { id: 'known-object', text: 'this object exists, or is referred to' } }],
 ]);
 
-export function compileGrants(entries: readonly GrantEntry[], context: Context): CompiledGrant[] {
+export function compileGrants(
+  entries: readonly GrantEntry[],
+  context: Context,
+  label: (entry: GrantEntry) => string | undefined = labelOf,
+): CompiledGrant[] {
   const needs = compileNeeds(context);
   const withdrawers = context.sections.hardening.filter((entry) => entry.withdraws && isChosen(context, entry));
-  return compileChosen(context, entries, labelOf, (entry) => {
+  return compileChosen(context, entries, label, (entry) => {
     const { id, kind, verbs, subresources = [''], location } = entry;
     const need = entry.needs === undefined ? undefined : location.at('needs').find(needs, entry.needs, 'need');
     const isInGraph = need?.needs !== undefined && need.subject === undefined;
@@ -73,31 +76,41 @@ export function rulesOf(
   exceptions: readonly CompiledGrant[],
   context: Context,
 ): ResourceRule[] {
-  const { sections, kinds, plugin, options } = context;
+  const { sections, kinds, plugin, option } = context;
+  const alternatives = alternativesOf(context);
   const groups = new Map(sections.grants.map((entry) => [`${entry.kind} ${entry.role ?? ''}`, entry]));
   const rules = [...groups.values()].map(({ kind, role, location }) => {
-    const own = compiled.filter(({ entry }) => entry.kind === kind && entry.role === role);
+    const inRule = (all: readonly CompiledGrant[]): CompiledGrant[] =>
+      all.filter(({ entry }) => entry.kind === kind && entry.role === role);
+    const own = inRule(compiled);
     const [resource, grants] = [kinds.resource(kind, location), own.map(({ grant }) => grant)];
     const hardenedGrants = [
       ...own.filter(({ grant }) => !grant.withdrawnBy),
       ...exceptions.filter(({ entry }) => entry.kind === kind),
     ].map(({ grant }) => grant);
     const rule = { resource, role, grants, hardenedGrants };
-    const usual = (isTold: (id: string) => boolean): RefusalRule[] =>
-      withOptionAdvice(
-        refusalsFrom(
-          resource,
-          own.filter(({ grant }) => isTold(grant.id)),
-        ),
-        rule,
-        context,
-      );
-    return {
-      ...rule,
-      refusalRules: plugin.refusalRules?.(rule, (name) => options.get(name) ?? '', usual) ?? usual(() => true),
+    const others = alternatives.map(([setting, all]) => ({ setting, grants: inRule(all).map(({ grant }) => grant) }));
+    const usual = (isTold: (id: string) => boolean): RefusalRule[] => {
+      const told = own.filter(({ grant }) => isTold(grant.id));
+      return refusalsFrom(resource, told).map((refusal) => withOptionAdvice(refusal, grants, others));
     };
+    return { ...rule, refusalRules: plugin.refusalRules?.(rule, option, usual) ?? usual(() => true) };
   });
   return rules.sort((a, b) => Number(!!a.role) - Number(!!b.role) || byPlural(a, b));
+}
+
+/** For each `option=value` that is not set, the grants that there would be if it were. */
+function alternativesOf(context: Context): [string, CompiledGrant[]][] {
+  const { sections, options } = context;
+  return [...sections.options].flatMap(([name, { choices = [] }]) =>
+    choices
+      .filter((value) => value !== options.get(name))
+      .map((value): [string, CompiledGrant[]] => {
+        const changed = { ...context, options: new Map(options).set(name, value) };
+        // Without labels, since two entries may clash under options that nobody has set.
+        return [`${name}=${value}`, compileGrants(sections.grants, changed, () => undefined)];
+      }),
+  );
 }
 
 function byPlural({ resource: a }: { resource: ApiResource }, { resource: b }: { resource: ApiResource }): number {

@@ -51,3 +51,19 @@ export function refusalsFrom(
   });
   return [wrongVerb, ...needRefusals, outOfScope];
 }
+
+/** Has a refusal name the settings under which there would be a grant for the request. */
+export function withOptionAdvice(
+  refusal: RefusalRule,
+  grants: readonly Grant[],
+  alternatives: readonly { setting: string; grants: readonly Grant[] }[],
+): RefusalRule {
+  const reason: RefusalRule['reason'] = (asked, agent) => {
+    const fits = (grant: Grant): boolean => covers(grant, asked, agent);
+    // Where a grant fits already, the graph is what stands in the way.
+    const helpful = grants.some(fits) ? [] : alternatives.filter((other) => other.grants.some(fits));
+    const settings = helpful.map(({ setting }) => setting).join(' or ');
+    return refusal.reason(asked, agent) + (settings && `; --profile-option ${settings} has a grant for this`);
+  };
+  return { ...refusal, reason };
+}

@@ -1,7 +1,6 @@
 import { isFieldPath } from '../../core/populator/fields.js';
 import type { Location } from '../location.js';
-import type { Context } from './context.js';
-import type { VertexKind } from './kinds.js';
+import type { Kinds, VertexKind } from './kinds.js';
 
 // Text with placeholders in braces. It is taken apart before any is filled in, so no value can add a `/` or a kind.
 
@@ -13,7 +12,9 @@ export interface NameTemplate {
   readonly name: Template;
 }
 
-type Options = Pick<Context, 'options'>;
+interface Options {
+  readonly options: ReadonlyMap<string, string>;
+}
 
 /** Without `allowed`, any placeholder is taken. */
 export function parseTemplate(
@@ -74,7 +75,7 @@ export function parseNamePart(
 /** `Kind:NAMESPACE/NAME` or `Kind:NAME`. */
 export function parseVertex(
   text: string,
-  context: Context,
+  context: Options & { readonly kinds: Kinds },
   location: Location,
   allowed?: readonly string[],
 ): NameTemplate & VertexKind {

@@ -160,7 +160,7 @@ function onlyCreates({ verbs, subresources = [''] }: GrantEntry): boolean {
 /** The authorizer sees no name in a create. A plug-in has rules for the grants that come with it. */
 function isNamedByAdmission(grant: GrantEntry, context: Context): boolean {
   const { sections, expressions } = context;
-  if (sections.plugin !== undefined && grant.location.depth <= sections.pluginDepth) return true;
+  if (sections.plugin !== undefined && grant.location.depth <= sections.pluginLocation.depth) return true;
   return sections.admission.some((rule) => {
     const { kind, role = grant.role, operations, subresources = [''], names, requires, location } = rule;
     const applies = kind === grant.kind && role === grant.role && operations.includes('CREATE');

@@ -77,7 +77,7 @@ function uncheckedCreate(compiled: CompiledGrant, parts: Parts): string[] {
 
 function hidingRole({ entry: { kind, role, location } }: CompiledGrant, { sections }: Parts): string[] {
   const inherited = sections.grants.filter((other) => other.kind === kind && other.location.depth < location.depth);
-  const isAdded = location.depth > sections.pluginDepth && inherited.every((other) => other.role !== role);
+  const isAdded = location.depth > sections.pluginLocation.depth && inherited.every((other) => other.role !== role);
   if (role === undefined || !isAdded || inherited.every((other) => other.role !== undefined)) return [];
   return [
     location.says(`the role ${role} loses the other grants on ${kind}; repeat them for it, and say so in "unchecked"`),
