@@ -32,8 +32,7 @@ needs:
   issuer-name: { graph: path, of: 'IssuerSecretName:{namespace}/{name}' }
 
 identities:
-  - &extension
-    id: extension
+  - id: extension
     user: system:serviceaccount:seed-{agent}:extension-{rest}
     groups: [system:serviceaccounts, 'system:serviceaccounts:seed-{agent}']
     # Gardener goes by the first group of a namespace, and takes nobody in the gardenlets' group for an extension.
@@ -41,10 +40,13 @@ identities:
       user.groups.filter(group, group.startsWith('system:serviceaccounts:'))[0] == 'system:serviceaccounts:seed-' + agent
       && !('gardener.cloud:system:seeds' in user.groups)
     text: An extension is a service account named extension-* in the namespace seed-{agent}.
-  - <<: *extension
-    id: bare-extension
+  - id: bare-extension
     role: extension
     user: extension-{rest}
+    groups: [system:serviceaccounts, 'system:serviceaccounts:seed-{agent}']
+    when: >-
+      user.groups.filter(group, group.startsWith('system:serviceaccounts:'))[0] == 'system:serviceaccounts:seed-' + agent
+      && !('gardener.cloud:system:seeds' in user.groups)
     distrustedBy: bare-extension-name
     text: ''
 
@@ -70,123 +72,196 @@ variables:
       hub.get('Namespace', object.metadata.namespace).?metadata.?labels[?'project.gardener.cloud/name'].orValue('')
 
 grants:
-  - { kind: BackupBucket, id: always, verbs: [create, get, list, watch], subresources: &parts ['', finalizers, status] }
-  - { kind: BackupBucket, id: unknown-object, verbs: [delete], subresources: *parts, needs: absence }
-  - { kind: BackupBucket, id: path, verbs: [update, patch, delete], subresources: *parts, needs: path }
+  - { kind: BackupBucket, id: always, verbs: [create, get, list, watch], subresources: ['', finalizers, status] }
+  - { kind: BackupBucket, id: unknown-object, verbs: [delete], subresources: ['', finalizers, status], needs: absence }
+  - kind: BackupBucket
+    id: path
+    verbs: [update, patch, delete]
+    subresources: ['', finalizers, status]
+    needs: path
 
-  - { kind: Bastion, id: always, verbs: [create], subresources: &status ['', status] }
-  - { kind: Bastion, id: path, verbs: &change [get, list, watch, update, patch], subresources: *status, needs: path }
+  - { kind: Bastion, id: always, verbs: [create], subresources: ['', status] }
+  - { kind: Bastion, id: path, verbs: [get, list, watch, update, patch], subresources: ['', status], needs: path }
   - kind: Bastion
-    <<:
-      &by-field {
-        id: selector,
-        if: { selectors: sent },
-        verbs: [list, watch],
-        subresources: *status,
-        when: variables.unnamed,
-      }
-    fieldSelector: spec.seedName={agent}
-  - kind: Bastion
-    <<: &by-nothing
-      <<: *by-field
-      if: { selectors: not-sent }
-      when:
-        - variables.unnamed
-        - &not-sent
-          waivedIf: { selectors: sent }
-          text: whatever the selector, since the API server sends none
-          expression: 'true'
-
-  - { kind: ControllerInstallation, id: path, verbs: *change, subresources: *status, needs: path }
-  - { kind: ControllerInstallation, <<: *by-field, fieldSelector: 'spec.seedRef.name={agent}' }
-  - { kind: ControllerInstallation, <<: *by-nothing }
-
-  # Here the selector decides even where the request has a name.
-  - { kind: Gardenlet, <<: &in-garden { subresources: *status, namespaces: [garden] }, id: always, verbs: [create] }
-  - { kind: Gardenlet, <<: *in-garden, id: path, verbs: [get, update, patch], needs: path }
-  - kind: Gardenlet
-    <<: *in-garden
     id: selector
     if: { selectors: sent }
     verbs: [list, watch]
+    subresources: ['', status]
+    fieldSelector: spec.seedName={agent}
+    when: variables.unnamed
+  - kind: Bastion
+    id: selector
+    if: { selectors: not-sent }
+    verbs: [list, watch]
+    subresources: ['', status]
+    when:
+      - variables.unnamed
+      - waivedIf: { selectors: sent }
+        text: whatever the selector, since the API server sends none
+        expression: 'true'
+
+  - kind: ControllerInstallation
+    id: path
+    verbs: [get, list, watch, update, patch]
+    subresources: ['', status]
+    needs: path
+  - kind: ControllerInstallation
+    id: selector
+    if: { selectors: sent }
+    verbs: [list, watch]
+    subresources: ['', status]
+    fieldSelector: spec.seedRef.name={agent}
+    when: variables.unnamed
+  - kind: ControllerInstallation
+    id: selector
+    if: { selectors: not-sent }
+    verbs: [list, watch]
+    subresources: ['', status]
+    when:
+      - variables.unnamed
+      - waivedIf: { selectors: sent }
+        text: whatever the selector, since the API server sends none
+        expression: 'true'
+
+  # Unlike the other kinds, Gardenlets are listed and watched by the selector alone, even if the request has a name.
+  - { kind: Gardenlet, id: always, verbs: [create], subresources: ['', status], namespaces: [garden] }
+  - kind: Gardenlet
+    id: path
+    verbs: [get, update, patch]
+    subresources: ['', status]
+    namespaces: [garden]
+    needs: path
+  - kind: Gardenlet
+    id: selector
+    if: { selectors: sent }
+    verbs: [list, watch]
+    subresources: ['', status]
+    namespaces: [garden]
     fieldSelector: metadata.name={agent}
-  - { kind: Gardenlet, <<: [*in-garden, *by-nothing], when: *not-sent }
+  # Without selectors, an agent may list and watch the Gardenlets of every seed.
+  - kind: Gardenlet
+    id: selector
+    if: { selectors: not-sent }
+    verbs: [list, watch]
+    subresources: ['', status]
+    namespaces: [garden]
+    when:
+      waivedIf: { selectors: sent }
+      text: whatever the selector, since the API server sends none
+      expression: 'true'
 
-  - { kind: ManagedSeed, id: path, verbs: *change, subresources: *status, needs: path }
+  - { kind: ManagedSeed, id: path, verbs: [get, list, watch, update, patch], subresources: ['', status], needs: path }
+  # Gardener also accepts negative requirements such as foo!=bar, which select every seed's objects. The three grants by
+  # label, here and for Seeds and Shoots, do not.
   - kind: ManagedSeed
-    <<: &by-label
-      id: selector
-      verbs: [list, watch]
-      subresources: *status
-      when:
-        - variables.unnamed
-        - *not-sent
-        # Gardener also takes negative requirements such as foo!=bar, which select every seed's objects.
-        - waivedIf: { selectors: not-sent }
-          text: with the label selector name.seed.gardener.cloud/{agent}=true
-          expression: >-
-            request.labelSelector.exists(term, term.key == 'name.seed.gardener.cloud/' + agent &&
-              (term.operator == 'Exists' || term.operator == 'In' && 'true' in term.values))
+    id: selector
+    verbs: [list, watch]
+    subresources: ['', status]
+    when:
+      - variables.unnamed
+      - waivedIf: { selectors: sent }
+        text: whatever the selector, since the API server sends none
+        expression: 'true'
+      - waivedIf: { selectors: not-sent }
+        text: with the label selector name.seed.gardener.cloud/{agent}=true
+        expression: >-
+          request.labelSelector.exists(term, term.key == 'name.seed.gardener.cloud/' + agent &&
+            (term.operator == 'Exists' || term.operator == 'In' && 'true' in term.values))
 
-  - { kind: Seed, id: always, verbs: [create], subresources: *status }
-  - { kind: Seed, id: unknown-object, verbs: [delete], subresources: *status, needs: absence }
-  - { kind: Seed, id: path, verbs: &own [get, list, watch, update, patch, delete], subresources: *status, needs: path }
-  - { kind: Seed, <<: *by-label }
+  - { kind: Seed, id: always, verbs: [create], subresources: ['', status] }
+  - { kind: Seed, id: unknown-object, verbs: [delete], subresources: ['', status], needs: absence }
+  - { kind: Seed, id: path, verbs: [get, list, watch, update, patch, delete], subresources: ['', status], needs: path }
+  - kind: Seed
+    id: selector
+    verbs: [list, watch]
+    subresources: ['', status]
+    when:
+      - variables.unnamed
+      - waivedIf: { selectors: sent }
+        text: whatever the selector, since the API server sends none
+        expression: 'true'
+      - waivedIf: { selectors: not-sent }
+        text: with the label selector name.seed.gardener.cloud/{agent}=true
+        expression: >-
+          request.labelSelector.exists(term, term.key == 'name.seed.gardener.cloud/' + agent &&
+            (term.operator == 'Exists' || term.operator == 'In' && 'true' in term.values))
 
   - { kind: Shoot, id: namesake, verbs: [get], subresources: any, names: ['garden/{agent}'] }
-  - { kind: Shoot, id: path, verbs: *change, subresources: *parts, needs: path }
-  - { kind: Shoot, <<: *by-label, subresources: *parts }
+  - kind: Shoot
+    id: path
+    verbs: [get, list, watch, update, patch]
+    subresources: ['', finalizers, status]
+    needs: path
+  - kind: Shoot
+    id: selector
+    verbs: [list, watch]
+    subresources: ['', finalizers, status]
+    when:
+      - variables.unnamed
+      - waivedIf: { selectors: sent }
+        text: whatever the selector, since the API server sends none
+        expression: 'true'
+      - waivedIf: { selectors: not-sent }
+        text: with the label selector name.seed.gardener.cloud/{agent}=true
+        expression: >-
+          request.labelSelector.exists(term, term.key == 'name.seed.gardener.cloud/' + agent &&
+            (term.operator == 'Exists' || term.operator == 'In' && 'true' in term.values))
 
-  - {
-      kind: ConfigMap,
-      id: gardener-info,
-      verbs: [get],
-      subresources: any,
-      names: [gardener-system-public/gardener-info],
-    }
+  - kind: ConfigMap
+    id: gardener-info
+    verbs: [get]
+    subresources: any
+    names: [gardener-system-public/gardener-info]
   - { kind: ConfigMap, id: always, verbs: [create] }
   - { kind: ConfigMap, id: unknown-object, verbs: [delete], needs: absence }
-  - { kind: ConfigMap, id: path, verbs: *own, needs: path }
+  - { kind: ConfigMap, id: path, verbs: [get, list, watch, update, patch, delete], needs: path }
 
   - { kind: InternalSecret, id: always, verbs: [create] }
   - kind: InternalSecret
     id: unknown-object
     verbs: [delete]
     needs: absence
-    unchecked: &unreferenced Gardener allows this, and the hardening rule delete-unreferenced withdraws it.
-  - { kind: InternalSecret, id: path, verbs: *own, needs: path }
+    unchecked: Gardener allows this, and the hardening rule delete-unreferenced withdraws it.
+  - { kind: InternalSecret, id: path, verbs: [get, list, watch, update, patch, delete], needs: path }
 
   - { kind: Lease, id: always, verbs: [create] }
-  - { kind: Lease, id: path, verbs: *change, needs: path }
+  - { kind: Lease, id: path, verbs: [get, list, watch, update, patch], needs: path }
 
   - kind: ServiceAccount
-    <<: &seed-namespace { id: seed-namespace, subresources: any, namespaces: ['seed-{agent}'] }
+    id: seed-namespace
     verbs: any
+    subresources: any
+    namespaces: ['seed-{agent}']
   - { kind: ServiceAccount, id: always, verbs: [create] }
   - { kind: ServiceAccount, id: path, verbs: [get, update, patch], needs: path }
 
   - { kind: ClusterRoleBinding, id: path, verbs: [get, update, patch], needs: path }
-  - { kind: CredentialsBinding, id: path, verbs: &read [get, list, watch], needs: path }
-  - { kind: NamespacedCloudProfile, id: path, verbs: *read, needs: path }
-  - &secret-path { kind: Secret, id: path, verbs: [get, update, patch, delete], needs: path }
-  - { kind: ShootState, id: path, verbs: *own, needs: path }
-  - {
-      kind: WorkloadIdentity,
-      id: path,
-      verbs: [create, get, list, watch, patch],
-      subresources: ['', token],
-      needs: path,
-    }
+  - { kind: CredentialsBinding, id: path, verbs: [get, list, watch], needs: path }
+  - { kind: NamespacedCloudProfile, id: path, verbs: [get, list, watch], needs: path }
+  - { kind: Secret, id: path, verbs: [get, update, patch, delete], needs: path }
+  - { kind: ShootState, id: path, verbs: [get, list, watch, update, patch, delete], needs: path }
+  - kind: WorkloadIdentity
+    id: path
+    verbs: [create, get, list, watch, patch]
+    subresources: ['', token]
+    needs: path
 
   # For these kinds an extension has the following grants in place of a gardenlet's.
-  - { role: extension, kind: CertificateSigningRequest, id: path, verbs: *read, needs: path }
+  - { role: extension, kind: CertificateSigningRequest, id: path, verbs: [get, list, watch], needs: path }
   - { role: extension, kind: ClusterRoleBinding, id: path, verbs: [get], needs: path }
   - { role: extension, kind: ServiceAccount, id: path, verbs: [get], needs: path }
   - role: extension
     kind: Lease
-    <<: *seed-namespace
+    id: seed-namespace
     verbs: [create, get, list, watch, update, patch, delete, deletecollection]
-  - { role: extension, kind: Secret, <<: *seed-namespace, verbs: *read }
+    subresources: any
+    namespaces: ['seed-{agent}']
+  - role: extension
+    kind: Secret
+    id: seed-namespace
+    verbs: [get, list, watch]
+    subresources: any
+    namespaces: ['seed-{agent}']
   - role: extension
     kind: Secret
     id: own-bootstrap-token
@@ -199,10 +274,20 @@ grants:
     id: unknown-object
     verbs: [delete]
     needs: absence
-    unchecked: *unreferenced
-  # Gardener has one grant for these two. Apart, hardening can withdraw the second.
-  - { role: extension, <<: *secret-path, when: { text: not a bootstrap token, expression: '!variables.anyToken' } }
-  - { role: extension, <<: *secret-path, id: bootstrap-token-path, when: variables.anyToken }
+    unchecked: Gardener allows this, and the hardening rule delete-unreferenced withdraws it.
+  # Gardener has one grant for these two. They are split so that hardening can withdraw the second.
+  - role: extension
+    kind: Secret
+    id: path
+    verbs: [get, update, patch, delete]
+    when: { text: not a bootstrap token, expression: '!variables.anyToken' }
+    needs: path
+  - role: extension
+    kind: Secret
+    id: bootstrap-token-path
+    verbs: [get, update, patch, delete]
+    when: variables.anyToken
+    needs: path
 
 watch:
   BackupBucket: { required: [spec.credentialsRef] }
@@ -215,7 +300,7 @@ watch:
 edges:
   - on: BackupBucket
     id: credentials
-    from: { ref: spec.credentialsRef, <<: &credentials { kinds: [Secret, WorkloadIdentity], warnOfOthers: true } }
+    from: { ref: spec.credentialsRef, kinds: [Secret, WorkloadIdentity], warnOfOthers: true }
     use: finalizers
   - { on: BackupBucket, id: shoot, to: { ref: spec.shootRef, kind: Shoot }, use: write }
 
@@ -246,7 +331,9 @@ edges:
     when: [variables.forSeed, variables.gardenletDecodes]
     unchecked: Gardenlets are the operator's, and hardening checks the references that an agent adds to one.
     from:
-      - { ref: spec.config.seedConfig.spec.backup.credentialsRef, <<: *credentials }
+      - ref: spec.config.seedConfig.spec.backup.credentialsRef
+        kinds: [Secret, WorkloadIdentity]
+        warnOfOthers: true
       - Secret:{namespace}/{spec.deployment.helm.ociRepository.caBundleSecretRef.name}
       - Secret:{namespace}/{spec.deployment.helm.ociRepository.pullSecretRef.name}
   - on: Gardenlet
@@ -266,7 +353,10 @@ edges:
   # Admission lets the parent seed create what this edge names.
   - on: ManagedSeed
     id: template-credentials
-    from: { ref: spec.gardenlet.config.seedConfig.spec.backup.credentialsRef, <<: *credentials }
+    from:
+      ref: spec.gardenlet.config.seedConfig.spec.backup.credentialsRef
+      kinds: [Secret, WorkloadIdentity]
+      warnOfOthers: true
     use: write
     when: variables.managedSeedUsable
     unchecked: Gardener keeps ManagedSeeds in the namespace garden, which is the operator's.
@@ -274,7 +364,7 @@ edges:
     id: template-resources
     from:
       ref: spec.gardenlet.config.seedConfig.spec.resources[].resourceRef
-      kinds: &resources [Secret, WorkloadIdentity, ConfigMap]
+      kinds: [Secret, WorkloadIdentity, ConfigMap]
       namespace: garden
     to: Seed:{name}
     use: read
@@ -284,11 +374,11 @@ edges:
     id: references
     use: read
     from:
-      - { ref: spec.backup.credentialsRef, <<: *credentials }
-      - { ref: spec.dns.provider.credentialsRef, <<: *credentials }
-      - { ref: spec.dns.internal.credentialsRef, <<: *credentials }
-      - { ref: 'spec.dns.defaults[].credentialsRef', <<: *credentials }
-      - { ref: 'spec.resources[].resourceRef', kinds: *resources, namespace: garden }
+      - { ref: spec.backup.credentialsRef, kinds: [Secret, WorkloadIdentity], warnOfOthers: true }
+      - { ref: spec.dns.provider.credentialsRef, kinds: [Secret, WorkloadIdentity], warnOfOthers: true }
+      - { ref: spec.dns.internal.credentialsRef, kinds: [Secret, WorkloadIdentity], warnOfOthers: true }
+      - { ref: 'spec.dns.defaults[].credentialsRef', kinds: [Secret, WorkloadIdentity], warnOfOthers: true }
+      - { ref: 'spec.resources[].resourceRef', kinds: [Secret, WorkloadIdentity, ConfigMap], namespace: garden }
 
   - on: Shoot
     id: cloud-profile
@@ -313,8 +403,11 @@ edges:
       - ConfigMap:{namespace}/{spec.kubernetes.kubeAPIServer.structuredAuthentication.configMapName}
       - ConfigMap:{namespace}/{spec.kubernetes.kubeAPIServer.structuredAuthorization.configMapName}
       - Secret:{namespace}/{spec.kubernetes.kubeAPIServer.structuredAuthorization.kubeconfigs[].secretName}
-      - { ref: 'spec.dns.providers[].credentialsRef', <<: *credentials, namespace: '{namespace}' }
-      - { ref: 'spec.resources[].resourceRef', kinds: *resources, namespace: '{namespace}' }
+      - ref: spec.dns.providers[].credentialsRef
+        kinds: [Secret, WorkloadIdentity]
+        namespace: '{namespace}'
+        warnOfOthers: true
+      - { ref: 'spec.resources[].resourceRef', kinds: [Secret, WorkloadIdentity, ConfigMap], namespace: '{namespace}' }
   - on: Shoot
     id: project-objects
     use: write
@@ -375,7 +468,10 @@ hardening:
         edges: [ManagedSeed/from-seed]
         verbs: [get, list, watch, delete]
         firstHopOnly: true
-      - { text: from a ManagedSeed to its Seed, edges: [ManagedSeed/to-seed], verbs: *read, firstHopOnly: true }
+      - text: from a ManagedSeed to its Seed
+        edges: [ManagedSeed/to-seed]
+        verbs: [get, list, watch]
+        firstHopOnly: true
 
   - id: extension-bootstrap-token
     text: >-
@@ -408,10 +504,16 @@ hardening:
       - kind: ServiceAccount
         id: seed-namespace-account
         verbs: [create, get, list, watch, update, patch, delete]
-        when: &own-accounts
+        when:
           text: for a gardenlet, in the namespace seed-{agent}
           expression: role == 'gardenlet' && request.namespace == 'seed-' + agent
-      - { kind: ServiceAccount, id: seed-namespace-token, verbs: [create], subresources: [token], when: *own-accounts }
+      - kind: ServiceAccount
+        id: seed-namespace-token
+        verbs: [create]
+        subresources: [token]
+        when:
+          text: for a gardenlet, in the namespace seed-{agent}
+          expression: role == 'gardenlet' && request.namespace == 'seed-' + agent
 
   - id: bare-extension-name
     text: >-

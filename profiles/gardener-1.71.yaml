@@ -18,19 +18,19 @@ variables:
     expression: variables.managedSeedDecodes && has(object.spec.gardenlet.config.seedConfig)
 
 grants:
-  - { kind: BackupBucket, id: always, verbs: [create, get, list, watch], subresources: &status ['', status] }
-  - { kind: BackupBucket, id: unknown-object, verbs: [delete], subresources: *status, needs: absence }
-  - { kind: BackupBucket, id: path, verbs: [update, patch, delete], subresources: *status, needs: path }
+  - { kind: BackupBucket, id: always, verbs: [create, get, list, watch], subresources: ['', status] }
+  - { kind: BackupBucket, id: unknown-object, verbs: [delete], subresources: ['', status], needs: absence }
+  - { kind: BackupBucket, id: path, verbs: [update, patch, delete], subresources: ['', status], needs: path }
 
-  - { kind: Bastion, id: always, verbs: [create, get, list, watch], subresources: *status }
-  - { kind: Bastion, id: path, verbs: [update, patch], subresources: *status, needs: path }
-  - { kind: ControllerInstallation, id: always, verbs: &read [get, list, watch], subresources: *status }
-  - { kind: ControllerInstallation, id: path, verbs: [update, patch], subresources: *status, needs: path }
-  - { kind: ManagedSeed, id: always, verbs: *read, subresources: *status }
-  - { kind: ManagedSeed, id: path, verbs: [update, patch], subresources: *status, needs: path }
-  - { kind: Shoot, id: always, verbs: *read, subresources: *status }
-  - { kind: Shoot, id: path, verbs: [update, patch], subresources: *status, needs: path }
-  - { kind: Seed, id: always, verbs: [create, update, patch, delete, get, list, watch], subresources: *status }
+  - { kind: Bastion, id: always, verbs: [create, get, list, watch], subresources: ['', status] }
+  - { kind: Bastion, id: path, verbs: [update, patch], subresources: ['', status], needs: path }
+  - { kind: ControllerInstallation, id: always, verbs: [get, list, watch], subresources: ['', status] }
+  - { kind: ControllerInstallation, id: path, verbs: [update, patch], subresources: ['', status], needs: path }
+  - { kind: ManagedSeed, id: always, verbs: [get, list, watch], subresources: ['', status] }
+  - { kind: ManagedSeed, id: path, verbs: [update, patch], subresources: ['', status], needs: path }
+  - { kind: Shoot, id: always, verbs: [get, list, watch], subresources: ['', status] }
+  - { kind: Shoot, id: path, verbs: [update, patch], subresources: ['', status], needs: path }
+  - { kind: Seed, id: always, verbs: [create, update, patch, delete, get, list, watch], subresources: ['', status] }
 
   - kind: Lease
     id: leader-election
@@ -44,7 +44,7 @@ grants:
   - { kind: ServiceAccount, id: path, verbs: [get, patch, update], needs: path }
 
   - { kind: ClusterRoleBinding, id: path, verbs: [get, patch, update], needs: path }
-  - { kind: ConfigMap, id: path, verbs: *read, needs: path }
+  - { kind: ConfigMap, id: path, verbs: [get, list, watch], needs: path }
   - { kind: Secret, id: path, verbs: [get, patch, update, delete], needs: path }
   - { kind: ShootState, id: path, verbs: [get, update, patch, delete, list, watch], needs: path }
 
@@ -121,6 +121,6 @@ hardening:
       that is being deleted.
     withdraws: [Seed/always]
     exceptions:
-      - { kind: Seed, id: read-or-create, verbs: [create, get, list, watch], subresources: *status }
-      - { kind: Seed, id: own, verbs: [update, patch, delete], subresources: *status, names: ['{agent}'] }
+      - { kind: Seed, id: read-or-create, verbs: [create, get, list, watch], subresources: ['', status] }
+      - { kind: Seed, id: own, verbs: [update, patch, delete], subresources: ['', status], names: ['{agent}'] }
       - { kind: Seed, id: deleted-managed-seed, verbs: [delete], needs: deleted-managed-seed }

@@ -18,21 +18,22 @@ options:
     default: garden
 
 kinds:
-  BackupBucket: { apiVersion: &core core.gardener.cloud/v1beta1, plural: backupbuckets, scope: Cluster }
-  BackupEntry: { apiVersion: *core, plural: backupentries, scope: Namespaced }
+  BackupBucket: { apiVersion: core.gardener.cloud/v1beta1, plural: backupbuckets, scope: Cluster }
+  BackupEntry: { apiVersion: core.gardener.cloud/v1beta1, plural: backupentries, scope: Namespaced }
   Bastion: { apiVersion: operations.gardener.cloud/v1alpha1, plural: bastions, scope: Namespaced }
-  CloudProfile: { apiVersion: *core, plural: cloudprofiles, scope: Cluster }
-  ControllerInstallation: { apiVersion: *core, plural: controllerinstallations, scope: Cluster }
-  ControllerRegistration: { apiVersion: *core, plural: controllerregistrations, scope: Cluster }
-  ExposureClass: { apiVersion: *core, plural: exposureclasses, scope: Cluster }
+  CloudProfile: { apiVersion: core.gardener.cloud/v1beta1, plural: cloudprofiles, scope: Cluster }
+  ControllerInstallation: { apiVersion: core.gardener.cloud/v1beta1, plural: controllerinstallations, scope: Cluster }
+  ControllerRegistration: { apiVersion: core.gardener.cloud/v1beta1, plural: controllerregistrations, scope: Cluster }
+  ExposureClass: { apiVersion: core.gardener.cloud/v1beta1, plural: exposureclasses, scope: Cluster }
   ManagedSeed: { apiVersion: seedmanagement.gardener.cloud/v1alpha1, plural: managedseeds, scope: Namespaced }
-  Project: { apiVersion: *core, plural: projects, scope: Cluster }
-  SecretBinding: { apiVersion: *core, plural: secretbindings, scope: Namespaced }
-  Seed: { apiVersion: *core, plural: seeds, scope: Cluster }
-  Shoot: { apiVersion: *core, plural: shoots, scope: Namespaced }
-  ShootState: { apiVersion: *core, plural: shootstates, scope: Namespaced }
+  Project: { apiVersion: core.gardener.cloud/v1beta1, plural: projects, scope: Cluster }
+  SecretBinding: { apiVersion: core.gardener.cloud/v1beta1, plural: secretbindings, scope: Namespaced }
+  Seed: { apiVersion: core.gardener.cloud/v1beta1, plural: seeds, scope: Cluster }
+  Shoot: { apiVersion: core.gardener.cloud/v1beta1, plural: shoots, scope: Namespaced }
+  ShootState: { apiVersion: core.gardener.cloud/v1beta1, plural: shootstates, scope: Namespaced }
 
-# Names that only hardening's exceptions ask about. Their own kinds keep Gardener's "has no vertex" as it is.
+# Only hardening's exceptions ask about these names. As Secrets and BackupBuckets they would give those objects a vertex,
+# and so change what Gardener's unknown-object grants allow.
 virtualKinds: [UsedBootstrapToken, SeedBucketName]
 
 needs:
@@ -84,12 +85,16 @@ variables:
 
 # Gardener tries its grants by name first, whatever the subresource. Refusals list the verbs of the others.
 grants:
-  - { kind: BackupEntry, id: always, verbs: [create, get, list, watch], subresources: &status ['', status] }
-  - { kind: BackupEntry, id: unknown-object, verbs: [delete], subresources: *status, needs: absence }
-  - { kind: BackupEntry, id: path, verbs: [update, patch, delete], subresources: *status, needs: path }
+  - { kind: BackupEntry, id: always, verbs: [create, get, list, watch], subresources: ['', status] }
+  - { kind: BackupEntry, id: unknown-object, verbs: [delete], subresources: ['', status], needs: absence }
+  - { kind: BackupEntry, id: path, verbs: [update, patch, delete], subresources: ['', status], needs: path }
 
-  - { kind: CertificateSigningRequest, id: always, verbs: [create], subresources: &client ['', seedclient] }
-  - { kind: CertificateSigningRequest, id: path, verbs: &read [get, list, watch], subresources: *client, needs: path }
+  - { kind: CertificateSigningRequest, id: always, verbs: [create], subresources: ['', seedclient] }
+  - kind: CertificateSigningRequest
+    id: path
+    verbs: [get, list, watch]
+    subresources: ['', seedclient]
+    needs: path
 
   - kind: ClusterRoleBinding
     id: own-bootstrap-binding
@@ -100,10 +105,10 @@ grants:
       expression: isBootstrapBindingOf(request.name, 'garden', agent)
   - { kind: ClusterRoleBinding, id: always, verbs: [create] }
 
-  - { kind: CoreEvent, id: always, verbs: [create, patch], unchecked: &event An Event opens nothing. }
-  - { kind: Event, id: always, verbs: [create, patch], unchecked: *event }
+  - { kind: CoreEvent, id: always, verbs: [create, patch], unchecked: An Event opens nothing. }
+  - { kind: Event, id: always, verbs: [create, patch], unchecked: An Event opens nothing. }
 
-  - { kind: Secret, id: seed-namespace, verbs: *read, subresources: any, namespaces: ['seed-{agent}'] }
+  - { kind: Secret, id: seed-namespace, verbs: [get, list, watch], subresources: any, namespaces: ['seed-{agent}'] }
   - { kind: Secret, id: own-bootstrap-token, verbs: [delete], subresources: any, when: variables.ownToken }
   - { kind: Secret, id: always, verbs: [create] }
   - kind: Secret
@@ -121,13 +126,13 @@ grants:
   - { kind: ShootState, id: always, verbs: [create] }
   - { kind: ShootState, id: unknown-object, verbs: [delete], needs: absence }
 
-  - { kind: CloudProfile, id: path, verbs: *read, needs: path }
-  - { kind: ControllerDeployment, id: path, verbs: *read, needs: path }
-  - { kind: ControllerRegistration, id: always, verbs: *read }
-  - { kind: ExposureClass, id: path, verbs: *read, needs: path }
-  - { kind: Namespace, id: path, verbs: *read, needs: path }
-  - { kind: Project, id: path, verbs: *read, needs: path }
-  - { kind: SecretBinding, id: path, verbs: *read, needs: path }
+  - { kind: CloudProfile, id: path, verbs: [get, list, watch], needs: path }
+  - { kind: ControllerDeployment, id: path, verbs: [get, list, watch], needs: path }
+  - { kind: ControllerRegistration, id: always, verbs: [get, list, watch] }
+  - { kind: ExposureClass, id: path, verbs: [get, list, watch], needs: path }
+  - { kind: Namespace, id: path, verbs: [get, list, watch], needs: path }
+  - { kind: Project, id: path, verbs: [get, list, watch], needs: path }
+  - { kind: SecretBinding, id: path, verbs: [get, list, watch], needs: path }
 
 watch:
   BackupEntry: { required: [spec.bucketName] }
@@ -146,8 +151,12 @@ edges:
     id: seed
     to: Seed:{spec.seedName}
     use: write
-    unchecked: &hand-over In a migration, the old seed hands over to the new one.
-  - { on: BackupEntry, id: current-seed, to: 'Seed:{status.seedName}', use: write, unchecked: *hand-over }
+    unchecked: In a migration, the old seed hands over to the new one.
+  - on: BackupEntry
+    id: current-seed
+    to: 'Seed:{status.seedName}'
+    use: write
+    unchecked: In a migration, the old seed hands over to the new one.
   - on: BackupEntry
     id: shoot
     to: Shoot:{namespace}/{variables.ownerShoot}
@@ -181,33 +190,51 @@ edges:
   - on: ManagedSeed
     id: bootstrap-token
     from: Secret:kube-system/bootstrap-token-{variables.tokenId}
+    use: write
     where: { spec.gardenlet.bootstrap: BootstrapToken }
-    <<: &window
-      use: write
-      when: [variables.managedSeedUsable, variables.windowOpen]
-      field: spec.gardenlet.bootstrap
-      unchecked: The parent deploys that gardenlet, and may bootstrap it anew.
+    when: [variables.managedSeedUsable, variables.windowOpen]
+    field: spec.gardenlet.bootstrap
+    unchecked: The parent deploys that gardenlet, and may bootstrap it anew.
   - on: ManagedSeed
     id: bootstrap-account
     from:
       - ServiceAccount:{namespace}/gardenlet-bootstrap-{name}
       - ClusterRoleBinding:gardener.cloud:system:seed-bootstrapper:{namespace}:gardenlet-bootstrap-{name}
+    use: write
     where: { spec.gardenlet.bootstrap: ServiceAccount }
-    <<: *window
+    when: [variables.managedSeedUsable, variables.windowOpen]
+    field: spec.gardenlet.bootstrap
+    unchecked: The parent deploys that gardenlet, and may bootstrap it anew.
 
   - on: Seed
     id: namespace
     from: Namespace:seed-{name}
     use: write
-    unchecked: &own-seed Every Seed has this edge, and an agent can create only its own.
-  - { on: Seed, id: cluster-identity, from: 'ConfigMap:kube-system/cluster-identity', use: read, unchecked: *own-seed }
-  - { on: Seed, id: heartbeat, from: 'Lease:gardener-system-seed-lease/{name}', use: write, unchecked: *own-seed }
-  - { on: Seed, id: bucket-name, from: 'SeedBucketName:{metadata.uid}', use: write, unchecked: *own-seed }
+    unchecked: Every Seed has this edge, and an agent can create only its own.
+  - on: Seed
+    id: cluster-identity
+    from: 'ConfigMap:kube-system/cluster-identity'
+    use: read
+    unchecked: Every Seed has this edge, and an agent can create only its own.
+  - on: Seed
+    id: heartbeat
+    from: 'Lease:gardener-system-seed-lease/{name}'
+    use: write
+    unchecked: Every Seed has this edge, and an agent can create only its own.
+  - on: Seed
+    id: bucket-name
+    from: 'SeedBucketName:{metadata.uid}'
+    use: write
+    unchecked: Every Seed has this edge, and an agent can create only its own.
 
   - { on: ServiceAccount, id: secrets, from: 'Secret:{namespace}/{secrets[].name}', use: read }
 
   - { on: Shoot, id: seed, to: 'Seed:{spec.seedName}', use: write }
-  - { on: Shoot, id: current-seed, to: 'Seed:{status.seedName}', use: write, unchecked: *hand-over }
+  - on: Shoot
+    id: current-seed
+    to: 'Seed:{status.seedName}'
+    use: write
+    unchecked: In a migration, the old seed hands over to the new one.
   - on: Shoot
     id: surroundings
     use: write

@@ -74,14 +74,15 @@ stockBindings:
   - { kind: ClusterRoleBinding, name: 'system:karmada:agent-autoapprove-certificate-rotation' }
 
 needs:
-  registered: &registered
+  registered:
     graph: path
     of: RegisteredCluster:{agent}
     refusal: { id: not-registered, message: 'the Cluster {agent} does not exist' }
   # An agent that may register itself works before its Cluster exists, and at once after creating it. A 403 would end its
   # start-up, so its rights then follow from names alone.
   admitted:
-    <<: *registered
+    graph: path
+    of: RegisteredCluster:{agent}
     waivedIf: { cluster-create: allow }
     refusal:
       id: not-registered
@@ -130,16 +131,21 @@ grants:
     verbs: [create, patch]
     namespaces: ['karmada-es-{agent}', '{options.leader-election-namespace}']
     needs: admitted
-    unchecked: &event An Event opens nothing.
-  - { kind: CoreEvent, id: workload, verbs: [create, patch], needs: workload, unchecked: *event }
+    unchecked: An Event opens nothing.
+  - { kind: CoreEvent, id: workload, verbs: [create, patch], needs: workload, unchecked: An Event opens nothing. }
 
   - kind: Lease
     id: own
     verbs: [get, update]
     # The heartbeat's namespace is fixed, whatever the agent's --cluster-namespace.
-    names: &leases ['karmada-cluster/{agent}', '{options.leader-election-namespace}/karmada-agent-{agent}']
+    names: ['karmada-cluster/{agent}', '{options.leader-election-namespace}/karmada-agent-{agent}']
     needs: admitted
-  - { kind: Lease, id: create, verbs: [create], names: *leases, orUnnamed: true, needs: admitted }
+  - kind: Lease
+    id: create
+    verbs: [create]
+    names: ['karmada-cluster/{agent}', '{options.leader-election-namespace}/karmada-agent-{agent}']
+    orUnnamed: true
+    needs: admitted
 
   - { kind: Namespace, id: cluster-namespace, verbs: [get], names: ['{options.cluster-namespace}'], needs: admitted }
   - { kind: ResourceInterpreterCustomization, id: all, verbs: [list, watch], needs: admitted }
@@ -148,15 +154,19 @@ grants:
   - kind: Secret
     id: own
     verbs: [get, patch]
-    names: &secrets ['{options.cluster-namespace}/{agent}', '{options.cluster-namespace}/{agent}-impersonator']
+    names: ['{options.cluster-namespace}/{agent}', '{options.cluster-namespace}/{agent}-impersonator']
     needs: admitted
     setsOwners: An agent makes its Cluster the owner of these two, whose content it writes anyway.
-  - { kind: Secret, id: create, verbs: [create], names: *secrets, orUnnamed: true, needs: admitted }
+  - kind: Secret
+    id: create
+    verbs: [create]
+    names: ['{options.cluster-namespace}/{agent}', '{options.cluster-namespace}/{agent}-impersonator']
+    orUnnamed: true
+    needs: admitted
 
   - { kind: Service, id: all, verbs: [list, watch], needs: admitted }
 
-  - &works
-    kind: Work
+  - kind: Work
     id: own
     if: { cluster-delete: allow }
     verbs: [get, list, watch, create, update, delete]
@@ -164,8 +174,20 @@ grants:
     needs: admitted
     unchecked: A Work in an agent's own namespace deploys only to that agent's cluster.
   # karmadactl unregister deletes every Work before the Cluster, so refusing only the Cluster would empty the member.
-  - { <<: *works, if: { cluster-delete: refuse }, verbs: [get, list, watch, create, update] }
-  - { <<: *works, id: reporting, if: { cluster-delete: refuse }, verbs: [delete], needs: reporting }
+  - kind: Work
+    id: own
+    if: { cluster-delete: refuse }
+    verbs: [get, list, watch, create, update]
+    namespaces: ['karmada-es-{agent}']
+    needs: admitted
+    unchecked: A Work in an agent's own namespace deploys only to that agent's cluster.
+  - kind: Work
+    id: reporting
+    if: { cluster-delete: refuse }
+    verbs: [delete]
+    namespaces: ['karmada-es-{agent}']
+    needs: reporting
+    unchecked: A Work in an agent's own namespace deploys only to that agent's cluster.
   - kind: Work
     id: own-status
     verbs: [update]
@@ -235,8 +257,14 @@ edges:
   - { on: CertificateSigningRequest, id: requester, to: 'Cluster:{variables.requester}', use: write }
 
 admission:
-  - { kind: Lease, id: own-name, operations: [CREATE], names: *leases }
-  - { kind: Secret, id: own-name, operations: [CREATE], names: *secrets }
+  - kind: Lease
+    id: own-name
+    operations: [CREATE]
+    names: ['karmada-cluster/{agent}', '{options.leader-election-namespace}/karmada-agent-{agent}']
+  - kind: Secret
+    id: own-name
+    operations: [CREATE]
+    names: ['{options.cluster-namespace}/{agent}', '{options.cluster-namespace}/{agent}-impersonator']
   - kind: Secret
     id: opaque
     operations: [CREATE]

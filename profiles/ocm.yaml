@@ -56,10 +56,15 @@ needs:
   accepted:
     graph: path
     of: AcceptedCluster:{agent}
-    refusal: &not-accepted
+    refusal:
       id: not-accepted
       message: the ManagedCluster {agent} is absent, not accepted or being deleted
-  once-accepted: { graph: path, of: 'OnceAcceptedCluster:{agent}', refusal: *not-accepted }
+  once-accepted:
+    graph: path
+    of: OnceAcceptedCluster:{agent}
+    refusal:
+      id: not-accepted
+      message: the ManagedCluster {agent} is absent, not accepted or being deleted
   work-left:
     graph: path
     of: ClusterWithWorkLeft:{agent}
@@ -100,7 +105,8 @@ variables:
     expression: hub.agentOf(object.?spec.?username.orValue(''))
 
 # The klusterlet operator reviews the agent's rights, and reports it degraded if one that upstream grants is missing.
-# The grants called self-check are what it asks about beyond what the agent ever sends.
+# The grants called self-check are what it asks about beyond what the agent ever sends. A review that names no API
+# version arrives with the version *. A real request can name that too, but no such path is served.
 grants:
   - { kind: CertificateSigningRequest, id: create, verbs: [create], needs: accepted }
   - kind: CertificateSigningRequest
@@ -110,40 +116,74 @@ grants:
     needs: accepted
   - { kind: CertificateSigningRequest, id: own, verbs: [get], needs: own-request }
   - kind: CertificateSigningRequest
-    <<: &self-check
-      id: self-check
-      if: { self-check: [pass, grant] }
-      # A review that names no version arrives with *. A request can name that too, but no such path is served.
-      when: &in-review
-        waivedIf: { self-check: grant }
-        text: in a review that names no API version, so never in a real request
-        expression: request.version == '*'
-      needs: accepted
+    id: self-check
+    if: { self-check: [pass, grant] }
     verbs: [get, list, watch]
     names: none
+    when:
+      waivedIf: { self-check: grant }
+      text: in a review that names no API version, so never in a real request
+      expression: request.version == '*'
+    needs: accepted
 
   - kind: CoreEvent
-    <<: *self-check
+    id: self-check
+    if: { self-check: [pass, grant] }
     verbs: [create, patch, update]
     names: none
-    namespaces: &own ['{agent}']
-    unchecked: &event An Event opens nothing.
-  - { kind: Event, id: own, verbs: [create, patch], namespaces: *own, needs: accepted, unchecked: *event }
-  - { kind: Event, <<: *self-check, verbs: [update], names: none, namespaces: *own }
+    namespaces: ['{agent}']
+    when:
+      waivedIf: { self-check: grant }
+      text: in a review that names no API version, so never in a real request
+      expression: request.version == '*'
+    needs: accepted
+    unchecked: An Event opens nothing.
+  - kind: Event
+    id: own
+    verbs: [create, patch]
+    namespaces: ['{agent}']
+    needs: accepted
+    unchecked: An Event opens nothing.
+  - kind: Event
+    id: self-check
+    if: { self-check: [pass, grant] }
+    verbs: [update]
+    names: none
+    namespaces: ['{agent}']
+    when:
+      waivedIf: { self-check: grant }
+      text: in a review that names no API version, so never in a real request
+      expression: request.version == '*'
+    needs: accepted
 
   - { kind: Lease, id: heartbeat, verbs: [get, update], names: ['{agent}/managed-cluster-lease'], needs: accepted }
 
-  - { kind: ManagedClusterAddOn, id: own, verbs: [list, watch], namespaces: *own, needs: accepted }
+  - { kind: ManagedClusterAddOn, id: own, verbs: [list, watch], namespaces: ['{agent}'], needs: accepted }
   - kind: ManagedClusterAddOn
     id: own-status
     verbs: [patch]
     subresources: [status]
-    namespaces: *own
+    namespaces: ['{agent}']
     needs: accepted
 
-  - { kind: ManagedCluster, id: own, verbs: [get, list, watch], names: *own, needs: once-accepted }
-  - { kind: ManagedCluster, id: own-status, verbs: [patch], subresources: [status], names: *own, needs: accepted }
-  - { kind: ManagedCluster, <<: *self-check, verbs: [update], subresources: ['', status], names: *own }
+  - { kind: ManagedCluster, id: own, verbs: [get, list, watch], names: ['{agent}'], needs: once-accepted }
+  - kind: ManagedCluster
+    id: own-status
+    verbs: [patch]
+    subresources: [status]
+    names: ['{agent}']
+    needs: accepted
+  - kind: ManagedCluster
+    id: self-check
+    if: { self-check: [pass, grant] }
+    verbs: [update]
+    subresources: ['', status]
+    names: ['{agent}']
+    when:
+      waivedIf: { self-check: grant }
+      text: in a review that names no API version, so never in a real request
+      expression: request.version == '*'
+    needs: accepted
   - kind: ClusterRegistration
     id: renew
     verbs: [renew]
@@ -153,26 +193,41 @@ grants:
     needs: accepted
 
   # Once its cluster is out, the agent must still release the ManifestWorks that it took up, or their deletion hangs.
-  - { kind: ManifestWork, id: own, verbs: [list, watch, patch], namespaces: *own, needs: accepted }
-  - { kind: ManifestWork, id: work-left, verbs: [list, watch, patch], namespaces: *own, needs: work-left }
-  - { kind: ManifestWork, id: own-status, verbs: [patch], subresources: [status], namespaces: *own, needs: accepted }
+  - { kind: ManifestWork, id: own, verbs: [list, watch, patch], namespaces: ['{agent}'], needs: accepted }
+  - { kind: ManifestWork, id: work-left, verbs: [list, watch, patch], namespaces: ['{agent}'], needs: work-left }
+  - kind: ManifestWork
+    id: own-status
+    verbs: [patch]
+    subresources: [status]
+    namespaces: ['{agent}']
+    needs: accepted
   - kind: ManifestWork
     id: work-left-status
     verbs: [patch]
     subresources: [status]
-    namespaces: *own
+    namespaces: ['{agent}']
     needs: work-left
   - kind: ManifestWork
-    <<: *self-check
+    id: self-check
+    if: { self-check: [pass, grant] }
     verbs: [get, update]
     subresources: ['', status]
     names: none
-    namespaces: *own
+    namespaces: ['{agent}']
     when:
-      - { text: but for a get of the status, expression: "request.verb != 'get' || request.subresource == ''" }
-      - *in-review
+      - text: but for a get of the status
+        expression: request.verb != 'get' || request.subresource == ''
+      - waivedIf: { self-check: grant }
+        text: in a review that names no API version, so never in a real request
+        expression: request.version == '*'
+    needs: accepted
 
-  - { kind: ServiceAccount, id: addon-token, verbs: [create], subresources: [token], namespaces: *own, needs: addon }
+  - kind: ServiceAccount
+    id: addon-token
+    verbs: [create]
+    subresources: [token]
+    namespaces: ['{agent}']
+    needs: addon
 
 watch:
   ServiceAccount: { names: ['*-agent'] }
@@ -214,7 +269,7 @@ edges:
       - variables.takenUp
       - text: the cluster named like its namespace is absent, not accepted or being deleted
         expression: '!variables.clusterAccepts || variables.cluster.?metadata.?deletionTimestamp.hasValue()'
-    unchecked: &finalizer The finalizer keeps only the rights that the agent had when it set it.
+    unchecked: The finalizer keeps only the rights that the agent had when it set it.
   - on: ManifestWork
     id: cluster
     to: ManagedCluster:{metadata.namespace}
@@ -222,7 +277,7 @@ edges:
     when:
       text: the cluster named like its namespace is accepted, or it has the agent's finalizer
       expression: variables.takenUp || variables.clusterAccepts
-    unchecked: *finalizer
+    unchecked: The finalizer keeps only the rights that the agent had when it set it.
 
   - { on: ManagedClusterAddOn, id: cluster, to: 'AcceptedCluster:{metadata.namespace}', use: write }
   - on: ServiceAccount
