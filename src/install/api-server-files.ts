@@ -3,16 +3,17 @@ import type { KeyPair } from '../certificates/authority.js';
 import { REGISTRATION_NAME, webhookConfiguration, type RegistrationSettings } from '../core/admission/registration.js';
 import type { Profile } from '../profile/profile.js';
 import type { Policy } from '../core/authorizer/policy.js';
+import type { OperatorSettings } from '../core/authorizer/product-facts.js';
 import { renderKubeconfig } from '../kube/client/kubeconfig.js';
 import type { KubeObject } from '../kube/objects.js';
 import { toYaml } from '../util/to-yaml.js';
 
-/** How kube-apiserver and seedgate know each other. */
+/** What kube-apiserver and seedgate need in order to reach and trust each other. */
 export interface InstallSettings extends RegistrationSettings {
   readonly profile: Profile;
   /** Where kube-apiserver reaches seedgate. */
   readonly url: URL;
-  /** Stands before the path of each admission webhook, where kube-apiserver has no client certificate. */
+  /** A secret prefix for the admission webhooks' paths. It is used when kube-apiserver has no client certificate. */
   readonly admissionPath?: string | undefined;
   /** Where kube-apiserver reads the files. */
   readonly folder: string;
@@ -66,9 +67,21 @@ export function apiServerFiles(settings: InstallSettings): Partial<Record<ApiSer
   };
 }
 
+/** The same settings for an operator that runs kube-apiserver, and so cannot be given files or flags. */
+export function operatorSettings(settings: InstallSettings, admissionOnly = false): OperatorSettings {
+  const { url, profile, client, caCertificate } = settings;
+  const user = { 'client-certificate-data': btoa(client.certificate), 'client-key-data': btoa(client.key) };
+  const authorization: OperatorSettings['authorization'] = {
+    kubeconfig: authorizationKubeconfig(settings, { 'certificate-authority-data': btoa(caCertificate) }, user),
+    configuration: (version) => authorizationConfiguration(version, [webhookAuthorizer(profile)]),
+  };
+  const admission = { name: INSTALLATION_NAME, admissionKubeconfig: admissionKubeconfig(url, user) };
+  return admissionOnly ? admission : { ...admission, authorization };
+}
+
 type KubeconfigEntry = Readonly<Record<string, string>>;
 
-export function authorizationKubeconfig(
+function authorizationKubeconfig(
   { url, profile }: InstallSettings,
   trust: KubeconfigEntry,
   user: KubeconfigEntry,
@@ -77,8 +90,11 @@ export function authorizationKubeconfig(
   return renderKubeconfig({ cluster, user, clusterName: INSTALLATION_NAME });
 }
 
-/** Admission looks the user up by host and port. With a context, every other webhook would get the certificate too. */
-export function admissionKubeconfig(url: URL, user: KubeconfigEntry): string {
+/**
+ * kube-apiserver picks the user for an admission webhook by host and port. The file has no current context, because
+ * kube-apiserver would present that context's certificate to every other webhook too.
+ */
+function admissionKubeconfig(url: URL, user: KubeconfigEntry): string {
   return toYaml({ apiVersion: 'v1', kind: 'Config', users: [{ name: hostAndPort(url), user }] });
 }
 
@@ -93,12 +109,12 @@ export function admissionRegistration(
   return webhookConfiguration(settings.profile, clientConfigFor, settings);
 }
 
-export function authorizationConfiguration(version: 'v1' | 'v1beta1', authorizers: readonly object[]): string {
+function authorizationConfiguration(version: 'v1' | 'v1beta1', authorizers: readonly object[]): string {
   return toYaml({ apiVersion: `apiserver.config.k8s.io/${version}`, kind: 'AuthorizationConfiguration', authorizers });
 }
 
-/** Without a file, whoever installs it fills in the connection. */
-export function webhookAuthorizer(profile: Policy, kubeConfigFile?: string): object {
+/** Without `kubeConfigFile` there is no connectionInfo, which an operator fills in. */
+function webhookAuthorizer(profile: Policy, kubeConfigFile?: string): object {
   const webhook = {
     timeout: '10s',
     subjectAccessReviewVersion: 'v1',

@@ -2,17 +2,13 @@ import { createAuthority, DAY_MS, issueCertificate, type KeyPair } from '../cert
 import { CredentialFolder, endOf, PRIVATE, PUBLIC } from '../certificates/credential-folder.js';
 import { hasMatchConditions } from '../core/admission/registration.js';
 import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../core/admission/secret-path.js';
-import {
-  GARDEN_OBJECTS,
-  GARDEN_PATCH,
-  gardenResourceFiles,
-  runsUnderGardenerOperator,
-} from '../products/gardener/garden-resource.js';
+import type { OperatorFile } from '../core/authorizer/product-facts.js';
 import { toYaml } from '../util/to-yaml.js';
 import {
   admissionRegistration,
   apiServerFiles,
   INSTALLATION_NAME,
+  operatorSettings,
   type ApiServerFile,
   type InstallSettings,
 } from './api-server-files.js';
@@ -37,10 +33,11 @@ export interface InstallationReport {
 
 export const API_SERVER_FOLDER = 'kube-apiserver';
 
+const MARKER = 'installation.json';
 const SECRET_PATH = `serve/${SECRET_PATH_FILE}` as const;
 
 const FILE_MODES = {
-  'installation.json': PUBLIC,
+  [MARKER]: PUBLIC,
   'ca.crt': PUBLIC,
   'ca.key': PRIVATE,
   'serve/ca.crt': PUBLIC,
@@ -59,11 +56,9 @@ const FILE_MODES = {
   // It can hold the secret path.
   'registration.yaml': PRIVATE,
   'rbac.yaml': PUBLIC,
-  [GARDEN_PATCH]: PUBLIC,
-  [GARDEN_OBJECTS]: PRIVATE,
   [STOCK_BINDINGS_FILE]: PUBLIC,
 };
-type InstallationFolder = CredentialFolder<keyof typeof FILE_MODES>;
+type InstallationFolder = CredentialFolder<keyof typeof FILE_MODES | OperatorFile>;
 
 const AUTHORITY_LIFETIME_MS = 3_650 * DAY_MS;
 const SERVING_LIFETIME_MS = 365 * DAY_MS;
@@ -71,7 +66,9 @@ const SERVING_LIFETIME_MS = 365 * DAY_MS;
 /** Writes what kube-apiserver and `seedgate serve` need to trust and reach each other. */
 export async function writeInstallation(options: InstallationOptions): Promise<InstallationReport> {
   refuseFailingOpen(options);
-  const folder = new CredentialFolder(options.out, { marker: 'installation.json', version: 1, modes: FILE_MODES });
+  const operator = options.profile.facts?.operator;
+  const modes = { ...FILE_MODES, ...operator?.fileModes };
+  const folder: InstallationFolder = new CredentialFolder(options.out, { marker: MARKER, version: 1, modes });
   const authority = await authorityOf(folder, options);
   const remainingMs = endOf(authority).getTime() - Date.now();
 
@@ -92,10 +89,10 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
     folder.write(`${API_SERVER_FOLDER}/${file as ApiServerFile}`, content);
   }
   folder.write('registration.yaml', toYaml(admissionRegistration(settings)));
-  if (runsUnderGardenerOperator(options.profile)) {
-    const { patch, objects } = gardenResourceFiles(settings, options.admissionOnly);
-    folder.write(GARDEN_PATCH, patch);
-    folder.write(GARDEN_OBJECTS, objects);
+  for (const [file, content] of Object.entries(
+    operator?.files(operatorSettings(settings, options.admissionOnly)) ?? {},
+  )) {
+    folder.write(file as OperatorFile, content);
   }
   const { stockBindings = [] } = options.profile;
   if (stockBindings.length > 0) folder.write(STOCK_BINDINGS_FILE, stockBindingsPolicy(stockBindings));
@@ -125,7 +122,7 @@ function refuseFailingOpen(options: InstallationOptions): void {
   );
 }
 
-/** The path outlasts a renewal, as seedgate reads it only at its start. */
+/** A later run keeps the path, because a running seedgate reads it only at its start. */
 function secretPathOf(folder: InstallationFolder): string {
   const path = parseSecretPath(folder.read(SECRET_PATH) ?? newSecretPath(), SECRET_PATH);
   folder.write(SECRET_PATH, `${path}\n`);

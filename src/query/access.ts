@@ -225,7 +225,8 @@ function sharersOf(
     list.actions.some((action) =>
       isParticular(list, allowing(context, { ...user, attributes: { ...object, ...action } })),
     );
-  // A bootstrap token's name has room only for a hash of the agent's.
+  // Usually an object that is granted by name has the agent's name in its own. Kubernetes' bootstrap tokens, in
+  // kube-system, cannot: their ids have six characters. There every agent has to be tried.
   const namesakes =
     object.namespace === 'kube-system'
       ? everyAgent()
@@ -247,7 +248,7 @@ function isParticular({ unconditional }: AccessList, decision: Decision | undefi
   return !!decision && !unconditional.has(decision.rule);
 }
 
-/** Secrets of any sort, and whatever a token can be requested for. */
+/** Any kind whose name ends in Secret, ServiceAccounts, and any kind whose grants name the subresource `token`. */
 export function isCredential({ resource: { kind }, grants }: ResourceRule): boolean {
   const issuesTokens = wordsOf(grants, 'subresources').includes('token');
   return kind.endsWith(SECRETS.kind) || kind === SERVICE_ACCOUNTS.kind || issuesTokens;

@@ -6,7 +6,7 @@ import { ensureIdentity, type IdentityOptions } from '../../guard/identity.js';
 import { renderGuard } from '../../guard/render.js';
 import { watchGuard, type WatchSettings } from '../../guard/run.js';
 import { KubeClient } from '../../kube/client/client.js';
-import { hypershiftGuard } from '../../products/hypershift/guard.js';
+import { GUARD_PRESETS } from '../../products/guard-presets.js';
 import { printable } from '../../util/printable.js';
 import { toYaml } from '../../util/to-yaml.js';
 import {
@@ -25,8 +25,7 @@ interface GuardFlags {
   readonly preset?: string;
 }
 
-const PRESETS = new Map<string, unknown>([[hypershiftGuard.name, hypershiftGuard]]);
-const PRESET_NAMES = [...PRESETS.keys()];
+const PRESET_NAMES = [...GUARD_PRESETS.keys()];
 
 export const command = new Command('guard');
 
@@ -90,7 +89,7 @@ function presetFlag(): Option {
 export function chosenGuard({ filename, preset }: GuardFlags): GuardSpec {
   if (filename !== undefined) return readGuard(filename === '-' ? '/dev/stdin' : filename);
   if (preset === undefined) throw new Error(`pass -f FILE, or --preset with one of: ${PRESET_NAMES.join(', ')}`);
-  return parseGuard({ value: PRESETS.get(preset), locate: () => `preset ${preset}` });
+  return parseGuard({ value: GUARD_PRESETS.get(preset), locate: () => `preset ${preset}` });
 }
 
 function parseServerUrl(text: string): string {

@@ -3,7 +3,6 @@ import { join, posix } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { hasMatchConditions, type RegistrationSettings } from '../../core/admission/registration.js';
 import { API_SERVER_FOLDER, writeInstallation } from '../../install/installation.js';
-import { GARDEN_OBJECTS, GARDEN_PATCH, runsUnderGardenerOperator } from '../../products/gardener/garden-resource.js';
 import { printable } from '../../util/printable.js';
 import { confineWritesFlag, hardeningFlag } from '../flags.js';
 import { printLines, warn } from '../print/output.js';
@@ -75,15 +74,12 @@ async function init(flags: InitFlags): Promise<void> {
       : `Let kube-apiserver read ${join(out, API_SERVER_FOLDER)} at ${folder}, and add the flags of one .flags file.`,
     `Apply ${join(out, 'registration.yaml')} to the hub, and run seedgate doctor.`,
   ];
-  const underOperator =
-    `Under gardener-operator, in place of step 2: apply ${join(out, GARDEN_OBJECTS)} beside the Garden resource, and ` +
-    `merge ${join(out, GARDEN_PATCH)} into it. Gardener's authorizer comes first there, so reads are not confined.`;
   await printLines([
     ...[...report.files].map(([path, outcome]) => `${path} ${outcome}`),
     '',
     `The serving certificate is good until ${day(report.servingExpiresAt)}, the CA until ${day(report.authorityExpiresAt)}.`,
     ...steps.map((step, index) => `${index + 1}. ${step}`),
-    ...(runsUnderGardenerOperator(profile) ? [underOperator] : []),
+    ...(profile.facts?.operator ? [profile.facts.operator.instructions(out)] : []),
   ]);
   if (/\.svc(\.cluster\.local)?$/.test(url.hostname)) {
     warn("an API server on the host's network cannot resolve a Service name; give that one an IP");

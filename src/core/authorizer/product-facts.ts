@@ -1,8 +1,9 @@
 import type { KubeClient } from '../../kube/client/client.js';
 
-/** What `seedgate doctor` has to know of a product, besides its rules. */
+/** What `seedgate doctor` and `seedgate init` have to know of a product, besides its rules. */
 export interface ProductFacts {
   readonly approver?: StockApprover;
+  readonly operator?: ProductOperator;
   /** API groups whose aggregated API server cannot be made to call admission. */
   readonly groupsWithoutAdmission?: readonly string[];
   /** What the product leaves open on this hub, whatever seedgate does. */
@@ -24,4 +25,24 @@ export interface StockApprover {
   /** Where it cannot be switched off: the ClusterRoleBinding of the account that it runs as. */
   readonly binding?: string;
   readonly cure: string;
+}
+
+export type OperatorFile = `${string}-operator/${string}`;
+
+/** An operator that owns the flags of the hub's API servers, and so needs seedgate's settings in a form of its own. */
+export interface ProductOperator {
+  /** The mode of each file that `files` returns. */
+  readonly fileModes: Readonly<Record<OperatorFile, number>>;
+  files(settings: OperatorSettings): Record<OperatorFile, string>;
+  /** Tells the admin what to do with the files in this folder. */
+  instructions(folder: string): string;
+}
+
+/** The kubeconfigs hold their certificates and keys inline. */
+export interface OperatorSettings {
+  /** The authorizer's name. */
+  readonly name: string;
+  readonly admissionKubeconfig: string;
+  /** Absent under --admission-only. `configuration` lists only the webhook, and leaves out how to connect to it. */
+  readonly authorization?: { readonly kubeconfig: string; configuration(version: 'v1' | 'v1beta1'): string };
 }

@@ -1,59 +1,43 @@
-import type { Policy } from '../../core/authorizer/policy.js';
-import {
-  admissionKubeconfig,
-  authorizationConfiguration,
-  authorizationKubeconfig,
-  INSTALLATION_NAME,
-  webhookAuthorizer,
-  type InstallSettings,
-} from '../../install/api-server-files.js';
+import { join } from 'node:path';
+import { PRIVATE, PUBLIC } from '../../certificates/credential-folder.js';
+import type { ProductOperator } from '../../core/authorizer/product-facts.js';
 import { toYaml } from '../../util/to-yaml.js';
+import { GARDEN_NAMESPACE } from './names.js';
 
-// gardener-operator owns the flags of the garden's API servers, and takes their settings from its Garden resource.
+/** A merge patch for the Garden resource. */
+const PATCH = 'gardener-operator/garden-patch.yaml';
+/** The Secrets and the ConfigMap that the patch refers to. */
+const OBJECTS = 'gardener-operator/objects.yaml';
 
-export const GARDEN_PATCH = 'gardener-operator/garden-patch.yaml';
-export const GARDEN_OBJECTS = 'gardener-operator/objects.yaml';
+/** gardener-operator owns the flags of the garden's API servers, and takes their settings from its Garden resource. */
+export const GARDENER_OPERATOR: ProductOperator = {
+  fileModes: { [PATCH]: PUBLIC, [OBJECTS]: PRIVATE },
+  files({ name, admissionKubeconfig, authorization }) {
+    const [admissionName, authorizationName] = [`${name}-admission`, `${name}-authorization`];
+    const admissionPlugins = [{ name: 'ValidatingAdmissionWebhook', kubeconfigSecretName: admissionName }];
+    const kubeconfigs = [{ authorizerName: name, secretName: authorizationName }];
+    const structuredAuthorization = authorization && { configMapName: authorizationName, kubeconfigs };
+    const virtualCluster = {
+      kubernetes: { kubeAPIServer: { admissionPlugins, structuredAuthorization } },
+      gardener: { gardenerAPIServer: { admissionPlugins } },
+    };
+    const objects = [manifest('Secret', admissionName, { kubeconfig: btoa(admissionKubeconfig) })];
+    if (authorization) {
+      objects.push(
+        manifest('Secret', authorizationName, { kubeconfig: btoa(authorization.kubeconfig) }),
+        // The operator accepts no other version.
+        manifest('ConfigMap', authorizationName, { 'config.yaml': authorization.configuration('v1beta1') }),
+      );
+    }
+    const caution =
+      '# As a merge patch, this replaces admissionPlugins and structuredAuthorization. Keep any that you have.\n';
+    return { [PATCH]: caution + toYaml({ spec: { virtualCluster } }), [OBJECTS]: objects.join('---\n') };
+  },
+  instructions: (folder) =>
+    `Under gardener-operator, in place of step 2: apply ${join(folder, OBJECTS)} beside the Garden resource, and ` +
+    `merge ${join(folder, PATCH)} into it. Gardener's authorizer comes first there, so reads are not confined.`,
+};
 
-/** Gardenlets came to Gardener's API with the operator that deploys them. */
-export function runsUnderGardenerOperator({ watched }: Policy): boolean {
-  return watched.some(
-    ({ resource }) => resource.group === 'seedmanagement.gardener.cloud' && resource.kind === 'Gardenlet',
-  );
-}
-
-/** A merge patch for the Garden resource, and the objects on its cluster that the patch refers to. */
-export function gardenResourceFiles(
-  settings: InstallSettings,
-  admissionOnly = false,
-): { patch: string; objects: string } {
-  const { url, profile, client, caCertificate } = settings;
-  const [admission, authorization] = [`${INSTALLATION_NAME}-admission`, `${INSTALLATION_NAME}-authorization`];
-  const object = (kind: string, name: string, data: object): object => ({
-    apiVersion: 'v1',
-    kind,
-    metadata: { name, namespace: 'garden' },
-    data,
-  });
-  const secret = (name: string, kubeconfig: string): object => object('Secret', name, { kubeconfig: btoa(kubeconfig) });
-  const user = { 'client-certificate-data': btoa(client.certificate), 'client-key-data': btoa(client.key) };
-  const trust = { 'certificate-authority-data': btoa(caCertificate) };
-
-  const admissionPlugins = [{ name: 'ValidatingAdmissionWebhook', kubeconfigSecretName: admission }];
-  const kubeconfigs = [{ authorizerName: INSTALLATION_NAME, secretName: authorization }];
-  const structuredAuthorization = admissionOnly ? undefined : { configMapName: authorization, kubeconfigs };
-  const virtualCluster = {
-    kubernetes: { kubeAPIServer: { admissionPlugins, structuredAuthorization } },
-    gardener: { gardenerAPIServer: { admissionPlugins } },
-  };
-  const forAuthorization = [
-    secret(authorization, authorizationKubeconfig(settings, trust, user)),
-    // The operator takes only this version, and only webhooks.
-    object('ConfigMap', authorization, {
-      'config.yaml': authorizationConfiguration('v1beta1', [webhookAuthorizer(profile)]),
-    }),
-  ];
-  const objects = [secret(admission, admissionKubeconfig(url, user)), ...(admissionOnly ? [] : forAuthorization)];
-  const caution =
-    '# As a merge patch, this replaces admissionPlugins and structuredAuthorization. Keep any that you have.\n';
-  return { patch: caution + toYaml({ spec: { virtualCluster } }), objects: objects.map(toYaml).join('---\n') };
+function manifest(kind: string, name: string, data: object): string {
+  return toYaml({ apiVersion: 'v1', kind, metadata: { name, namespace: GARDEN_NAMESPACE }, data });
 }

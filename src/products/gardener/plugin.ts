@@ -1,6 +1,7 @@
 import { parseCertificateRequest, type CertificateRequest } from '../../certificates/request.js';
 import { confiningWebhook, type AdmissionRule, type AdmissionWebhook } from '../../core/admission/rules.js';
 import { vertex, type Vertex } from '../../core/graph/vertex.js';
+import type { ProductOperator } from '../../core/authorizer/product-facts.js';
 import type { Endpoint } from '../../core/populator/edge-rules.js';
 import type { Fields } from '../../core/populator/fields.js';
 import type { ApiResource } from '../../kube/objects.js';
@@ -16,6 +17,7 @@ import { requestedSeed, type ShapeTest } from './seed-request.js';
 
 interface Version extends Bootstrapping {
   readonly requestShape: readonly ShapeTest[];
+  readonly operator?: ProductOperator;
   /** The self-hosted shoot that a certificate request asks to become. */
   readonly requestedShoot?: (request: CertificateRequest, usages: readonly string[]) => Vertex | undefined;
 }
@@ -55,7 +57,7 @@ export function gardenerPlugin(version: Version): Plugin {
   };
   return {
     certificates: gardenletCertificates(version),
-    facts: { approver: GARDENERS_APPROVER },
+    facts: { approver: GARDENERS_APPROVER, operator: version.operator },
     ends: new Map(Object.entries({ 'requested-identity': requestedIdentity, 'used-token': usedToken })),
     functions: {
       'tokenId(string, string): string': (namespace, name) =>

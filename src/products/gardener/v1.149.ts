@@ -16,6 +16,7 @@ import { ISSUER_NAMESPACE, issuerName, issuerOfOwnShoot } from './admission/issu
 import { forbidden, onCreate, own } from './admission/judging.js';
 import { commonRules, leaseRule, signingRequestRule } from './admission/rules.js';
 import { forOwnShoot, secretRule, type SecretScheme } from './admission/secrets.js';
+import { GARDENER_OPERATOR } from './garden-resource.js';
 import { foreignBucket } from './hardening/backups.js';
 import { looseBootstrapObject } from './hardening/bootstrap-objects.js';
 import { gardenerReferences, lastingReferences } from './hardening/references.js';
@@ -116,7 +117,7 @@ const rules: readonly AdmissionRule[] = [
 const deployers = [MANAGED_SEEDS, GARDENLETS];
 
 export const gardener1149: Plugin = {
-  ...gardenerPlugin({ tokenSecretName, requestShape, requestedShoot, deployers }),
+  ...gardenerPlugin({ tokenSecretName, requestShape, requestedShoot, deployers, operator: GARDENER_OPERATOR }),
   refusalRules: refusals1149,
   references: (profile, option) => gardenerReferences(profile, option, deployers, 'default-domain-secrets'),
   admission: (profile, option) => [
