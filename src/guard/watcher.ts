@@ -68,10 +68,9 @@ export class GuardWatcher {
       resource,
       maxStalenessMs: MAX_STALENESS_MS,
       log: this.log,
-      trim: ({ metadata: { name, labels }, spec }) =>
+      transform: ({ metadata: { name, labels }, spec }) =>
         wanted.has(name) ? { metadata: { name, labels }, spec } : undefined,
-      put: check,
-      remove: () => this.restoring.request(),
+      handlers: [{ onUpsert: check, onDelete: () => this.restoring.request() }],
       // An object that is restored and harmed again between two lists raises no event.
       confirmed: () => {
         const live = [...informer.objects()];

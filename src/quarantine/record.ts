@@ -49,23 +49,21 @@ export function describeQuarantine({ agent, reason, since }: Quarantine): string
 }
 
 /** The clusters whose agents are allowed nothing. Only the deletion of its object lifts one, never a failure to read. */
-export class Quarantines {
+export class Quarantines implements EventHandler {
   /** False while a new one could go unseen. Nothing is allowed then. */
   areKnown = (): boolean => true;
 
-  readonly intake: EventHandler = {
-    trim(object) {
-      const quarantine = quarantineOf(object);
-      return quarantine && quarantineObject(quarantine);
-    },
-    put: (kept) => {
-      const quarantine = quarantineOf(kept);
-      if (quarantine) this.byAgent.set(quarantine.agent, quarantine);
-    },
-    remove: ({ metadata }) => void this.byAgent.delete(metadata.name.slice(QUARANTINE_PREFIX.length)),
-  };
-
   private readonly byAgent = new Map<string, Quarantine>();
+
+  onUpsert(role: KubeObject): void {
+    const quarantine = quarantineOf(role);
+    if (quarantine) this.byAgent.set(quarantine.agent, quarantine);
+  }
+
+  onDelete(role: KubeObject): void {
+    const quarantine = quarantineOf(role);
+    if (quarantine) this.byAgent.delete(quarantine.agent);
+  }
 
   /** All that the authorizer and admission need to know. */
   cutOff(agent: string): Withheld | undefined {

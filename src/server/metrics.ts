@@ -5,7 +5,6 @@ import { kindOf, type Vertex } from '../core/graph/vertex.js';
 import type { WatchedKind } from '../core/populator/edge-rules.js';
 import { sample } from '../daemon/metrics.js';
 import type { EventHandler } from '../kube/informer/store.js';
-import type { KubeObject } from '../kube/objects.js';
 import type { Runtime } from '../sources/runtime.js';
 import { DecisionTally, KeyedHistogram } from './tallies.js';
 
@@ -84,16 +83,13 @@ export class Metrics {
     this.pathChecks.observe(kindOf(from), ms / 1_000);
   }
 
-  timed({ resource: { kind }, updateOperation = 'CreateOrUpdate' }: WatchedKind, handlers: EventHandler): EventHandler {
-    const timing = (operation: string, apply: (object: KubeObject) => void) => (object: KubeObject) => {
-      const startedAt = performance.now();
-      apply(object);
+  /** Measures how long the handlers before it took, so it goes last in a store's list. */
+  handlerFor({ resource: { kind }, updateOperation = 'CreateOrUpdate' }: WatchedKind): EventHandler {
+    const observe = (operation: string, startedAt: number): void =>
       this.graphUpdates.observe({ kind, operation }, (performance.now() - startedAt) / 1_000);
-    };
     return {
-      trim: handlers.trim,
-      put: timing(updateOperation, handlers.put),
-      remove: timing('Delete', handlers.remove),
+      onUpsert: (_, startedAt) => observe(updateOperation, startedAt),
+      onDelete: (_, startedAt) => observe('Delete', startedAt),
     };
   }
 }

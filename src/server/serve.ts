@@ -14,11 +14,9 @@ import { newSecretPath, parseSecretPath, SECRET_PATH_FILE } from '../core/admiss
 import { GraphWaiter } from '../core/authorizer/graph-waiter.js';
 import type { HardeningMode } from '../core/authorizer/policy.js';
 import { ProbeSigner } from '../core/authorizer/probe.js';
-import type { WatchedKind } from '../core/populator/edge-rules.js';
 import type { Daemon } from '../daemon/daemon.js';
 import { processRegistry, sample, sampleInformers } from '../daemon/metrics.js';
 import type { InformerStatus } from '../kube/informer/informer.js';
-import type { EventHandler } from '../kube/informer/store.js';
 import { quarantineValidator } from '../quarantine/admission.js';
 import type { ObjectSource } from '../sources/object-source.js';
 import { Runtime, type RuntimeSettings } from '../sources/runtime.js';
@@ -73,18 +71,13 @@ export async function serve(
   const metrics = new Metrics(registry, runtime, waiter);
   const alarms = reportedAlarms(profile, registry, log);
   const graphLog = openGraphLog(daemon, registry, flags, runtime);
-  const journaled = (kind: WatchedKind, handlers: EventHandler): EventHandler =>
-    graphLog?.watching(kind, handlers) ?? handlers;
-  const following = { maxStalenessMs: flags.maxStaleness, log };
   const coverage = new AdmissionCoverage(profile, secretPath);
-  const source: ObjectSource = runtime.followRegistration(
-    runtime.source(
-      following,
-      (intake) => (kind) => metrics.timed(kind, alarms.watching(kind, journaled(kind, intake(kind)))),
-    ),
-    coverage,
-    following,
-  );
+  const source: ObjectSource = runtime.source({ maxStalenessMs: flags.maxStaleness, log, coverage }, (kind) => [
+    ...(graphLog ? [graphLog.handlerFor(kind)] : []),
+    ...runtime.handlersFor(kind),
+    alarms.handlerFor(kind),
+    metrics.handlerFor(kind),
+  ]);
   sample(
     registry,
     'seedgate_admission_registered',

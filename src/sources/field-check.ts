@@ -1,14 +1,13 @@
 import type { Logger } from 'pino';
-import type { Authorizer } from '../core/authorizer/authorizer.js';
 import { describeUnchecked, kindsReadBy, requireFields, type FieldRead } from '../core/populator/field-reads.js';
 import type { KubeClient } from '../kube/client/client.js';
 import { Discovery } from '../kube/client/discovery.js';
 import type { ApiResource } from '../kube/objects.js';
+import type { ResourceAttributes } from '../kube/reviews.js';
 import { HubSchemas } from '../kube/schema-sources.js';
 import type { KindSchema } from '../kube/schemas.js';
 import { pause } from '../util/backoff.js';
 import { messageOf } from '../util/errors.js';
-import type { ObjectSource } from './object-source.js';
 
 const RETRY_MS = 1_000;
 const RECHECK_MS = 30_000;
@@ -16,48 +15,10 @@ const RECHECK_MS = 30_000;
 const PUBLISHING_MS = 10_000;
 
 /**
- * Follows a hub only once the profile's fields have been checked against it, so nothing is allowed until then. A kind
- * that the hub does not serve yet is checked when it comes, and nothing rests on it before that.
- * `follow` rejects on an unknown field, and on nothing else.
+ * Checks the fields that a profile reads against the hub's schemas, because a misspelled field would count as absent
+ * and could open access. A kind that the hub does not serve yet is checked when it appears.
  */
-export function withFieldCheck(
-  source: ObjectSource,
-  authorizer: Authorizer,
-  client: KubeClient,
-  log: Logger,
-): ObjectSource {
-  const { fieldReads = [], watched } = authorizer.profile;
-  if (fieldReads.length === 0) return source;
-  const checker = new FieldChecker(fieldReads, client, log);
-  const { outstanding } = checker;
-  authorizer.awaitsSchema = ({ verb, group, resource }) =>
-    outstanding.size > 0 &&
-    !/^(get|list|watch)$/.test(verb) &&
-    [...outstanding].some((kind) => kind.group === group && kind.plural === resource);
-  return {
-    ...source,
-    syncStates() {
-      const syncStates = source.syncStates();
-      if (outstanding.size === 0) return syncStates;
-      const served = watched.filter(
-        ({ resource }) => outstanding.has(resource) && syncStates.get(resource.kind) !== 'unserved',
-      );
-      return new Map([...syncStates, ...served.map(({ resource }) => [resource.kind, 'unknown'] as const)]);
-    },
-    async follow(signal) {
-      while (!(await checker.check(signal)) && !signal.aborted) await pause(RETRY_MS, signal);
-      const keepChecking = async (): Promise<void> => {
-        while (!signal.aborted) {
-          await pause(outstanding.size > 0 ? RETRY_MS : RECHECK_MS, signal);
-          await checker.check(signal);
-        }
-      };
-      await Promise.all([source.follow(signal), keepChecking()]);
-    },
-  };
-}
-
-class FieldChecker {
+export class FieldChecker {
   /** The kinds that have never been checked. */
   readonly outstanding: Set<ApiResource>;
 
@@ -69,12 +30,36 @@ class FieldChecker {
     private readonly reads: readonly FieldRead[],
     private readonly client: KubeClient,
     private readonly log: Logger,
+    /** Called whenever `outstanding` may have changed. */
+    private readonly changed: () => void,
   ) {
     this.outstanding = new Set(kindsReadBy(reads));
   }
 
+  /** Whether the request is a write to a kind that has not been checked. */
+  holdsBack({ verb, group, resource }: ResourceAttributes): boolean {
+    return (
+      this.outstanding.size > 0 &&
+      !/^(get|list|watch)$/.test(verb) &&
+      [...this.outstanding].some((kind) => kind.group === group && kind.plural === resource)
+    );
+  }
+
+  /** Resolves once every kind that the hub serves is checked. Rejects on an unknown field, and on nothing else. */
+  async untilChecked(signal: AbortSignal): Promise<void> {
+    while (!(await this.check(signal)) && !signal.aborted) await pause(RETRY_MS, signal);
+  }
+
+  /** Checks new and changed kinds until the signal aborts. Rejects as `untilChecked` does. */
+  async keepChecking(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      await pause(this.outstanding.size > 0 ? RETRY_MS : RECHECK_MS, signal);
+      await this.check(signal);
+    }
+  }
+
   /** Checks the kinds that are new or have changed. Returns whether all that the hub serves are now checked. */
-  async check(signal: AbortSignal): Promise<boolean> {
+  private async check(signal: AbortSignal): Promise<boolean> {
     const [hub, discovery] = [new HubSchemas(this.client, signal), new Discovery(this.client, signal)];
     const schemas = new Map<ApiResource, KindSchema | undefined>();
     const waiting: string[] = [];
@@ -96,6 +81,7 @@ class FieldChecker {
     const reads = this.reads.filter(({ resource }) => schemas.has(resource));
     const unchecked = requireFields(reads, (resource) => schemas.get(resource));
     for (const resource of schemas.keys()) this.outstanding.delete(resource);
+    this.changed();
     for (const message of describeUnchecked(unchecked)) this.log.warn(message);
     const error = waiting.join('; ');
     if (error && error !== this.lastWarning && !signal.aborted)

@@ -1,20 +1,19 @@
 import { setMaxListeners } from 'node:events';
 import { allInState, type SyncStates } from '../core/authorizer/staleness.js';
-import type { WatchedKind } from '../core/populator/edge-rules.js';
+import { needsOnlyMetadata, type WatchedKind } from '../core/populator/edge-rules.js';
 import type { KubeClient } from '../kube/client/client.js';
 import { hasStatus, isUnserved } from '../kube/client/errors.js';
 import { KindReader } from '../kube/informer/kind-reader.js';
-import { Store } from '../kube/informer/store.js';
+import { Store, type StoreOptions } from '../kube/informer/store.js';
 import { qualifiedResource } from '../kube/objects.js';
 import { messageOf } from '../util/errors.js';
-import { readingOf, type Intake } from './object-source.js';
 import type { Reporter } from './reporter.js';
 
 /** Unlike an informer this needs no right to watch, and gives up at the first failure. */
 export async function listOnce(
   client: KubeClient,
   kinds: readonly WatchedKind[],
-  intake: Intake,
+  storeOptionsFor: (kind: WatchedKind) => StoreOptions,
   reporter: Reporter,
 ): Promise<SyncStates> {
   const failure = new AbortController();
@@ -24,10 +23,10 @@ export async function listOnce(
 
   const list = async (kind: WatchedKind): Promise<void> => {
     const name = nameOf(kind);
-    const store = new Store(intake(kind));
-    const { resource, metadataOnly } = readingOf(kind);
+    const store = new Store(storeOptionsFor(kind));
+    const options = { metadataOnly: needsOnlyMetadata(kind), signal: failure.signal };
     try {
-      await new KindReader(client, resource, { metadataOnly, signal: failure.signal }).list()((object) => {
+      await new KindReader(client, kind.resource, options).list()((object) => {
         store.update(object);
         reporter.progress(++read);
       });

@@ -1,75 +1,139 @@
 import type { Logger } from 'pino';
+import type { AdmissionCoverage } from '../core/admission/coverage.js';
+import { REGISTRATION_NAME, WEBHOOK_CONFIGURATIONS } from '../core/admission/registration.js';
+import type { Authorizer } from '../core/authorizer/authorizer.js';
 import { ALL_SYNCED, type SyncStates } from '../core/authorizer/staleness.js';
-import { pathsKeptOf, type WatchedKind } from '../core/populator/edge-rules.js';
+import { needsOnlyMetadata, type WatchedKind } from '../core/populator/edge-rules.js';
 import type { KubeClient } from '../kube/client/client.js';
-import { Informer, type InformerOptions, type InformerStatus } from '../kube/informer/informer.js';
-import type { EventHandler } from '../kube/informer/store.js';
-import type { ManifestSet } from '../kube/manifests/manifest-set.js';
-import type { KubeObject } from '../kube/objects.js';
+import { Informer, type InformerOptions, type InformerStatus, type SyncState } from '../kube/informer/informer.js';
+import type { StoreOptions } from '../kube/informer/store.js';
+import { QUARANTINES, type Quarantines } from '../quarantine/record.js';
+import { FieldChecker } from './field-check.js';
 
-export type Intake = (kind: WatchedKind) => EventHandler;
-
-/** What feeds a landscape, and how far it can be trusted right now. */
+/** Keeps the graph up to date, and tells how far it can be trusted right now. */
 export interface ObjectSource {
   syncStates(): SyncStates;
   /** Whether there has been a moment at which no informer kept the server unready. */
   hasSynced(): boolean;
-  /** Empty for files, which never go stale. */
   informers(): InformerStatus[];
-  /** Keeps the landscape up to date until the signal aborts. */
+  /** Runs until the signal aborts. Rejects if the profile reads a field that the hub's schemas do not have. */
   follow(signal: AbortSignal): Promise<void>;
 }
 
-export function fileSource(manifests: ManifestSet, kinds: readonly WatchedKind[], intake: Intake): ObjectSource {
-  for (const kind of kinds) takeIn(manifests.list(kind.resource), intake(kind));
-  return { syncStates: () => ALL_SYNCED, hasSynced: () => true, informers: () => [], follow: () => Promise.resolve() };
+/** Files are read once, and never go stale. */
+export const FILE_SOURCE: ObjectSource = {
+  syncStates: () => ALL_SYNCED,
+  hasSynced: () => true,
+  informers: () => [],
+  follow: () => Promise.resolve(),
+};
+
+export interface SourceOptions {
+  readonly maxStalenessMs: number;
+  readonly log: Logger;
+  /** If given, a write that needs admission is granted only while the hub's registration covers it. */
+  readonly coverage?: AdmissionCoverage;
 }
 
-export function takeIn(objects: readonly KubeObject[], handlers: EventHandler): void {
-  for (const object of objects) {
-    const kept = handlers.trim(object);
-    if (kept) handlers.put(kept);
+const UNREGISTERED = 'unregistered';
+const UNKNOWN_REGISTRATION = {
+  rule: UNREGISTERED,
+  verdict: 'unavailable',
+  reason: 'this write needs admission, and seedgate cannot tell whether it is registered',
+} as const;
+
+/** Runs one informer for each of the profile's kinds, one for ClusterRoles and one for seedgate's registration. */
+export class HubSource implements ObjectSource {
+  private readonly watched: ReadonlyMap<WatchedKind, Informer>;
+  private readonly roles: Informer;
+  private readonly registration: Informer | undefined;
+  private readonly fields: FieldChecker;
+  private wasReady = false;
+  /** Every decision asks for the states, so they are kept until an informer changes or the next one goes stale. */
+  private cached = { states: ALL_SYNCED, until: -Infinity };
+
+  constructor(
+    private readonly client: KubeClient,
+    { authorizer, quarantines }: { authorizer: Authorizer; quarantines: Quarantines },
+    storeOptionsFor: (kind: WatchedKind) => StoreOptions,
+    private readonly options: SourceOptions,
+  ) {
+    const { watched, fieldReads = [] } = authorizer.profile;
+    const informerFor = (kind: WatchedKind): Informer =>
+      this.informer({ resource: kind.resource, metadataOnly: needsOnlyMetadata(kind), ...storeOptionsFor(kind) });
+    this.watched = new Map(watched.map((kind) => [kind, informerFor(kind)]));
+    this.roles = informerFor(QUARANTINES);
+    this.registration = options.coverage && this.registrationInformer(options.coverage, authorizer);
+    this.fields = new FieldChecker(fieldReads, client, options.log, () => this.changed());
+    quarantines.areKnown = () => isKnown(this.roles);
+    authorizer.awaitsSchema = (asked) => this.fields.holdsBack(asked);
+  }
+
+  async follow(signal: AbortSignal): Promise<void> {
+    // No object is read before the profile's fields are checked, so nothing is allowed until then.
+    const followChecked = async (): Promise<void> => {
+      await this.fields.untilChecked(signal);
+      const running = [...this.watched.values(), this.roles].map((informer) => informer.run(signal));
+      await Promise.all([...running, this.fields.keepChecking(signal)]);
+    };
+    await Promise.all([followChecked(), this.registration?.run(signal)]);
+  }
+
+  syncStates(): SyncStates {
+    const now = performance.now();
+    if (now <= this.cached.until) return this.cached.states;
+    const states = new Map<string, SyncState>();
+    for (const [{ resource }, informer] of this.watched) {
+      // While a new quarantine could go unseen, no kind is trusted.
+      const state = isKnown(this.roles) ? informer.syncState() : 'unknown';
+      if (state !== 'unserved' && this.fields.outstanding.has(resource)) states.set(resource.kind, 'unknown');
+      else if (state) states.set(resource.kind, state);
+    }
+    const expiries = [...this.watched.values(), this.roles].map((one) => one.confirmedAt + this.options.maxStalenessMs);
+    this.cached = { states, until: Math.min(...expiries.filter((expiry) => expiry >= now)) };
+    return states;
+  }
+
+  hasSynced(): boolean {
+    return (this.wasReady ||= this.informers().every(({ notReady }) => notReady === undefined));
+  }
+
+  informers(): InformerStatus[] {
+    // A hub may lack one of a product's kinds, but must serve those that seedgate itself needs.
+    const required = [this.roles, this.registration]
+      .flatMap((informer) => informer?.status() ?? [])
+      .map((one) => (one.installed ? one : { ...one, fresh: false, notReady: `${one.resource} are not served` }));
+    return [...[...this.watched.values()].map((informer) => informer.status()), ...required];
+  }
+
+  private informer(options: Omit<InformerOptions, 'client' | keyof SourceOptions>): Informer {
+    const { maxStalenessMs, log } = this.options;
+    return new Informer({ ...options, client: this.client, maxStalenessMs, log, changed: () => this.changed() });
+  }
+
+  private registrationInformer(coverage: AdmissionCoverage, authorizer: Authorizer): Informer {
+    const informer = this.informer({
+      resource: WEBHOOK_CONFIGURATIONS,
+      transform: ({ metadata: { name }, webhooks }) =>
+        name === REGISTRATION_NAME ? { metadata: { name }, webhooks } : undefined,
+      handlers: [{ onUpsert: (object) => coverage.follow(object), onDelete: () => coverage.follow(undefined) }],
+    });
+    authorizer.admissionGap = (asked) => {
+      if (!coverage.isNeededBy(asked)) return undefined;
+      if (!isKnown(informer)) return UNKNOWN_REGISTRATION;
+      const reason = coverage.gapFor(asked);
+      return reason === undefined ? undefined : { verdict: 'no-opinion', rule: UNREGISTERED, reason };
+    };
+    return informer;
+  }
+
+  private changed(): void {
+    this.cached.until = -Infinity;
+    // Notes a moment of readiness, even if nobody asks during it.
+    this.hasSynced();
   }
 }
 
-export function clusterSource(
-  client: KubeClient,
-  kinds: readonly WatchedKind[],
-  intake: Intake,
-  { maxStalenessMs, log }: { maxStalenessMs: number; log: Logger },
-): ObjectSource {
-  // Every decision asks, so the answer is kept until an informer changes or the next one goes stale.
-  let [syncStates, validUntil] = [ALL_SYNCED, -Infinity];
-  let hasSynced = false;
-  const changed = (): void => {
-    validUntil = -Infinity;
-    hasSynced ||= informers.every((informer) => informer.status().notReady === undefined);
-  };
-  const informers: Informer[] = kinds.map(
-    (kind) => new Informer({ ...intake(kind), ...readingOf(kind), client, maxStalenessMs, log, changed }),
-  );
-  return {
-    syncStates() {
-      const now = performance.now();
-      if (now <= validUntil) return syncStates;
-      const expiries = informers.map((informer) => informer.confirmedAt + maxStalenessMs);
-      validUntil = Math.min(...expiries.filter((expiry) => expiry >= now));
-      syncStates = new Map(
-        informers.flatMap((informer) => {
-          const syncState = informer.syncState();
-          return syncState ? [[informer.status().kind, syncState]] : [];
-        }),
-      );
-      return syncStates;
-    },
-    hasSynced: () => hasSynced,
-    informers: () => informers.map((informer) => informer.status()),
-    follow: async (signal) => {
-      await Promise.all(informers.map((informer) => informer.run(signal)));
-    },
-  };
-}
-
-export function readingOf(kind: WatchedKind): Pick<InformerOptions, 'resource' | 'metadataOnly'> {
-  return { resource: kind.resource, metadataOnly: pathsKeptOf(kind).every((path) => path.startsWith('metadata.')) };
+function isKnown(informer: Informer): boolean {
+  return (informer.syncState() ?? 'behind') === 'behind';
 }

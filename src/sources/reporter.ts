@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 
-/** How a feed tells of its work: in a log, or on a terminal. */
+/** Where a Runtime reports progress and problems: in a log, or on a terminal. */
 export interface Reporter {
   readonly malformed: (object: string, problems: readonly string[]) => void;
   progress(objectsRead: number): void;

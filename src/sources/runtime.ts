@@ -2,27 +2,27 @@ import type { Logger } from 'pino';
 import { History } from '../audit/graph-log/history.js';
 import { settingsOf } from '../audit/graph-log/settings.js';
 import type { Span } from '../audit/graph-log/spans.js';
-import type { AdmissionCoverage } from '../core/admission/coverage.js';
 import { clusterApiReader, fileApiReader, type ApiReaderSource } from '../core/admission/readers.js';
-import type { Profile } from '../profile/profile.js';
+import { approvalObject, approvalOf } from '../core/authorizer/approved-references.js';
 import { Authorizer } from '../core/authorizer/authorizer.js';
 import type { HardeningMode } from '../core/authorizer/policy.js';
 import { ALL_SYNCED, allInState, type SyncStates } from '../core/authorizer/staleness.js';
+import type { WatchedKind } from '../core/populator/edge-rules.js';
 import { describeUnchecked, kindsReadBy, requireFields } from '../core/populator/field-reads.js';
 import { GraphPopulator } from '../core/populator/populator.js';
 import { KubeClient } from '../kube/client/client.js';
 import { defaultKubeconfigs } from '../kube/client/kubeconfig.js';
+import { Store, type EventHandler, type StoreOptions } from '../kube/informer/store.js';
 import { readManifests, type Manifest } from '../kube/manifests/manifest-files.js';
 import { ManifestSet, settingAside } from '../kube/manifests/manifest-set.js';
-import type { ApiResource } from '../kube/objects.js';
+import type { ApiResource, KubeObject } from '../kube/objects.js';
 import { Rbac } from '../kube/rbac/rbac.js';
 import { isRbac, listRbac, withManifests } from '../kube/rbac/read.js';
 import { isCrd, readSchemas, schemaInLayers, type Schemas } from '../kube/schema-sources.js';
-import { Quarantines, QUARANTINES } from '../quarantine/record.js';
-import { withFieldCheck } from './field-check.js';
+import type { Profile } from '../profile/profile.js';
+import { quarantineObject, quarantineOf, Quarantines, QUARANTINES } from '../quarantine/record.js';
 import { listOnce } from './list-once.js';
-import { clusterSource, fileSource, takeIn, type Intake, type ObjectSource } from './object-source.js';
-import { withQuarantines, withRegistration } from './own-objects.js';
+import { FILE_SOURCE, HubSource, type ObjectSource, type SourceOptions } from './object-source.js';
 import { loggingReporter, type Reporter } from './reporter.js';
 
 /** With neither a kubeconfig nor files, the hub is the cluster in which this runs, or else kubectl's. */
@@ -36,21 +36,24 @@ export interface RuntimeSettings {
   readonly hardening: HardeningMode;
 }
 
-/** Stands between the objects and the landscape. */
-export type Tap = (intake: Intake) => Intake;
+export interface ReadOptions {
+  /** Sees each object whole, before it is trimmed. One for which it returns true is left out. */
+  readonly skip?: (kind: WatchedKind, object: KubeObject) => boolean;
+  /** The CRDs of each layer override those of the layers before it, of the files and of the hub. */
+  readonly crdLayers?: readonly Manifest[][];
+}
 
-/** A profile's authorizer over a hub, files or graph logs. It knows nothing until it is told to read or to follow them. */
+/** A profile's authorizer over a hub, files or graph logs. It has no objects until `read` or `source` is called. */
 export class Runtime {
   readonly authorizer: Authorizer;
   readonly quarantines = new Quarantines();
   readonly apiReader: ApiReaderSource;
-  /** That of files, or of a hub that has been read once. */
+  /** The roles and bindings in the files, or those of a hub after `read`. */
   rbac: Rbac | undefined;
 
-  /** Those among the files. */
+  /** The CRDs among the files. */
   private crds: readonly Manifest[] = [];
   private syncStates: () => SyncStates;
-  private readonly intake: Intake;
 
   private constructor(
     readonly profile: Profile,
@@ -61,7 +64,6 @@ export class Runtime {
   ) {
     const populator = new GraphPopulator({ warn: reporter.malformed, ...(history && { now: () => history.now }) });
     this.apiReader = origin instanceof ManifestSet ? fileApiReader(origin) : clusterApiReader(origin);
-    this.intake = (kind) => (kind === QUARANTINES ? this.quarantines.intake : populator.intake(kind));
     this.syncStates = () => allInState(profile.watched, 'unknown');
     this.authorizer = new Authorizer(profile, populator, {
       hardening,
@@ -111,60 +113,52 @@ export class Runtime {
     return runtime;
   }
 
-  /** For a command that runs on, and has a log. */
+  /** For a long-running command, which reports to a log. */
   static openLogging(profile: Profile, settings: RuntimeSettings, log: Logger): Promise<Runtime> {
     const lookedUp = profile.admission.flatMap(({ reads }) => reads).map(({ resource }) => resource);
     return Runtime.open(profile, settings, loggingReporter(log), lookedUp);
   }
 
-  /** Reads every kind once. The fleet is then whole, or this throws. Each layer of CRDs overrides what lies beneath. */
-  async read(tap: Tap = (intake) => intake, crdLayers: readonly Manifest[][] = []): Promise<void> {
+  /** The handlers that apply a kind's changes to what the authorizer reads. */
+  handlersFor(kind: WatchedKind): EventHandler[] {
+    const { populator, approvedReferences } = this.authorizer;
+    return kind === QUARANTINES ? [this.quarantines, approvedReferences] : [populator.handlerFor(kind)];
+  }
+
+  /** Reads every kind once. Afterwards the graph is complete; otherwise this throws. */
+  async read({ skip, crdLayers }: ReadOptions = {}): Promise<void> {
     const { origin, profile, reporter } = this;
+    const storeOptionsFor = (kind: WatchedKind): StoreOptions => ({
+      transform: (object) => (skip?.(kind, object) ? undefined : this.transform(kind, object)),
+      handlers: this.handlersFor(kind),
+    });
     const published =
       origin instanceof KubeClient ? await readSchemas(origin, kindsReadBy(profile.fieldReads)) : undefined;
     this.checkFields(crdLayers, published);
-    const intake = tap(this.intake);
-    if (origin instanceof ManifestSet) fileSource(origin, profile.watched, intake);
-    let syncStates = (await this.history?.enter(profile.watched, intake)) ?? ALL_SYNCED;
+    let syncStates = (await this.history?.enter(profile.watched, storeOptionsFor)) ?? ALL_SYNCED;
     if (origin instanceof KubeClient) {
-      const reads = Promise.all([listOnce(origin, profile.watched, intake, reporter), listRbac(origin)]);
+      const reads = Promise.all([listOnce(origin, profile.watched, storeOptionsFor, reporter), listRbac(origin)]);
       const [unserved, rbac] = await reads.finally(() => origin.close());
       [syncStates, this.rbac] = [unserved, new Rbac(rbac)];
     }
-    this.takeQuarantines(intake);
+    this.loadHeldObjects(storeOptionsFor);
     this.syncStates = () => syncStates;
   }
 
-  /** The authorizer goes by this source from now on. */
-  source(options: { maxStalenessMs: number; log: Logger }, tap: Tap = (intake) => intake): ObjectSource {
-    const { origin, profile } = this;
-    const intake = tap(this.intake);
-    if (origin instanceof ManifestSet) this.checkFields();
-    const unchecked =
-      origin instanceof ManifestSet
-        ? fileSource(origin, profile.watched, intake)
-        : withQuarantines(clusterSource(origin, profile.watched, intake, options), this, {
-            ...this.authorizer.approvedReferences.watching(intake(QUARANTINES)),
-            ...options,
-            client: origin,
-          });
-    const source =
-      origin instanceof KubeClient ? withFieldCheck(unchecked, this.authorizer, origin, options.log) : unchecked;
-    this.takeQuarantines(intake);
+  /** Connects the authorizer to the hub or the files. A caller's own list of handlers must include `handlersFor`. */
+  source(options: SourceOptions, handlersFor = (kind: WatchedKind) => this.handlersFor(kind)): ObjectSource {
+    const { origin } = this;
+    const storeOptionsFor = (kind: WatchedKind): StoreOptions => ({
+      transform: (object) => this.transform(kind, object),
+      handlers: handlersFor(kind),
+    });
+    if (origin instanceof ManifestSet) {
+      this.checkFields();
+      this.loadHeldObjects(storeOptionsFor);
+    }
+    const source = origin instanceof KubeClient ? new HubSource(origin, this, storeOptionsFor, options) : FILE_SOURCE;
     this.syncStates = () => source.syncStates();
     return source;
-  }
-
-  /** Adds the hub's registration to a source. With files it is assumed. */
-  followRegistration(
-    source: ObjectSource,
-    coverage: AdmissionCoverage,
-    options: { maxStalenessMs: number; log: Logger },
-  ): ObjectSource {
-    const { origin: client, authorizer } = this;
-    return client instanceof KubeClient
-      ? withRegistration(source, authorizer, coverage, { ...options, client })
-      : source;
   }
 
   close(): void {
@@ -179,9 +173,22 @@ export class Runtime {
     for (const message of describeUnchecked(unchecked)) this.reporter.warn({}, message);
   }
 
-  private takeQuarantines(intake: Intake): void {
-    const roles = this.rbac?.source.objects.filter(({ kind }) => kind === QUARANTINES.resource.kind);
-    takeIn(roles ?? [], this.authorizer.approvedReferences.watching(intake(QUARANTINES)));
+  /** Of ClusterRoles, only quarantines and approved references are kept. */
+  private transform(kind: WatchedKind, object: KubeObject): KubeObject | undefined {
+    if (kind !== QUARANTINES) return this.authorizer.populator.trim(kind, object);
+    const [quarantine, approval] = [quarantineOf(object), approvalOf(object)];
+    return quarantine ? quarantineObject(quarantine) : approval && approvalObject(approval);
+  }
+
+  /** Passes what is already in memory through the handlers: the objects of files, and the ClusterRoles of `rbac`. */
+  private loadHeldObjects(storeOptionsFor: (kind: WatchedKind) => StoreOptions): void {
+    const load = (kind: WatchedKind, objects: readonly KubeObject[]): void => {
+      const store = new Store(storeOptionsFor(kind));
+      for (const object of objects) store.update(object);
+    };
+    const { origin, profile, rbac } = this;
+    if (origin instanceof ManifestSet) for (const kind of profile.watched) load(kind, origin.list(kind.resource));
+    load(QUARANTINES, rbac?.source.objects.filter(({ kind }) => kind === QUARANTINES.resource.kind) ?? []);
   }
 }
 

@@ -43,9 +43,14 @@ describe('an informer on a real API server', () => {
       namespace,
       maxStalenessMs,
       log: pino({}, { write: (line) => (logged += line) }),
-      trim: trimmer(['data.value']),
-      put: ({ metadata: { name }, data: { value } }) => history.push(`${name}=${value}`) && values.set(name, value),
-      remove: ({ metadata: { name } }) => history.push(`${name} gone`) && values.delete(name),
+      transform: trimmer(['data.value']),
+      handlers: [
+        {
+          onUpsert: ({ metadata: { name }, data: { value } }) =>
+            history.push(`${name}=${value}`) && values.set(name, value),
+          onDelete: ({ metadata: { name } }) => history.push(`${name} gone`) && values.delete(name),
+        },
+      ],
     });
     running = { controller, done: informer.run(controller.signal) };
     const holds = (name, value) => eventually(() => expect(values.get(name)).to.equal(value));

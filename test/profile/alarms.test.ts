@@ -1,8 +1,7 @@
 import { expect } from 'chai';
 import { Alarms } from '../../src/core/populator/alarms.js';
-import { GraphPopulator } from '../../src/core/populator/populator.js';
 import { servePermissions } from '../../src/install/permissions.js';
-import { Store } from '../../src/kube/informer/store.js';
+import { storeFor } from '../support/offline.js';
 import { acme, backup } from '../support/profile-files.js';
 
 const profileWith = (alarm) =>
@@ -11,7 +10,7 @@ const profileWith = (alarm) =>
 function messages(alarm, ...objects) {
   const [kind] = profileWith(alarm).watched;
   const alarms = new Alarms();
-  const store = new Store(alarms.watching(kind, new GraphPopulator().intake(kind)));
+  const store = storeFor(kind, undefined, [alarms.handlerFor(kind)]);
   for (const object of objects) store.update(object);
   return alarms.raised().map(({ message }) => message);
 }

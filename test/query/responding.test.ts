@@ -1,5 +1,4 @@
 import { expect } from 'chai';
-import { Store } from '../../src/kube/informer/store.js';
 import { access } from '../../src/query/access.js';
 import { knownAgents } from '../../src/query/context.js';
 import { ranking } from '../../src/query/ranking.js';
@@ -100,7 +99,7 @@ describe('a quarantine in answers', () => {
       expect(general).not.to.deep.equal([]);
       // A later release's form.
       const metadata = { name: `seedgate:quarantine:${agent}`, annotations: { 'seedgate/version': '2' } };
-      new Store(fleet.quarantines.intake).update({ metadata });
+      fleet.quarantines.onUpsert({ metadata });
       const after = await reach();
       expect(after).to.deep.include({ objects: [], general: [] });
       expect(after.quarantine).to.deep.include({ agent, objects, general });

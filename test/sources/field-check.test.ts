@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { ApiError } from '../../src/kube/client/errors.js';
-import { withFieldCheck } from '../../src/sources/field-check.js';
+import { FieldChecker } from '../../src/sources/field-check.js';
 import { Offline } from '../support/offline.js';
 import { eventually } from '../support/processes.js';
 import { acme } from '../support/profile-files.js';
@@ -26,10 +26,11 @@ describe("serve's check of a profile's fields", () => {
       return answer;
     };
     const state = { isFollowed: false, told: '', verdict: () => offline.decide('east', patch).verdict };
-    const source = { follow: async () => void (state.isFollowed = true) };
     const log = { warn: (...words) => (state.told += JSON.stringify(words)) };
     stop = new AbortController();
-    void withFieldCheck(source, offline.authorizer, { call }, log).follow(stop.signal);
+    const checker = new FieldChecker(offline.profile.fieldReads, { call }, log, () => undefined);
+    offline.authorizer.awaitsSchema = (asked) => checker.holdsBack(asked);
+    void checker.untilChecked(stop.signal).then(() => (state.isFollowed = true));
     return state;
   }
 

@@ -8,7 +8,7 @@ import { apiVersionOf } from '../../src/kube/objects.js';
 import { QUARANTINES } from '../../src/quarantine/record.js';
 import { Runtime } from '../../src/sources/runtime.js';
 import { openLogTarget } from '../../src/util/log-target.js';
-import { Offline } from './offline.js';
+import { Offline, storeFor } from './offline.js';
 import { scratchFolder } from './processes.js';
 
 /** An authorizer in this process that writes a graph log, as `serve` does. */
@@ -29,8 +29,11 @@ export class Journaled extends Offline {
       ...options,
     });
     for (const kind of [...this.profile.watched, QUARANTINES]) {
-      const intake = kind === QUARANTINES ? quarantines.intake : populator.intake(kind);
-      const store = new Store(this.graphLog.watching(kind, intake));
+      const logging = this.graphLog.handlerFor(kind);
+      const store =
+        kind === QUARANTINES
+          ? new Store({ transform: (object) => object, handlers: [logging, quarantines] })
+          : storeFor(kind, populator, [logging, populator.handlerFor(kind)]);
       this.stores.set(`${apiVersionOf(kind.resource)} ${kind.resource.kind}`, store);
     }
     this.apply(...objects).graphLog.follow(() => true);
@@ -52,7 +55,7 @@ export class Journaled extends Offline {
   }
 }
 
-/** The fleet of a time or a span, and what was said on the way. */
+/** The runtime of a time or a span, and what was said on the way. */
 export async function pastFleet(profile, files: string[], from: number, to = from, hardening = 'audit') {
   const warnings: string[] = [];
   const ignore = () => undefined;

@@ -12,7 +12,12 @@ import { Quarantines } from '../../src/quarantine/record.js';
 
 const builtIns: Record<string, Profile> = {};
 
-/** An authorizer in this process, fed through the same mirrors as informers use, with a clock that the test sets. */
+/** A store that trims a kind's objects as the populator asks, and by default hands them to it. */
+export function storeFor(kind, populator = new GraphPopulator(), handlers = [populator.handlerFor(kind)]): Store {
+  return new Store({ transform: (object) => populator.trim(kind, object), handlers });
+}
+
+/** An authorizer in this process, fed through the same stores as informers use, with a clock that the test sets. */
 export class Offline {
   now = Date.parse('2025-06-01T00:00:00Z');
   isCurrent = true;
@@ -38,7 +43,7 @@ export class Offline {
     this.stores = new Map(
       this.profile.watched.map((kind) => [
         `${apiVersionOf(kind.resource)} ${kind.resource.kind}`,
-        new Store(this.populator.intake(kind)),
+        storeFor(kind, this.populator),
       ]),
     );
   }

@@ -1,6 +1,5 @@
 import { expect } from 'chai';
 import { chromium } from 'playwright-core';
-import { Store } from '../../src/kube/informer/store.js';
 import { quarantineObject } from '../../src/quarantine/record.js';
 import { findBinary, needsBinaries } from '../support/binaries.js';
 import { exampleFleet } from '../support/example-fleet.js';
@@ -65,8 +64,7 @@ describe('the page in Chromium', () => {
 
   it('ranks agents and shared credentials on its front, and says who is quarantined and why', async () => {
     const stored = quarantineObject({ agent: 'edge-1', reason: AWKWARD_NAME, since: undefined });
-    const quarantines = new Store(fleet.quarantines.intake);
-    quarantines.update(stored);
+    fleet.quarantines.onUpsert(stored);
     try {
       await open('');
       const ranking = await page.locator('#ranking').innerText();
@@ -75,7 +73,7 @@ describe('the page in Chromium', () => {
       await headed('edge-1');
       expect(await page.getByRole('alert').innerText()).to.include('edge-1 is quarantined: ');
     } finally {
-      quarantines.delete(stored);
+      fleet.quarantines.onDelete(stored);
     }
   });
 

@@ -2,7 +2,7 @@ import { ALL_SYNCED, type SyncStates } from '../../core/authorizer/staleness.js'
 import type { Vertex } from '../../core/graph/vertex.js';
 import type { WatchedKind } from '../../core/populator/edge-rules.js';
 import { vertexOf, type GraphPopulator } from '../../core/populator/populator.js';
-import { keyOf as objectKeyOf, Store, type EventHandler } from '../../kube/informer/store.js';
+import { keyOf as objectKeyOf, Store, type StoreOptions } from '../../kube/informer/store.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { QUARANTINES } from '../../quarantine/record.js';
 import type { Settings } from './entries.js';
@@ -71,9 +71,12 @@ export class History {
   }
 
   /** Sets the landscape to the start of the span, as the replica with the fewest doubts had it, and returns those. */
-  async enter(kinds: readonly WatchedKind[], intake: (kind: WatchedKind) => EventHandler): Promise<SyncStates> {
+  async enter(
+    kinds: readonly WatchedKind[],
+    storeOptionsFor: (kind: WatchedKind) => StoreOptions,
+  ): Promise<SyncStates> {
     for (const kind of [...kinds, QUARANTINES])
-      this.stores.set(loggedName(kind), { kind, store: new Store(intake(kind)) });
+      this.stores.set(loggedName(kind), { kind, store: new Store(storeOptionsFor(kind)) });
     const { from: time, to } = this.span;
     // Over a span, stale spells are told of, and what the graph held in them counts as in reach.
     if (time < to) return ALL_SYNCED;

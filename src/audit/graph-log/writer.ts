@@ -7,7 +7,7 @@ import { pathsForEdgesOf, type WatchedKind } from '../../core/populator/edge-rul
 import { trimmer } from '../../core/populator/fields.js';
 import type { EventHandler } from '../../kube/informer/store.js';
 import type { KubeObject } from '../../kube/objects.js';
-import { quarantineObject, QUARANTINES, type Quarantines } from '../../quarantine/record.js';
+import { quarantineObject, quarantineOf, QUARANTINES, type Quarantines } from '../../quarantine/record.js';
 import { LineWriter, STUCK_MS } from '../../util/line-writer.js';
 import type { LogTarget } from '../../util/log-target.js';
 import { printableJson } from '../../util/printable.js';
@@ -56,14 +56,15 @@ export class GraphLog {
     return this.writer.problem !== undefined;
   }
 
-  watching(watched: WatchedKind, handlers: EventHandler): EventHandler {
-    const kind = loggedName(watched);
-    const noting = (type: 'put' | 'remove') => (object: KubeObject) => {
+  /** Goes before the populator in a store's list, because a new segment starts with the graph before the change. */
+  handlerFor(kind: WatchedKind): EventHandler {
+    const record = (type: 'put' | 'remove', object: KubeObject): void => {
+      // The store of ClusterRoles also holds approved references, which are not logged.
+      if (kind === QUARANTINES && !quarantineOf(object)) return;
       this.advance();
-      handlers[type](object);
-      this.add({ type, kind, object });
+      this.add({ type, kind: loggedName(kind), object });
     };
-    return { ...handlers, put: noting('put'), remove: noting('remove') };
+    return { onUpsert: (object) => record('put', object), onDelete: (object) => record('remove', object) };
   }
 
   /** The journal begins once the graph is whole. */

@@ -58,9 +58,13 @@ export class Approver {
       resource: CERTIFICATE_SIGNING_REQUESTS,
       maxStalenessMs: MAX_STALENESS_MS,
       log: options.log,
-      trim: (object) => (awaitsDecision(object) || this.pending.has(object.metadata.name) ? object : undefined),
-      put: (object) => (awaitsDecision(object) ? this.track(object) : this.finish(object)),
-      remove: ({ metadata: { name } }) => this.forget(name),
+      transform: (object) => (awaitsDecision(object) || this.pending.has(object.metadata.name) ? object : undefined),
+      handlers: [
+        {
+          onUpsert: (object) => (awaitsDecision(object) ? this.track(object) : this.finish(object)),
+          onDelete: ({ metadata: { name } }) => this.forget(name),
+        },
+      ],
     });
   }
 

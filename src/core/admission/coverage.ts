@@ -1,4 +1,3 @@
-import type { EventHandler } from '../../kube/informer/store.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import type { ResourceAttributes } from '../../kube/reviews.js';
@@ -22,13 +21,6 @@ const CURE = 'apply the registration.yaml that seedgate init writes';
 
 /** Tells whether the hub's registration sends seedgate the writes that are safe only with admission. */
 export class AdmissionCoverage {
-  readonly intake: EventHandler = {
-    trim: ({ metadata: { name }, webhooks }) =>
-      name === REGISTRATION_NAME ? { metadata: { name }, webhooks } : undefined,
-    put: (kept) => this.follow(kept),
-    remove: () => this.follow(undefined),
-  };
-
   private readonly webhooks: readonly AdmissionWebhook[];
   private isRegistered = false;
   private entries = new Map<AdmissionWebhook, readonly unknown[]>();

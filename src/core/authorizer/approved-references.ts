@@ -52,30 +52,20 @@ export function approvalOf({ metadata }: KubeObject): Approval | undefined {
   };
 }
 
-export class ApprovedReferences {
+export class ApprovedReferences implements EventHandler {
   private readonly byAgent = new Map<string, ReadonlySet<string>>();
 
   has(agent: string, object: Vertex): boolean {
     return this.byAgent.get(agent)?.has(object) ?? false;
   }
 
-  /** Takes the approvals out of a stream of ClusterRoles, and passes the others on. */
-  watching(others: EventHandler): EventHandler {
-    return {
-      trim(object) {
-        const approval = approvalOf(object);
-        return approval ? approvalObject(approval) : others.trim(object);
-      },
-      put: (kept) => {
-        const approval = approvalOf(kept);
-        if (approval) this.byAgent.set(approval.agent, new Set(approval.references));
-        else others.put(kept);
-      },
-      remove: (kept) => {
-        const approval = approvalOf(kept);
-        if (approval) this.byAgent.delete(approval.agent);
-        else others.remove(kept);
-      },
-    };
+  onUpsert(role: KubeObject): void {
+    const approval = approvalOf(role);
+    if (approval) this.byAgent.set(approval.agent, new Set(approval.references));
+  }
+
+  onDelete(role: KubeObject): void {
+    const approval = approvalOf(role);
+    if (approval) this.byAgent.delete(approval.agent);
   }
 }

@@ -14,7 +14,7 @@ export interface RaisedAlarm {
 
 type Listener = (raised: RaisedAlarm, change: 'raised' | 'ended') => void;
 
-/** Keeps the raised alarms a function of the objects that pass through it. */
+/** Evaluates a profile's alarms on each object that its handlers are given, and holds those that are raised. */
 export class Alarms {
   private readonly watches: AlarmWatch[] = [];
 
@@ -24,24 +24,21 @@ export class Alarms {
     return this.watches.flatMap((watch) => [...watch.raised.values()]);
   }
 
-  watching({ resource, alarms = [] }: WatchedKind, handlers: EventHandler): EventHandler {
-    if (alarms.length === 0) return handlers;
+  handlerFor({ resource, alarms = [] }: WatchedKind): EventHandler {
+    if (alarms.length === 0) return { onUpsert: () => undefined, onDelete: () => undefined };
     const watches = alarms.map((alarm) => new AlarmWatch(alarm, this.listener));
     this.watches.push(...watches);
     const firstSeen = new Map<Vertex, KubeObject>();
     const uidOf = (object?: KubeObject): string | undefined => textAt(object, 'metadata', 'uid');
     return {
-      trim: handlers.trim,
-      put(object) {
-        handlers.put(object);
+      onUpsert(object) {
         const key = vertexOf(resource, object);
         const known = firstSeen.get(key);
         const oldObject = known && uidOf(known) === uidOf(object) ? known : object;
         firstSeen.set(key, oldObject);
         for (const watch of watches) watch.replace(key, { object, oldObject });
       },
-      remove(object) {
-        handlers.remove(object);
+      onDelete(object) {
         const key = vertexOf(resource, object);
         firstSeen.delete(key);
         for (const watch of watches) watch.replace(key, undefined);
@@ -103,7 +100,7 @@ class AlarmWatch {
   private messageOf(object: Vertex): string | undefined {
     const { text, shares } = this.alarm;
     if (!this.suspects.has(object)) return undefined;
-    // Else whoever writes the object could silence the alarm with a value that is too long.
+    // A failure raises the alarm. Otherwise whoever writes the object could silence the alarm with a value that is too long.
     const failure = this.suspects.get(object);
     if (failure !== undefined) return `${object} cannot be checked: ${failure}`;
     if (!shares) return `${object} ${text}`;

@@ -10,7 +10,7 @@ export interface HubView {
   isPast(time: number): boolean;
 }
 
-/** One end of a relation: the vertices that an object names. */
+/** One end of an edge rule: the vertices that an object names. */
 export interface Endpoint {
   readonly text: string;
   /** Every kind of vertex that `vertices` can give. It tells which questions can rest on the declaring kind. */
@@ -44,7 +44,7 @@ export const SELF = 'self';
 
 /** Edges point toward the agent: whoever reaches `to` also reaches `from`. */
 export interface EdgeRule {
-  /** That of its entry in the profile, which may have several relations. */
+  /** The id of its entry in the profile. One entry may give several rules. */
   readonly id: string;
   readonly from: Endpoint | typeof SELF;
   readonly to: Endpoint | typeof SELF;
@@ -64,7 +64,7 @@ export interface WatchedKind {
   readonly required?: readonly string[];
   /** Fills in what the API server would, for an object from a file. */
   readonly withDefaults?: <T extends object>(object: T) => T;
-  /** Paths that relations of other kinds read through the World. */
+  /** Paths that edge rules of other kinds read through the HubView. */
   readonly exposes?: readonly string[];
   /** Those of them from which an edge that admission checks takes one of its ends. */
   readonly exposesToEnds?: readonly string[];
@@ -81,11 +81,15 @@ export function pathsKeptOf(kind: WatchedKind): string[] {
   return [...pathsForEdgesOf(kind), ...(kind.alarms ?? []).flatMap(({ reads }) => reads)];
 }
 
+export function needsOnlyMetadata(kind: WatchedKind): boolean {
+  return pathsKeptOf(kind).every((path) => path.startsWith('metadata.'));
+}
+
 export function pathsForEdgesOf({ edgeRules, required = [], exposes = [] }: WatchedKind): string[] {
   return [...edgeRules.flatMap(pathsReadBy), ...required, ...exposes];
 }
 
-/** All edges that one relation can give, as kinds. */
+/** All edges that one edge rule can give, as kinds. */
 export interface Link {
   readonly owner: string;
   readonly from: readonly string[];

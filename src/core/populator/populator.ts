@@ -42,13 +42,27 @@ export class GraphPopulator {
     this.now = options.now ?? Date.now;
   }
 
-  /** The way in for objects of one kind, from an informer or from files. */
-  intake(kind: WatchedKind): EventHandler {
-    return {
-      trim: (object) => this.trim(kind, object),
-      put: (object) => this.replace(vertexOf(kind.resource, object), { kind, object }),
-      remove: (object) => this.replace(vertexOf(kind.resource, object), undefined),
-    };
+  /** Applies the changes of one kind to the graph. It expects objects that have passed through `trim`. */
+  handlerFor(kind: WatchedKind): EventHandler {
+    return { onUpsert: (object) => this.upsert(kind, object), onDelete: (object) => this.remove(kind, object) };
+  }
+
+  upsert(kind: WatchedKind, object: KubeObject): void {
+    const key = vertexOf(kind.resource, object);
+    const entries = this.entriesOf(kind.resource.kind);
+    const entry = { key, kind, object, dependsOn: undefined, unsureOf: undefined };
+    this.forgetInputs(entries.get(key));
+    entries.set(key, entry);
+    for (const affected of [entry, ...(this.dependents.get(key) ?? [])]) this.derive(affected);
+  }
+
+  remove(kind: WatchedKind, object: KubeObject): void {
+    const key = vertexOf(kind.resource, object);
+    const entries = this.entriesOf(kind.resource.kind);
+    this.forgetInputs(entries.get(key));
+    entries.delete(key);
+    this.graph.withdraw(key);
+    for (const dependent of [...(this.dependents.get(key) ?? [])]) this.derive(dependent);
   }
 
   /** The fields that are kept of an object. Undefined for one that the kind ignores. */
@@ -113,23 +127,8 @@ export class GraphPopulator {
     return entries;
   }
 
-  private replace(key: Vertex, next: Pick<Entry, 'kind' | 'object'> | undefined): void {
-    const entries = this.entriesOf(kindOf(key));
-    const previous = entries.get(key);
-    if (previous) this.forgetInputs(previous);
-    if (next) {
-      const entry = { key, kind: next.kind, object: next.object, dependsOn: undefined, unsureOf: undefined };
-      entries.set(key, entry);
-      this.derive(entry);
-    } else {
-      entries.delete(key);
-      this.graph.withdraw(key);
-    }
-    for (const dependent of [...(this.dependents.get(key) ?? [])]) this.derive(dependent);
-  }
-
   private derive(entry: Entry): void {
-    // A kind without relations is watched only for others to look up, and has no vertices of its own.
+    // A kind without edge rules is watched only for others to look up, and has no vertices of its own.
     if (entry.kind.edgeRules.length === 0) return;
     this.forgetInputs(entry);
     const problems = new Set<string>();
@@ -168,7 +167,8 @@ export class GraphPopulator {
     };
   }
 
-  private forgetInputs(entry: Entry): void {
+  private forgetInputs(entry: Entry | undefined): void {
+    if (!entry) return;
     this.timeBound.delete(entry);
     for (const key of entry.dependsOn ?? []) delist(this.dependents, key, entry);
     for (const key of entry.unsureOf ?? []) delist(this.unsure, key, entry);

@@ -5,22 +5,22 @@ import { isUnserved } from '../client/errors.js';
 import { qualifiedResource, type ApiResource, type KubeObject } from '../objects.js';
 import { InformerHealth } from './health.js';
 import { KindReader, type MissedChanges } from './kind-reader.js';
-import { Store, type EventHandler, type List } from './store.js';
+import { Store, type List, type StoreOptions } from './store.js';
 import { timingFor, type InformerTiming } from './timing.js';
 import { isBefore, isUpTo, later } from './versions.js';
 import { WatchLoop } from './watch-loop.js';
 
-export interface InformerOptions extends EventHandler {
+export interface InformerOptions extends StoreOptions {
   readonly client: KubeClient;
   readonly resource: ApiResource;
   readonly maxStalenessMs: number;
   readonly log: Logger;
   readonly namespace?: string;
-  /** `trim` keeps nothing but metadata, so the rest is not fetched. */
+  /** `transform` keeps nothing but metadata, so the rest is not fetched. */
   readonly metadataOnly?: boolean;
   /** Called whenever `confirmedAt` has moved. */
   confirmed?(): void;
-  /** Called whenever `doubt()` may have changed for another reason than the passing of time. */
+  /** Called whenever `syncState()` may have changed for another reason than the passing of time. */
   changed?(): void;
 }
 
@@ -70,7 +70,6 @@ export class Informer {
   private checkAt = 0;
   private lists: 'untried' | 'working' | 'failing' = 'untried';
   private installed = true;
-  private hadObjects = false;
   /** The objects are known to be wrong, or are of a kind that is no longer served. */
   private isOutdated = false;
   private isCacheWrong = false;
@@ -82,13 +81,7 @@ export class Informer {
     this.name = qualifiedResource(resource.plural, resource.group);
     this.timing = timingFor(maxStalenessMs);
     this.health = new InformerHealth(this.name, this.timing.longestBackoffMs, log);
-    this.store = new Store({
-      ...options,
-      put: (kept) => {
-        this.hadObjects = true;
-        options.put(kept);
-      },
-    });
+    this.store = new Store(options);
     this.watch = new WatchLoop({
       client,
       resource,
@@ -283,12 +276,14 @@ export class Informer {
     if (!isUnserved(error)) throw error;
     if (this.installed) {
       this.installed = false;
-      const message = this.hadObjects ? 'kind is no longer served' : 'kind is not served; waiting for it to appear';
+      const message = this.store.hasHeldObjects
+        ? 'kind is no longer served'
+        : 'kind is not served; waiting for it to appear';
       this.options.log.warn({ resource: this.name }, message);
     }
-    this.isOutdated = this.hadObjects;
+    this.isOutdated = this.store.hasHeldObjects;
     this.owed.lists++;
-    if (this.hadObjects) this.options.changed?.();
+    if (this.store.hasHeldObjects) this.options.changed?.();
     else this.confirm(performance.now());
     // A kind that comes back may come from another etcd.
     await this.forgetVersions();

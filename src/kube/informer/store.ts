@@ -5,44 +5,51 @@ import type { WatchEvent } from '../client/watch-events.js';
 import type { KubeObject } from '../objects.js';
 import { checksumOf, isUpTo } from './versions.js';
 
+/** Is told of each change to a store. `startedAt` is when, on the monotonic clock, the first handler was called. */
 export interface EventHandler {
-  /** The part of an object worth keeping, its name and namespace included. Undefined ignores the object. */
-  readonly trim: (object: KubeObject) => KubeObject | undefined;
-  /** Called when the kept part is new or has changed. */
-  readonly put: (kept: KubeObject) => void;
-  readonly remove: (kept: KubeObject) => void;
+  /** Called when the transformed object is new or has changed. */
+  onUpsert(object: KubeObject, startedAt: number): void;
+  onDelete(object: KubeObject, startedAt: number): void;
+}
+
+export interface StoreOptions {
+  /** Returns the part of an object to keep, its name and namespace included, or undefined to ignore the object. */
+  readonly transform: (object: KubeObject) => KubeObject | undefined;
+  /** Called in order, all in one synchronous step. */
+  readonly handlers: readonly EventHandler[];
 }
 
 /** Shows every object of a kind, and returns the version at which it read them. */
 export type List = (visit: (object: KubeObject) => void) => Promise<string>;
 
-/** Names one write of an object. */
+/** Identifies one write of an object. */
 export interface Revision {
   readonly version: string | undefined;
   readonly checksum: number;
 }
 
-/** Ignored objects have one too, so that a list of metadata can be compared with the mirror. */
+/** Ignored objects have one too, so that a list of metadata can be compared with the store. */
 interface Entry extends Revision {
   readonly kept: KubeObject | undefined;
 }
 
-/** By key, the objects that a mirror has wrong: the version in the list or, if one is gone, the last one seen. */
+/** By key, the objects that a store has wrong: the version in the list or, if one is gone, the last one seen. */
 export type Differences = ReadonlyMap<string, { readonly version: string | undefined; readonly isGone: boolean }>;
 
 const SLICE_MS = 10;
 
-/** The trimmed objects of one kind. Events may arrive while a list runs: for each object, the newer of the two counts. */
+/** The transformed objects of one kind. Events may arrive while a list runs: for each object, the newer of the two counts. */
 export class Store {
   /** The number of objects kept. */
   size = 0;
-  /** The version of the last list, which makes every event up to it old news. */
+  hasHeldObjects = false;
+  /** The version of the last list. Events up to that version are ignored. */
   listedAt: string | undefined;
 
   private readonly entries = new Map<string, Entry>();
   private eventsDuringList: Map<string, string> | undefined;
 
-  constructor(private readonly handlers: EventHandler) {}
+  constructor(private readonly options: StoreOptions) {}
 
   *values(): Generator<KubeObject> {
     for (const { kept } of this.entries.values()) if (kept) yield kept;
@@ -63,7 +70,7 @@ export class Store {
     else this.update(event.object);
   }
 
-  /** A failed list changes nothing, unless the mirror was empty: then nobody relies on it, and it fills as it reads. */
+  /** A failed list changes nothing, unless the store was empty: then nobody relies on it, and it fills as it reads. */
   replace(list: List): Promise<void> {
     const isFirst = this.listedAt === undefined && this.entries.size === 0;
     return this.duringList(async (events) => {
@@ -110,16 +117,22 @@ export class Store {
 
   // Reuses what is known where nothing differs, so that a list does not hold a second copy of every object.
   private entryOf(object: KubeObject): Entry {
-    const [known, kept] = [this.entries.get(keyOf(object))?.kept, this.handlers.trim(object)];
+    const [known, kept] = [this.entries.get(keyOf(object))?.kept, this.options.transform(object)];
     const { version, checksum } = revisionOf(object);
     return { version, checksum, kept: isDeepStrictEqual(kept, known) ? known : kept };
   }
 
-  // The handler runs first: if it throws, the next list finds the same difference again.
+  // The handlers run first: if one throws, the next list finds the same difference again.
   private apply(key: string, entry: Entry | undefined): void {
     const [known, kept] = [this.entries.get(key)?.kept, entry?.kept];
-    if (kept && kept !== known) this.handlers.put(kept);
-    else if (!kept && known) this.handlers.remove(known);
+    if (kept !== known) {
+      const startedAt = performance.now();
+      for (const handler of this.options.handlers) {
+        if (kept) handler.onUpsert(kept, startedAt);
+        else if (known) handler.onDelete(known, startedAt);
+      }
+      this.hasHeldObjects = true;
+    }
     this.size += Number(kept !== undefined) - Number(known !== undefined);
     if (entry) this.entries.set(key, entry);
     else this.entries.delete(key);

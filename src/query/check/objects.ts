@@ -58,19 +58,13 @@ export class CheckedObjects {
   }
 
   async read(runtime: Runtime): Promise<void> {
-    await runtime.read(
-      (intake) => (kind) => {
-        const handlers = intake(kind);
-        return { ...handlers, trim: (object) => (this.see(kind, object) ? undefined : handlers.trim(object)) };
-      },
-      this.crdLayers,
-    );
+    await runtime.read({ skip: (kind, object) => this.see(kind, object), crdLayers: this.crdLayers });
     this.layOver(runtime.authorizer.populator);
     if (this.rbac.length > 0) runtime.rbac = new Rbac(withManifests(this.rbac, runtime.rbac?.source));
-    const { intake } = runtime.quarantines;
     for (const { kind, object } of this.rbac) {
-      const kept = kind === QUARANTINES.resource.kind && isKubeObject(object) && intake.trim(object);
-      if (kept) (valueAt(object, '$patch') === 'delete' ? intake.remove : intake.put)(kept);
+      if (kind !== QUARANTINES.resource.kind || !isKubeObject(object)) continue;
+      if (valueAt(object, '$patch') === 'delete') runtime.quarantines.onDelete(object);
+      else runtime.quarantines.onUpsert(object);
     }
   }
 
@@ -84,16 +78,16 @@ export class CheckedObjects {
 
   private layOver(populator: GraphPopulator): void {
     for (const [kind, given] of this.layers) {
-      const [key, intake] = [vertexOf(kind.resource, given), populator.intake(kind)];
+      const key = vertexOf(kind.resource, given);
       const stored = this.beneath.get(key);
       // Applying a manifest changes neither of these, and people's manifests have neither.
       const object = { status: stored?.status, ...given, metadata: { uid: stored?.metadata.uid, ...given.metadata } };
-      const kept = intake.trim(object);
+      const kept = populator.trim(kind, object);
       if (valueAt(given, '$patch') === 'delete') {
-        intake.remove(object);
+        populator.remove(kind, object);
         this.labels.delete(key);
       } else {
-        if (kept) intake.put(kept);
+        if (kept) populator.upsert(kind, kept);
         this.see(kind, object);
       }
     }

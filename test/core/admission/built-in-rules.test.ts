@@ -202,14 +202,14 @@ describe('the rule against widening, in a profile that writes no rule', () => {
     const write = create({ site: 'east', keys: ['a', 'b', '$(reboot)'] });
     expect(await hub.answer(write)).to.match(/: seedgate approve-references east Secret:ops\/a Secret:ops\/b$/);
 
-    const approvals = hub.authorizer.approvedReferences.watching(undefined);
+    const approvals = hub.authorizer.approvedReferences;
     const approval = approvalObject({ agent: 'east', references: ['Secret:ops/a', 'Secret:ops/b'] });
-    approvals.put(approval);
+    approvals.onUpsert(approval);
     const approved = create({ site: 'east', keys: ['a', 'b'] });
     expect(await hub.answer(approved)).to.equal('admitted');
     expect(await hub.answer(create({ site: 'west', keys: ['a'] }))).to.include('lead to Site:west');
     expect(await hub.answer({ ...create({ site: 'west', keys: ['a'] }), by: 'west' })).to.include('get Secret:ops/a');
-    approvals.remove(approval);
+    approvals.onDelete(approval);
     expect(await hub.answer(approved)).to.include('get Secret:ops/a');
   });
 

@@ -51,8 +51,8 @@ describe('the limits on what objects cost', () => {
     expect(hub.apply(withKeys(1), lock).allows('east', onSecret('get', 'db0'))).to.equal(false);
 
     const raised = new Alarms();
-    const handlers = raised.watching(hub.profile.watched[0], hub.populator.intake(hub.profile.watched[0]));
-    handlers.put(handlers.trim(lock));
+    const [kind] = hub.profile.watched;
+    raised.handlerFor(kind).onUpsert(hub.populator.trim(kind, lock), 0);
     expect(
       raised
         .raised()

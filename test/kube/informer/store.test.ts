@@ -20,9 +20,10 @@ function historyOf(changes) {
 
 const versionsOf = (objects) =>
   [...objects].map(({ metadata }) => `${metadata.name}@${metadata.resourceVersion}`).sort();
-const newMirror = (put = () => undefined) => new Store({ trim: (object) => object, put, remove: () => undefined });
+const newStore = (onUpsert = () => undefined) =>
+  new Store({ transform: (object) => object, handlers: [{ onUpsert, onDelete: () => undefined }] });
 
-describe('a mirror that gets events while a list runs', () => {
+describe('a store that gets events while a list runs', () => {
   it('ends with the latest objects, and once listed never goes back to an older one', async () => {
     const property = fc.asyncProperty(
       writes,
@@ -36,7 +37,7 @@ describe('a mirror that gets events while a list runs', () => {
           .sort((a, b) => a - b);
         const pending = events.slice(from);
         const puts = [];
-        const store = newMirror(({ metadata }) => puts.push(metadata));
+        const store = newStore(({ metadata }) => puts.push(metadata));
         await store.replace(async (visit) => {
           pending.splice(0, picks[2]).forEach((event) => store.follow(event));
           states[listed].forEach((object) => visit(object));
@@ -60,7 +61,7 @@ describe('a mirror that gets events while a list runs', () => {
     const property = fc.asyncProperty(writes, fc.nat(24), fc.nat(12), async (changes, lost, late) => {
       const { events, states } = historyOf(changes);
       const pending = events.filter((_, index) => index !== lost);
-      const store = newMirror();
+      const store = newStore();
       pending.splice(0, late).forEach((event) => store.follow(event));
       const differences = await store.compare(
         async (visit) => (states.at(-1).forEach((object) => visit(object)), String(events.length)),

@@ -1,7 +1,5 @@
 import { expect } from 'chai';
 import { Alarms } from '../../../src/core/populator/alarms.js';
-import { GraphPopulator } from '../../../src/core/populator/populator.js';
-import { Store } from '../../../src/kube/informer/store.js';
 import { LEASES, SECRETS, SERVICE_ACCOUNTS } from '../../../src/kube/resources.js';
 import * as gardener from '../../../src/products/gardener/resources.js';
 import { tokenSecretName } from '../../../src/products/gardener/v1.149.js';
@@ -9,6 +7,7 @@ import { profileNamed } from '../../../src/products/index.js';
 import { explain } from '../../../src/query/explain.js';
 import { parseQuestion } from '../../../src/query/question.js';
 import { gardenlet, managedSeed, seed } from '../../support/gardener.js';
+import { storeFor } from '../../support/offline.js';
 import {
   changed,
   extension,
@@ -200,7 +199,7 @@ describe(PROFILE, () => {
   it('raises an alarm while a seed is a self-hosted shoot, whose gardenlet it does not serve', () => {
     const kind = profileNamed(PROFILE, new Map()).watched.find(({ resource }) => resource.kind === 'Seed');
     const alarms = new Alarms();
-    const store = new Store(alarms.watching(kind, new GraphPopulator().intake(kind)));
+    const store = storeFor(kind, undefined, [alarms.handlerFor(kind)]);
     const label = (name, value) =>
       store.update(
         seed(name, { metadata: { name, labels: { 'seed.gardener.cloud/self-hosted-shoot-cluster': value } } }),

@@ -1,10 +1,9 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { Alarms } from '../../../src/core/populator/alarms.js';
-import { GraphPopulator } from '../../../src/core/populator/populator.js';
-import { Store } from '../../../src/kube/informer/store.js';
 import { profileNamed } from '../../../src/products/index.js';
 import { cluster } from '../../support/karmada.js';
+import { storeFor } from '../../support/offline.js';
 
 const secret = (name, namespace = 'karmada-cluster') => ({ namespace, name });
 const own = (name, namespace?) => ({
@@ -35,7 +34,7 @@ function watch(profile = PROFILE) {
   const kind = profile.watched.find(({ resource }) => resource.kind === 'Cluster');
   const heard = [];
   const alarms = new Alarms(({ alarm }, change) => heard.push(`${alarm.id} ${change}`));
-  const store = new Store(alarms.watching(kind, new GraphPopulator().intake(kind)));
+  const store = storeFor(kind, undefined, [alarms.handlerFor(kind)]);
   const after = (...objects) => {
     for (const object of objects) store.update(object);
     return alarms
