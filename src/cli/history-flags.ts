@@ -13,7 +13,7 @@ export interface HistoryFlags {
 
 const PRESENT = ['kubeconfig', 'context', 'fromFiles'];
 
-/** Gives the command's options a `past`, where one is asked about. */
+/** Gives the command's options a `history`, where one is asked about. */
 export function withHistoryFlags(command: Command, ...more: Option[]): Command {
   command
     .option(
@@ -23,7 +23,7 @@ export function withHistoryFlags(command: Command, ...more: Option[]): Command {
     )
     .option('--at <time>', 'as it was at this time, UTC date, or age such as 2h or 3d');
   for (const option of more) command.addOption(option);
-  return command.hook('preAction', () => void command.setOptionValue('past', historyOf(command)));
+  return command.hook('preAction', () => void command.setOptionValue('history', historyOf(command)));
 }
 
 export function spanFlags(): Option[] {
