@@ -14,7 +14,7 @@ export interface CertificateSubject {
   readonly organizationalUnits?: readonly string[];
 }
 
-export interface Issuance extends CertificateSubject {
+export interface CertificateOptions extends CertificateSubject {
   readonly validForMs: number;
   /** The names and addresses of a server. Without them the certificate is a client's. */
   readonly hosts?: readonly string[];
@@ -63,16 +63,16 @@ export async function createAuthority(commonName: string, validForMs: number): P
   return { certificate: `${certificate.toString('pem')}\n`, key: privateKeyPem(keys) };
 }
 
-export async function issueCertificate(authority: KeyPair, issuance: Issuance): Promise<KeyPair> {
+export async function issueCertificate(authority: KeyPair, options: CertificateOptions): Promise<KeyPair> {
   const keys = await generateKeys();
   const issuer = new x509.X509Certificate(authority.certificate);
   const signingKey = createPrivateKey(authority.key).export({ type: 'pkcs8', format: 'der' });
-  const names = issuance.hosts?.map((value): x509.JsonGeneralName => ({ type: isIP(value) ? 'ip' : 'dns', value }));
+  const names = options.hosts?.map((value): x509.JsonGeneralName => ({ type: isIP(value) ? 'ip' : 'dns', value }));
   const { serverAuth, clientAuth } = x509.ExtendedKeyUsage;
   const certificate = await x509.X509CertificateGenerator.create({
-    subject: distinguishedName(issuance),
+    subject: distinguishedName(options),
     issuer: issuer.subjectName,
-    ...validity(issuance.validForMs),
+    ...validity(options.validForMs),
     publicKey: keys.publicKey,
     signingKey: await webcrypto.subtle.importKey('pkcs8', signingKey, P256, false, ['sign']),
     signingAlgorithm: P256,

@@ -17,14 +17,14 @@ export interface FolderFormat<File extends string> {
 
 /** A CA and the files that follow from it. A reader never sees one half written, or a key that others may read. */
 export class CredentialFolder<File extends string> {
-  readonly outcomes = new Map<string, 'created' | 'replaced' | 'unchanged'>();
+  readonly changes = new Map<string, 'created' | 'replaced' | 'unchanged'>();
 
   constructor(
     private readonly path: string,
     private readonly format: FolderFormat<File>,
   ) {}
 
-  /** False if the folder can be started. Throws if what is here cannot be carried on with. */
+  /** False for a folder without any of these files. Throws if it is damaged or of another version. */
   isStarted(): boolean {
     const { marker, version, modes } = this.format;
     const content = this.read(marker);
@@ -49,7 +49,7 @@ export class CredentialFolder<File extends string> {
     const before = this.read(file);
     if (before !== content) this.place(file, content, renameSync);
     else if (this.format.modes[file] === PRIVATE) chmodSync(path, PRIVATE);
-    this.outcomes.set(path, before === undefined ? 'created' : before === content ? 'unchanged' : 'replaced');
+    this.changes.set(path, before === undefined ? 'created' : before === content ? 'unchanged' : 'replaced');
   }
 
   readPair(certificateFile: File, keyFile: File): KeyPair {

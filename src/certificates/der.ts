@@ -72,7 +72,7 @@ export class Der {
     return [root, head - root * 40, ...tail].join('.');
   }
 
-  /** Anything but a string that all readers decode alike is given as `#` and hex, and so equals no expected name. */
+  /** A string that parsers might decode differently is returned as `#` and hex, so it matches no expected name. */
   text(): string {
     const text = this.content.toString();
     const isPlain =

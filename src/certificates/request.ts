@@ -6,10 +6,6 @@ export interface CertificateRequest {
   readonly commonNames: readonly string[];
   readonly organizations: readonly string[];
   readonly alternativeNames: readonly { readonly type: string; readonly value: string }[];
-}
-
-/** A request with nothing left out. */
-export interface WholeRequest extends CertificateRequest {
   readonly subject: readonly SubjectAttribute[];
   readonly extensions: readonly Extension[];
   /** The types of the request's attributes, other than the one that holds its extensions. */
@@ -47,7 +43,7 @@ const NAME_TYPES = ['other', 'email', 'dns', 'x400', 'dn', 'edi', 'url', 'ip', '
 const TEXT_NAME_TYPES = ['email', 'dns', 'url'];
 
 /** Reads the `spec.request` of a CertificateSigningRequest. Throws an error that says what is wrong with it. */
-export function parseCertificateRequest(base64Pem: string): WholeRequest {
+export function parseCertificateRequest(base64Pem: string): CertificateRequest {
   if (Buffer.byteLength(base64Pem, 'base64') > MAX_REQUEST_BYTES) throw new Error('the request is larger than 64 KiB');
   const [der, ...others] = pemBlocks(Buffer.from(base64Pem, 'base64').toString(), 'CERTIFICATE REQUEST');
   if (others.length > 0) throw new Error('the request holds more than one PEM block');

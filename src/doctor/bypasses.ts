@@ -1,6 +1,7 @@
 import { AgentSubjects } from '../core/authorizer/agent-subjects.js';
 import { STOCK_BINDINGS_FILE } from '../install/stock-bindings.js';
-import { describeSubject, isEverybody, isSharedGroup, nameOf, type Binding } from '../kube/rbac/rbac.js';
+import { namespacedName } from '../kube/objects.js';
+import { describeSubject, isEverybody, isSharedGroup, type Binding } from '../kube/rbac/rbac.js';
 import { SERVICE_ACCOUNTS } from '../kube/resources.js';
 import { everyWriteEntry, failsOpen } from '../probes/registration.js';
 import { describeRights, isStockBinding, rightsOf, type Right } from '../probes/rights.js';
@@ -33,7 +34,7 @@ export const checkBypasses: Check = async (context) => {
   const entry = await everyWriteEntry(context).catch(() => undefined);
   const areWritesConfined = serve?.confineWrites === 'enforce' && entry !== undefined && !failsOpen(entry);
 
-  for (const name of acceptedBindings.filter((one) => !bindings.some((binding) => nameOf(binding) === one))) {
+  for (const name of acceptedBindings.filter((one) => !bindings.some((binding) => namespacedName(binding) === one))) {
     const message = `--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`;
     findings.push(unchecked('accepted-binding-unknown', message));
   }
@@ -41,7 +42,7 @@ export const checkBypasses: Check = async (context) => {
     const [narrowed] = agents.narrowed(binding);
     const finding = (narrowed && judge(context, narrowed, areWritesConfined)) ?? reservedUser(context, binding);
     if (!finding) continue;
-    const isAccepted = acceptedBindings.includes(nameOf(binding)) && finding.code !== 'binding-escapes';
+    const isAccepted = acceptedBindings.includes(namespacedName(binding)) && finding.code !== 'binding-escapes';
     findings.push(isAccepted ? limit('binding-accepted', `${finding.message} (accepted)`) : finding);
   }
   return orElseOk(findings, 'no-bypass', `none of ${bindings.length} bindings gives an agent what seedgate confines`);
@@ -54,7 +55,7 @@ function judge(context: CheckContext, binding: Binding, areWritesConfined: boole
     const listed = describeRights(rights.filter(holds));
     const subjects = binding.subjects.map(describeSubject).join(', ');
     return listed.length > 0
-      ? `${binding.kind} ${nameOf(binding)} gives ${subjects} ${what}: ${abridged(listed)}`
+      ? `${binding.kind} ${namespacedName(binding)} gives ${subjects} ${what}: ${abridged(listed)}`
       : undefined;
   };
   const cure = cureOf(context, binding);
@@ -62,7 +63,7 @@ function judge(context: CheckContext, binding: Binding, areWritesConfined: boole
   const escapes = gives('a way round seedgate that no admission sees', ({ scope }) => scope === 'escape');
   if (escapes) return fault('binding-escapes', escapes, `take these rights out of ${binding.role}; or, ${cure}`);
 
-  const keep = `, or keep it with --accept-binding ${nameOf(binding)}`;
+  const keep = `, or keep it with --accept-binding ${namespacedName(binding)}`;
   const lesserCure = binding.subjects.some(isSharedGroup) ? cure + keep : cure;
   const reads = gives('what seedgate confines', (right) => right.scope === 'confined' && !right.isStoppedByAdmission);
   const opensReads = reads === undefined ? undefined : bypass(context, 'binding-opens-reads', reads, lesserCure);
@@ -102,10 +103,10 @@ function reservedUser({ profile }: CheckContext, binding: Binding): Finding | un
   const reserved = profile.facts?.reservedUser;
   const isNamed = binding.subjects.some(({ kind, name }) => kind === 'User' && name === reserved?.name);
   if (!reserved || !isNamed || !binding.rules?.length) return undefined;
-  const message = `${binding.kind} ${nameOf(binding)} gives ${binding.role} to ${reserved.name}, ${reserved.danger}`;
+  const message = `${binding.kind} ${namespacedName(binding)} gives ${binding.role} to ${reserved.name}, ${reserved.danger}`;
   return fault(
     'binding-to-reserved-user',
     message,
-    `${reserved.cure}, or keep it with --accept-binding ${nameOf(binding)}`,
+    `${reserved.cure}, or keep it with --accept-binding ${namespacedName(binding)}`,
   );
 }

@@ -11,7 +11,7 @@ export interface ApplyListener {
   readonly probed: (proof: Proof) => void;
 }
 
-/** Resolves once the guard is in force, as far as that can be shown. */
+/** Installs the guard, and resolves once dry runs have shown that each policy that can be probed is in force. */
 export async function applyGuard(
   client: KubeClient,
   guard: GuardSpec,
@@ -24,6 +24,6 @@ export async function applyGuard(
   await installer.claimNames();
   for (const policy of installer.policies) await installer.install(policy, progress.changed);
   (await new Prober(client, discovery).prove(installer.policies, timeoutMs)).forEach((proof) => progress.probed(proof));
-  // Last, so that a policy that was renamed leaves no gap.
+  // Old policies are removed last, so that renaming one never leaves its objects unguarded.
   await installer.prune(progress.changed);
 }

@@ -4,67 +4,59 @@ import {
   isBuiltInGroup,
   isSubresource,
   splitResource,
+  type GuardPolicy,
   type GuardSpec,
-  type Policy,
 } from './guard.js';
 import { guardsBinding, guardsEviction } from './subresources.js';
 
-interface Finding {
-  readonly isError: boolean;
-  readonly message: string;
-}
-
-const error = (message: string): Finding => ({ isError: true, message });
-const warning = (message: string): Finding => ({ isError: false, message });
+type Served = readonly ServedResource[];
 
 /** Throws if a policy names something that this cluster can never match. Returns warnings. */
 export async function checkAgainstCluster(guard: GuardSpec, discovery: Discovery): Promise<string[]> {
   const errors: string[] = [];
   const warnings: string[] = [];
   for (const policy of guard.policies) {
-    for await (const { isError, message } of findings(policy, discovery)) {
-      (isError ? errors : warnings).push(`${policy.origin}: policy ${policy.name}: ${message}`);
+    const located = (message: string): string => `${policy.origin}: policy ${policy.name}: ${message}`;
+    const served = await discovery.resources(policy);
+    for await (const message of errorsIn(policy, served, discovery)) errors.push(located(message));
+    for (const name of policy.resources.filter((resource) => served.some((one) => one.name === resource))) {
+      warnings.push(...[...openSubresources(policy, name, served)].map(located));
     }
   }
   if (errors.length > 0) throw new Error(errors.join('\n'));
   return warnings;
 }
 
-async function* findings(policy: Policy, discovery: Discovery): AsyncGenerator<Finding> {
-  const served = await discovery.resources(policy);
+async function* errorsIn(policy: GuardPolicy, served: Served, discovery: Discovery): AsyncGenerator<string> {
   for (const resource of policy.resources) {
-    const entry = served.find(({ name }) => name === resource);
-    if (entry) yield* presenceFindings(policy, entry, served);
-    else yield* absenceFindings(policy, resource, served, discovery);
+    const found = served.find(({ name }) => name === resource);
+    if (!found) yield* unservedErrors(policy, resource, served, discovery);
+    else if (policy.namespaces && !found.namespaced) {
+      yield `${describeResource(policy, resource)} is not namespaced, so namespaces cannot select it`;
+    }
   }
-  yield* fieldFindings(policy, served, discovery);
+  yield* fieldErrors(policy, served, discovery);
 }
 
-// A kind that is merely not installed is no finding: the policy takes effect when it comes.
-async function* absenceFindings(
-  policy: Policy,
+// A kind that is just not installed yet is no error, because the policy takes effect once it is.
+async function* unservedErrors(
+  policy: GuardPolicy,
   resource: string,
-  served: readonly ServedResource[],
+  served: Served,
   discovery: Discovery,
-): AsyncGenerator<Finding> {
+): AsyncGenerator<string> {
   const described = describeResource(policy, resource);
   const { plural } = splitResource(resource);
   const meant = served.find(({ aliases }) => aliases.includes(plural));
   const versions = await discovery.versionsServing(policy.group, resource);
-  if (served.some(({ name }) => name === plural)) yield error(`there is no subresource ${described}`);
-  else if (meant) yield error(`write ${meant.name} in place of ${plural}`);
-  else if (versions.length > 0) yield error(`${described} is served as ${versions.join(', ')}, not ${policy.version}`);
+  if (served.some(({ name }) => name === plural)) yield `there is no subresource ${described}`;
+  else if (meant) yield `write ${meant.name} in place of ${plural}`;
+  else if (versions.length > 0) yield `${described} is served as ${versions.join(', ')}, not ${policy.version}`;
   // Without a dot in its name, a group cannot be added to by CRDs.
-  else if (!policy.group.includes('.')) yield error(`there is no resource ${described}`);
+  else if (!policy.group.includes('.')) yield `there is no resource ${described}`;
 }
 
-function* presenceFindings(
-  policy: Policy,
-  { name, namespaced }: ServedResource,
-  served: readonly ServedResource[],
-): Generator<Finding> {
-  const described = describeResource(policy, name);
-  if (policy.namespaces && !namespaced) yield error(`${described} is not namespaced, so namespaces cannot select it`);
+function* openSubresources(policy: GuardPolicy, name: string, served: Served): Generator<string> {
   const isUnlisted = (subresource: string): boolean =>
     served.some((entry) => entry.name === `${name}/${subresource}`) &&
     !policy.resources.includes(`${name}/${subresource}`);
@@ -77,21 +69,15 @@ function* presenceFindings(
   if (policy.labels) {
     const ways = { scale: mayGuardReplicas, eviction: guardsEviction(policy), binding: guardsBinding(policy) };
     for (const [subresource] of Object.entries(ways).filter(([way, matters]) => matters && isUnlisted(way))) {
-      yield warning(
-        `${name}/${subresource} stays open to anybody, as requests for it carry no labels; select by names`,
-      );
+      yield `${name}/${subresource} stays open to anybody, as requests for it carry no labels; select by names`;
     }
   } else if (mayGuardReplicas && !guardsReplicas && isUnlisted('scale')) {
-    yield warning(`${name}/scale is not listed, so anybody can change the field that holds the replicas`);
+    yield `${name}/scale is not listed, so anybody can change the field that holds the replicas`;
   }
 }
 
-/** Kinds that share a policy need not share their fields, but each field needs a kind, and each kind a field. */
-async function* fieldFindings(
-  policy: Policy,
-  served: readonly ServedResource[],
-  discovery: Discovery,
-): AsyncGenerator<Finding> {
+/** Each field of a policy must exist in one of its kinds, and each kind must have one of the fields. */
+async function* fieldErrors(policy: GuardPolicy, served: Served, discovery: Discovery): AsyncGenerator<string> {
   const { fields = [] } = policy;
   const unmatched = new Set(fields);
   const bare: string[] = [];
@@ -107,7 +93,7 @@ async function* fieldFindings(
   }
   for (const path of unmatched) {
     const hint = path.length > 2 ? '; a path cannot enter a list, and a key that holds dots needs the list form' : '';
-    yield error(`none of its resources has the field ${JSON.stringify(path)}${hint}`);
+    yield `none of its resources has the field ${JSON.stringify(path)}${hint}`;
   }
-  if (unmatched.size === 0 && bare.length > 0) yield error(`none of its fields exists in ${bare.join(', ')}`);
+  if (unmatched.size === 0 && bare.length > 0) yield `none of its fields exists in ${bare.join(', ')}`;
 }

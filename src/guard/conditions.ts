@@ -1,5 +1,5 @@
 import { allOf, anyOf, celField, celList, celString } from '../kube/cel.js';
-import { isSubresource, type FieldPath, type Policy } from './guard.js';
+import { isSubresource, type FieldPath, type GuardPolicy } from './guard.js';
 import { guardsBinding, guardsCoreResource, guardsEviction } from './subresources.js';
 
 // The CEL that decides a request.
@@ -20,7 +20,7 @@ export function isOneOf(users: readonly string[]): string {
   return `request.userInfo.username in ${celList(users)}`;
 }
 
-/** In place of a rule's `resourceNames`, which miss the objects of a collection delete: that request has no name. */
+/** Used instead of a rule's `resourceNames`, which a deletecollection would evade, as that request has no name. */
 export function hasNameAmong(names: readonly string[]): string {
   return `(oldObject == null ? request.?name.orValue("") : oldObject.metadata.name) in ${celList(names)}`;
 }
@@ -29,8 +29,8 @@ export function isDryRunBy(fieldManager: string): string {
   return `request.dryRun && ${celField('request.options', ['fieldManager'])}.orValue("") == ${celString(fieldManager)}`;
 }
 
-/** True of the requests that need no designated user. */
-export function isOpenRequest(policy: Policy): string {
+/** An expression that is true of the requests that anybody may make. */
+export function isOpenRequest(policy: GuardPolicy): string {
   const during = (operation: string, conditions: readonly string[] = []): string =>
     allOf([`request.operation == "${operation}"`, ...conditions]);
   const open = [during('UPDATE', unchanged(policy))];
@@ -38,13 +38,13 @@ export function isOpenRequest(policy: Policy): string {
   if (!policy.operations.includes('CREATE')) {
     open.push(during('CREATE', guardsBinding(policy) ? [`!(${isBinding})`] : []));
   }
-  // Refused, these two would leave a pod without a node, and a namespace terminating, for ever.
+  // The scheduler and the namespace controller are let through, or pods and namespaces would be stuck for ever.
   if (guardsBinding(policy)) open.push(during('CREATE', [isOneOf(SCHEDULER), isBinding]));
   if (guardsCoreResource(policy, 'namespaces')) {
     open.push(during('UPDATE', [isOneOf(NAMESPACE_CONTROLLER), 'request.?subResource.orValue("") == "finalize"']));
   }
   if (policy.operations.includes('DELETE')) {
-    // Refused, these two would retry for ever, and the namespace or the owner would never go.
+    // The namespace controller and the garbage collector may delete, or a namespace or an owner could never go.
     open.push(
       during('DELETE', [isOneOf(NAMESPACE_CONTROLLER), 'has(oldObject.metadata.namespace)']),
       during('DELETE', [isOneOf(GARBAGE_COLLECTOR), 'has(oldObject.metadata.ownerReferences)']),
@@ -59,12 +59,12 @@ export function isOpenRequest(policy: Policy): string {
   return allOf([`!(${isListed})`, `(${anyOf(open)})`]);
 }
 
-function unchanged({ operations, fields, labels = {} }: Policy): string[] {
+function unchanged({ operations, fields, labels = {} }: GuardPolicy): string[] {
   const paths = [
     ...(fields ?? []),
-    // Or anybody could take an object out of the guard, or bring one in.
+    // Otherwise anybody could move an object out of the guard, or into it, by changing a label.
     ...Object.keys(labels).map((key) => ['metadata', 'labels', key]),
-    // Or anybody could have the garbage collector delete the object, by naming an owner that does not exist.
+    // Otherwise anybody could have the garbage collector delete the object, by naming a missing owner.
     ...(operations.includes('DELETE') ? [OWNER_REFERENCES] : []),
   ];
   const conditions = paths.map((path) => {

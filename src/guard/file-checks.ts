@@ -1,6 +1,6 @@
 import { splitApiVersion } from '../kube/objects.js';
 import type { Problem } from '../util/versioned-file.js';
-import type { PolicyEntry } from './file-schema.js';
+import type { PolicyInFile } from './file-schema.js';
 import { isSubresource, splitResource } from './guard.js';
 import { SUPPORTING_POLICY_NAMES } from './supporting-policies.js';
 
@@ -12,7 +12,7 @@ const EXEMPT_RESOURCE =
 const SUBRESOURCES_WITH_LABELS = ['status', 'approval', 'ephemeralcontainers', 'finalize', 'resize'];
 
 /** Finds what is well-formed, yet would guard less than it seems to. */
-export function* problemsAmong(policies: readonly PolicyEntry[]): Generator<Problem> {
+export function* problemsAmong(policies: readonly PolicyInFile[]): Generator<Problem> {
   const names = new Set<string>();
   const guardedBy = new Map<string, string>();
   for (const [index, policy] of policies.entries()) {
@@ -35,7 +35,7 @@ export function* problemsAmong(policies: readonly PolicyEntry[]): Generator<Prob
   }
 }
 
-function* problemsOf({ apiVersion, resources, operations, fields, labels }: PolicyEntry): Generator<Problem> {
+function* problemsOf({ apiVersion, resources, operations, fields, labels }: PolicyInFile): Generator<Problem> {
   for (const [index, resource] of resources.entries()) {
     const path = ['resources', index];
     const { plural, subresource } = splitResource(resource);

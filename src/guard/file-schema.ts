@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { OPERATIONS, type FieldPath } from './guard.js';
+import { GUARDED_OPERATIONS, type FieldPath } from './guard.js';
 
 // The shape of a guard file. What depends on several keys at once is in file-checks.ts.
 
@@ -65,7 +65,7 @@ const policy = z.strictObject({
   name: dnsLabel,
   apiVersion: text.regex(API_VERSION, 'must be as in a manifest: v1 for the core group, or else group/version'),
   resources: listOf(text.regex(RESOURCE, 'must be a lower-case plural, such as deployments or deployments/scale')),
-  operations: listOf(z.enum(OPERATIONS, `must be one of ${OPERATIONS.join(', ')}`)).optional(),
+  operations: listOf(z.enum(GUARDED_OPERATIONS, `must be one of ${GUARDED_OPERATIONS.join(', ')}`)).optional(),
   fields: listOf(field).optional(),
   namespaces: listOf(dnsLabel).optional(),
   names: listOf(objectName).optional(),
@@ -86,4 +86,4 @@ export const guardFileSchema = z.strictObject({
   policies: listOf(policy),
 });
 
-export type PolicyEntry = z.output<typeof policy>;
+export type PolicyInFile = z.output<typeof policy>;

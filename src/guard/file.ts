@@ -3,7 +3,7 @@ import type { SourceDocument } from '../util/source-document.js';
 import { errorListing, readVersionedFile, validated } from '../util/versioned-file.js';
 import { problemsAmong } from './file-checks.js';
 import { guardFileSchema } from './file-schema.js';
-import { OPERATIONS, type GuardSpec } from './guard.js';
+import { GUARDED_OPERATIONS, type GuardSpec } from './guard.js';
 
 export function readGuard(file: string): GuardSpec {
   return parseGuard(readVersionedFile(file, 'guard'));
@@ -23,7 +23,7 @@ export function parseGuard(document: SourceDocument): GuardSpec {
     user,
     identity: { groups, clusterRole, binding },
     message,
-    policies: policies.map(({ apiVersion, operations = OPERATIONS, ...rest }, index) => ({
+    policies: policies.map(({ apiVersion, operations = GUARDED_OPERATIONS, ...rest }, index) => ({
       ...rest,
       ...splitApiVersion(apiVersion),
       operations,

@@ -1,7 +1,7 @@
 import { qualifiedResource } from '../kube/objects.js';
 
-export const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE'] as const;
-export type GuardedOperation = (typeof OPERATIONS)[number];
+export const GUARDED_OPERATIONS = ['CREATE', 'UPDATE', 'DELETE'] as const;
+export type GuardedOperation = (typeof GUARDED_OPERATIONS)[number];
 
 // Some groups under k8s.io, such as the Gateway API's, are served by CRDs, so the suffix alone does not tell.
 const BUILT_IN_GROUP =
@@ -11,7 +11,7 @@ const BUILT_IN_GROUP =
 export type FieldPath = readonly string[];
 
 /** Objects that only certain users may change. */
-export interface Policy {
+export interface GuardPolicy {
   readonly name: string;
   readonly group: string;
   readonly version: string;
@@ -26,7 +26,7 @@ export interface Policy {
   readonly alsoAllowed?: readonly string[] | undefined;
   readonly message?: string | undefined;
   /** What a new object needs, besides its name, to be valid. */
-  readonly specimen?: object;
+  readonly sample?: object;
   /** `file:line`, for errors that only the cluster can reveal. */
   readonly origin: string;
 }
@@ -42,7 +42,7 @@ export interface GuardSpec {
     readonly binding: string;
   };
   readonly message?: string | undefined;
-  readonly policies: readonly Policy[];
+  readonly policies: readonly GuardPolicy[];
 }
 
 export function isBuiltInGroup(group: string): boolean {
@@ -59,7 +59,7 @@ export function isSubresource(resource: string): boolean {
 }
 
 /** `deployments.apps/scale`. */
-export function describeResource({ group }: Pick<Policy, 'group'>, resource: string): string {
+export function describeResource({ group }: Pick<GuardPolicy, 'group'>, resource: string): string {
   const { plural, subresource } = splitResource(resource);
   return qualifiedResource(plural, group) + (subresource === undefined ? '' : `/${subresource}`);
 }

@@ -20,7 +20,7 @@ export interface IdentityOptions {
 }
 
 export interface IdentityReport {
-  readonly files: IdentityFolder['outcomes'];
+  readonly files: IdentityFolder['changes'];
   readonly expiresAt: Date;
   readonly warnings: readonly string[];
 }
@@ -76,8 +76,8 @@ export async function ensureIdentity(guard: GuardSpec, options: IdentityOptions)
 
   const [signerEnd, clientEnd] = [endOf(signer), endOf(client)];
   return signerEnd < clientEnd
-    ? { files: folder.outcomes, expiresAt: signerEnd, warnings: ['the signer is near its end; start a new folder'] }
-    : { files: folder.outcomes, expiresAt: clientEnd, warnings: [] };
+    ? { files: folder.changes, expiresAt: signerEnd, warnings: ['the signer is near its end; start a new folder'] }
+    : { files: folder.changes, expiresAt: clientEnd, warnings: [] };
 }
 
 async function newSigner(folder: IdentityFolder, guard: GuardSpec): Promise<KeyPair> {

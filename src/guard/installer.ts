@@ -18,7 +18,7 @@ const ATTEMPTS_ON_CONFLICT = 5;
 /** Writes and removes the policies and bindings of one guard, and no others. */
 export class Installer {
   readonly policies: readonly RenderedPolicy[];
-  /** Once an object has been ours, whatever takes its name is an edit to undo. */
+  /** The objects that this process has written. Whatever later has one of these names is overwritten. */
   private readonly held = new Set<string>();
 
   constructor(

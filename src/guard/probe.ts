@@ -5,22 +5,22 @@ import { ApiError, hasStatus } from '../kube/client/errors.js';
 import { apiVersionOf, type ApiResource, type KubeObject, type ObjectName } from '../kube/objects.js';
 import { pause } from '../util/backoff.js';
 import { messageOf } from '../util/errors.js';
-import { describeResource, splitResource, type Policy } from './guard.js';
+import { describeResource, splitResource, type GuardPolicy } from './guard.js';
 import type { RenderedPolicy } from './render.js';
 
 /** Whether the API server was seen to enforce one policy on one resource. */
 export interface Proof {
   readonly policy: string;
   readonly resource: string;
-  /** Why it could not be shown; undefined if it was. */
+  /** Why it could not be shown, or undefined if it was. The watcher's log shows this field by name. */
   readonly obstacle: string | undefined;
 }
 
-type Outcome = 'refused' | { readonly obstacle: string } | { readonly notYet: string };
+type ProbeResult = 'refused' | { readonly obstacle: string } | { readonly notYet: string };
 
 const NO_OBJECT = 'there is no object to try it on';
 const RETRY_MS = 200;
-const MAX_PLACES_SEARCHED = 20;
+const MAX_SEARCHES = 20;
 
 /** Sends dry runs, which store nothing, until each policy has refused one. */
 export class Prober {
@@ -37,16 +37,16 @@ export class Prober {
     for (const rendered of policies) {
       for (const name of rendered.source.resources) {
         const about = { policy: rendered.policy.metadata.name, resource: describeResource(rendered.source, name) };
-        let outcome = await this.probe(rendered, name);
-        while (outcome !== 'refused' && 'notYet' in outcome) {
+        let result = await this.probe(rendered, name);
+        while (result !== 'refused' && 'notYet' in result) {
           if (performance.now() > deadline) {
-            throw new Error(`policy ${about.policy} is not in force for ${about.resource}: ${outcome.notYet}`);
+            throw new Error(`policy ${about.policy} is not in force for ${about.resource}: ${result.notYet}`);
           }
           await pause(RETRY_MS, this.signal);
           this.signal.throwIfAborted();
-          outcome = await this.probe(rendered, name);
+          result = await this.probe(rendered, name);
         }
-        proofs.push({ ...about, obstacle: outcome === 'refused' ? undefined : outcome.obstacle });
+        proofs.push({ ...about, obstacle: result === 'refused' ? undefined : result.obstacle });
       }
     }
     const last = proofs.at(-1);
@@ -56,7 +56,7 @@ export class Prober {
     return proofs;
   }
 
-  private async probe(rendered: RenderedPolicy, name: string): Promise<Outcome> {
+  private async probe(rendered: RenderedPolicy, name: string): Promise<ProbeResult> {
     const { source, policy, probeManager } = rendered;
     const { plural, subresource } = splitResource(name);
     const served = await this.discovery.resources(source);
@@ -75,8 +75,8 @@ export class Prober {
         await this.client.mergePatch(resource, { ...object, subresource }, {}, options);
       } else if (subresource === undefined) {
         isMadeUp = true;
-        const specimen = specimenOf(resource, source);
-        await this.client.create(resource, { namespace: specimen.metadata.namespace }, specimen, options);
+        const sample = sampleOf(resource, source);
+        await this.client.create(resource, { namespace: sample.metadata.namespace }, sample, options);
       } else {
         return { obstacle: NO_OBJECT };
       }
@@ -91,11 +91,11 @@ export class Prober {
     }
   }
 
-  private async findObject(resource: ApiResource, policy: Policy): Promise<ObjectName | undefined> {
+  private async findObject(resource: ApiResource, policy: GuardPolicy): Promise<ObjectName | undefined> {
     const { namespaces = [undefined], names = [undefined], labels = {} } = policy;
     const labelSelector = labelSelectorOf(labels);
-    const places = namespaces.flatMap((namespace) => names.map((name) => ({ namespace, name })));
-    for (const { namespace, name } of places.slice(0, MAX_PLACES_SEARCHED)) {
+    const searches = namespaces.flatMap((namespace) => names.map((name) => ({ namespace, name })));
+    for (const { namespace, name } of searches.slice(0, MAX_SEARCHES)) {
       const fieldSelector = name && nameSelectorOf(name);
       const query = { limit: '1', labelSelector, fieldSelector };
       const [found] = (await this.client.page(resource, { namespace, query, signal: this.signal })).items;
@@ -105,10 +105,10 @@ export class Prober {
   }
 }
 
-function specimenOf(resource: ApiResource, policy: Policy): KubeObject {
+function sampleOf(resource: ApiResource, policy: GuardPolicy): KubeObject {
   const namespace = resource.namespaced ? (policy.namespaces?.[0] ?? 'default') : undefined;
   const metadata = { namespace, name: policy.names?.[0] ?? 'seedgate-probe', labels: policy.labels };
-  return { ...policy.specimen, apiVersion: apiVersionOf(resource), kind: resource.kind, metadata };
+  return { ...policy.sample, apiVersion: apiVersionOf(resource), kind: resource.kind, metadata };
 }
 
 function isTransient(error: unknown): boolean {

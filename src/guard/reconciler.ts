@@ -8,7 +8,7 @@ const LONGEST_PAUSE_MS = 2_000;
 
 /**
  * Work that is done on request, one run at a time, and repeated until it succeeds. After a quiet spell it starts at
- * once. Runs that follow each other are spaced out, so that a quarrel with another controller cannot flood the server.
+ * once. Runs that follow each other are spaced out, so that a conflict with another controller cannot flood the server.
  */
 export class Reconciler {
   /** Why the last run failed; undefined if it did not. */

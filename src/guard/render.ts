@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { celString } from '../kube/cel.js';
 import { apiVersionOf, kindsOf, type ApiResource, type KubeObject } from '../kube/objects.js';
 import { hasNameAmong, isDryRunBy, isOneOf, isOpenRequest } from './conditions.js';
-import { isSubresource, type GuardSpec, type Policy } from './guard.js';
+import { isSubresource, type GuardPolicy, type GuardSpec } from './guard.js';
 import { guardsBinding, guardsEviction, updatingSubresources } from './subresources.js';
 import { supportingPolicies } from './supporting-policies.js';
 
@@ -19,7 +19,7 @@ export const BINDINGS = admissionKind(
 export const GUARD_LABEL = 'seedgate/guard';
 
 export interface RenderedPolicy {
-  readonly source: Policy;
+  readonly source: GuardPolicy;
   readonly policy: KubeObject;
   readonly binding: KubeObject;
   /** A dry run under this field manager is refused, whoever sends it, by this revision of this policy alone. */
@@ -32,7 +32,7 @@ export function renderGuard(guard: GuardSpec): RenderedPolicy[] {
   const drafts = sources.map((source) => ({ source, spec: policySpec(guard, source) }));
   return drafts.map(({ source, spec }, index) => {
     const name = `${namePrefix(guard)}${source.name}`;
-    // The last policy can always be probed. It changes with any other, so it vouches for those that cannot.
+    // The last policy can always be probed. Its revision covers all the others, including those that cannot be.
     const revision = digest([name, index === drafts.length - 1 ? drafts.map((draft) => draft.spec) : spec]);
     const probeManager = `seedgate-probe-${revision}`;
     const binding = { policyName: name, validationActions: ['Deny'] };
@@ -56,7 +56,7 @@ interface PolicySpec {
 }
 
 // Whatever the API server would default is spelled out, so that what it stores equals what we render.
-function policySpec(guard: GuardSpec, policy: Policy): PolicySpec {
+function policySpec(guard: GuardSpec, policy: GuardPolicy): PolicySpec {
   const { namespaces, labels, names, alsoAllowed = [] } = policy;
   const inNamespaces = { key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces };
   return {
@@ -78,7 +78,7 @@ function policySpec(guard: GuardSpec, policy: Policy): PolicySpec {
   };
 }
 
-function resourceRules(policy: Policy): object[] {
+function resourceRules(policy: GuardPolicy): object[] {
   const { group, version, resources, operations } = policy;
   // Creates and updates are matched even where they are open: probes are one or the other.
   const matched = ['CREATE', 'UPDATE', ...(operations.includes('DELETE') ? ['DELETE'] : [])];
@@ -99,7 +99,7 @@ function resourceRules(policy: Policy): object[] {
     .map((rule) => ({ apiGroups: [group], apiVersions: [version], ...rule, scope: '*' }));
 }
 
-// First, because the API server reports only the first refusal.
+// The probe's validation goes first, because the API server reports only the first that fails.
 function withProbe(spec: PolicySpec, probeManager: string): PolicySpec {
   const probe = { expression: `!(${isDryRunBy(probeManager)})`, message: probeManager, reason: 'Invalid' };
   return { ...spec, validations: [probe, ...spec.validations] };

@@ -1,8 +1,8 @@
-import { isBuiltInGroup, type Policy } from './guard.js';
+import { isBuiltInGroup, type GuardPolicy } from './guard.js';
 
 // The ways to change or delete an object other than by a request for the object itself.
 
-/** Besides `status`. Each takes the whole object, or a Scale, whose `spec.replicas` is the object's. */
+/** The subresources other than `status` that update an object. Each takes the whole object, or a Scale. */
 const UPDATED_THROUGH = new Map([
   ['/namespaces', ['finalize']],
   ['/pods', ['ephemeralcontainers', 'resize']],
@@ -13,24 +13,24 @@ const UPDATED_THROUGH = new Map([
   ['certificates.k8s.io/certificatesigningrequests', ['approval']],
 ]);
 
-/** An update of these is judged like one of the object. Built-in kinds take metadata along with their status. */
-export function updatingSubresources({ group }: Policy, plural: string): string[] {
+/** The subresources whose updates are guarded too. Even `status` can change the metadata of a built-in kind. */
+export function updatingSubresources({ group }: GuardPolicy, plural: string): string[] {
   // An aggregated API server may have any subresource.
   const names = isBuiltInGroup(group) ? ['status', ...(UPDATED_THROUGH.get(`${group}/${plural}`) ?? [])] : ['*'];
   return names.map((name) => `${plural}/${name}`);
 }
 
-export function guardsCoreResource({ group, resources }: Policy, plural: string): boolean {
+export function guardsCoreResource({ group, resources }: GuardPolicy, plural: string): boolean {
   return group === '' && resources.includes(plural);
 }
 
 /** An eviction deletes a pod without asking admission about the deletion. */
-export function guardsEviction(policy: Policy): boolean {
+export function guardsEviction(policy: GuardPolicy): boolean {
   return guardsCoreResource(policy, 'pods') && policy.operations.includes('DELETE');
 }
 
 /** A Binding sets a pod's node, and adds its own annotations and labels to the pod. */
-export function guardsBinding(policy: Policy): boolean {
+export function guardsBinding(policy: GuardPolicy): boolean {
   if (!guardsCoreResource(policy, 'pods') || !policy.operations.includes('UPDATE')) return false;
   const changed = ['spec.nodeName', 'metadata.annotations', 'metadata.labels'];
   return policy.fields?.some(([top, key = 'nodeName']) => changed.includes(`${top ?? ''}.${key}`)) ?? true;

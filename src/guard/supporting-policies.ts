@@ -1,13 +1,13 @@
 import { apiVersionOf, qualifiedResource, type KubeObject } from '../kube/objects.js';
 import { CLUSTER_ROLE_BINDINGS } from '../kube/resources.js';
-import { isBuiltInGroup, isSubresource, type GuardSpec, type Policy } from './guard.js';
+import { isBuiltInGroup, isSubresource, type GuardPolicy, type GuardSpec } from './guard.js';
 
 const DEFINITIONS = 'definitions';
 const USER_BINDING = 'user-access';
 export const SUPPORTING_POLICY_NAMES = [DEFINITIONS, USER_BINDING];
 
-/** Policies for what a guard rests on. The one for the designated user's binding is always there, and comes last. */
-export function supportingPolicies(guard: GuardSpec): Policy[] {
+/** Policies that protect the guarded CRDs and the designated user's binding. The latter always comes last. */
+export function supportingPolicies(guard: GuardSpec): GuardPolicy[] {
   return [...definitionsPolicy(guard), userBindingPolicy(guard)];
 }
 
@@ -24,7 +24,7 @@ export function userBinding({ user, identity }: GuardSpec): KubeObject {
 }
 
 // Deleting a CRD deletes its objects without asking admission. Updates stay open, as upgrades need them.
-function definitionsPolicy(guard: GuardSpec): Policy[] {
+function definitionsPolicy(guard: GuardSpec): GuardPolicy[] {
   const names = guard.policies
     .filter(({ group, operations }) => operations.includes('DELETE') && !isBuiltInGroup(group))
     .flatMap(({ group, resources }) =>
@@ -46,7 +46,7 @@ function definitionsPolicy(guard: GuardSpec): Policy[] {
 }
 
 // Creation stays open, since somebody else has to give the designated user its first rights.
-function userBindingPolicy(guard: GuardSpec): Policy {
+function userBindingPolicy(guard: GuardSpec): GuardPolicy {
   const { group, version, plural } = CLUSTER_ROLE_BINDINGS;
   return {
     name: USER_BINDING,
@@ -56,7 +56,7 @@ function userBindingPolicy(guard: GuardSpec): Policy {
     operations: ['UPDATE', 'DELETE'],
     names: [guard.identity.binding],
     message: "the guard's designated user depends on this binding",
-    specimen: userBinding(guard),
+    sample: userBinding(guard),
     origin: guard.name,
   };
 }

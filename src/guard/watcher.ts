@@ -36,7 +36,7 @@ export class GuardWatcher {
     private readonly signal: AbortSignal,
   ) {
     this.installer = new Installer(client, guard, signal);
-    // Apart, so that restoring never waits for a probe.
+    // Two reconcilers, so that restoring never waits for a probe.
     this.restoring = new Reconciler('cannot install the guard', RESTORE_RETRY_MS, () => this.restore(), log);
     this.proving = new Reconciler('cannot show that the guard is in force', PROOF_RETRY_MS, () => this.prove(), log);
     this.informers = new Map([POLICIES, BINDINGS].map((resource) => [resource, this.informerFor(resource)]));
@@ -47,7 +47,7 @@ export class GuardWatcher {
     await Promise.all([this.restoring, this.proving, ...this.informers.values()].map((part) => part.run(this.signal)));
   }
 
-  /** What stands between now and a guard that is whole, in force and watched. */
+  /** Why the guard is not yet fully installed, in force and watched. Empty once it is. */
   problems(): string[] {
     return [
       ...[...this.informers.values()].flatMap((informer) => informer.status().notReady ?? []),
@@ -56,7 +56,7 @@ export class GuardWatcher {
     ];
   }
 
-  // By name and not by label, since the label can be taken off.
+  // Objects are matched by name, because anybody who can edit one can remove its label.
   private informerFor(resource: ApiResource): Informer {
     const wanted = new Map(this.installer.wanted(resource).map((object) => [object.metadata.name, object]));
     const check = (live: KubeObject): void => {
@@ -109,7 +109,7 @@ export class GuardWatcher {
     const discovery = new Discovery(client, signal);
     for (const warning of await checkAgainstCluster(guard, discovery)) log.warn(warning);
     const proofs = await new Prober(client, discovery, signal).prove(installer.policies, PROOF_TIMEOUT_MS);
-    // Only once, or it would remove what `apply` has added from a newer file.
+    // Prune only once, or this would remove the policies that `guard apply` adds later from a newer file.
     if (!this.isPruned) await installer.prune(({ object }) => log.info({ object }, 'pruned'));
     this.isPruned = true;
     log.info({ notProbed: proofs.filter(({ obstacle }) => obstacle !== undefined) }, 'the guard is in force');

@@ -26,7 +26,7 @@ export interface InstallationOptions extends Omit<InstallSettings, 'caCertificat
 }
 
 export interface InstallationReport {
-  readonly files: InstallationFolder['outcomes'];
+  readonly files: InstallationFolder['changes'];
   readonly servingExpiresAt: Date;
   readonly authorityExpiresAt: Date;
 }
@@ -102,7 +102,7 @@ export async function writeInstallation(options: InstallationOptions): Promise<I
       'rbac.yaml',
       rbacManifest(INSTALLATION_NAME, [...servePermissions(options.profile), ...schemaPermissions(options.profile)]),
     );
-  return { files: folder.outcomes, servingExpiresAt: endOf(serving), authorityExpiresAt: endOf(authority) };
+  return { files: folder.changes, servingExpiresAt: endOf(serving), authorityExpiresAt: endOf(authority) };
 }
 
 /**

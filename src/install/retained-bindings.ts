@@ -1,5 +1,6 @@
 import type { Policy } from '../core/authorizer/policy.js';
-import { allows, isSharedGroup, nameOf, standsFor, type Binding, type Rbac } from '../kube/rbac/rbac.js';
+import { namespacedName } from '../kube/objects.js';
+import { allows, isSharedGroup, standsFor, type Binding, type Rbac } from '../kube/rbac/rbac.js';
 import type { AccessRequest } from '../kube/reviews.js';
 import { isStockBinding } from '../probes/rights.js';
 
@@ -11,7 +12,9 @@ export class RetainedBindings {
     private readonly runtime: { readonly profile: Policy; readonly rbac: Rbac | undefined },
     private readonly accepted: readonly string[] = [],
   ) {
-    for (const name of accepted.filter((one) => !runtime.rbac?.bindings.some((binding) => nameOf(binding) === one)))
+    for (const name of accepted.filter(
+      (one) => !runtime.rbac?.bindings.some((binding) => namespacedName(binding) === one),
+    ))
       this.notes.add(`--accept-binding ${name} names no binding; a RoleBinding is NAMESPACE/NAME`);
   }
 
@@ -19,7 +22,7 @@ export class RetainedBindings {
     const { rbac } = this.runtime;
     const staying = rbac?.of(request).filter((binding) => this.stays(binding, request)) ?? [];
     const kept = staying.find((binding) => allows(binding, request.attributes));
-    if (kept) return nameOf(kept);
+    if (kept) return namespacedName(kept);
     const cause =
       rbac?.source.unread ?? ((!rbac?.bindings.length || staying.some(({ rules }) => !rules)) && 'the files lack them');
     if (cause) this.notes.add(`what bindings allow may be listed as refused, as some could not be read: ${cause}`);
@@ -33,7 +36,7 @@ export class RetainedBindings {
   /** Where a profile does not name its product's bindings, every one that is meant for agents is taken to go. */
   private stays(binding: Binding, request: AccessRequest): boolean {
     const { profile } = this.runtime;
-    if (this.accepted.includes(nameOf(binding))) return true;
+    if (this.accepted.includes(namespacedName(binding))) return true;
     if (profile.stockBindings?.length) return !isStockBinding(profile, binding.object);
     return binding.subjects.some((subject) => isSharedGroup(subject) && standsFor(subject, request));
   }

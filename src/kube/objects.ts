@@ -14,7 +14,7 @@ export interface ObjectName {
   readonly name: string;
 }
 
-/** An object of which only the name has been checked. Read the rest with `valueAt` and its kin. */
+/** An object of which only the name has been checked. Read the rest with `valueAt`, `textAt` and `listAt`. */
 export interface KubeObject {
   readonly metadata: ObjectName & Readonly<Record<string, unknown>>;
   readonly [field: string]: unknown;
@@ -40,6 +40,11 @@ export function splitApiVersion(apiVersion: string): { group: string; version: s
 /** `shoots.core.gardener.cloud`, as kubectl and RBAC errors write it. */
 export function qualifiedResource(resource: string, group: string): string {
   return group === '' ? resource : `${resource}.${group}`;
+}
+
+/** `namespace/name`, or just the name where there is no namespace. */
+export function namespacedName({ namespace, name }: ObjectName): string {
+  return namespace ? `${namespace}/${name}` : name;
 }
 
 export function isKubeObject(value: unknown): value is KubeObject {

@@ -1,4 +1,4 @@
-import type { ApiResource, ObjectName } from './objects.js';
+import { kindsOf, type ObjectName } from './objects.js';
 
 export interface UserInfo {
   readonly user: string;
@@ -41,32 +41,33 @@ export interface AccessRequest extends UserInfo {
   readonly attributes: ResourceAttributes | NonResourceAttributes;
 }
 
-export const SUBJECT_ACCESS_REVIEWS: ApiResource = {
-  group: 'authorization.k8s.io',
-  version: 'v1',
-  kind: 'SubjectAccessReview',
-  plural: 'subjectaccessreviews',
-  namespaced: false,
-};
+const authorization = kindsOf('authorization.k8s.io', 'v1');
+export const SUBJECT_ACCESS_REVIEWS = authorization('SubjectAccessReview', 'subjectaccessreviews', 'cluster');
 
 export function resourceAttributes(given: Partial<ResourceAttributes>): ResourceAttributes {
   return { verb: '', group: '', version: '', resource: '', subresource: '', namespace: '', name: '', ...given };
 }
 
-/** The groups that the API server gives a user unasked. */
+/** The groups that the API server adds to every such user. */
 export function impliedGroups(user: string): string[] {
-  const [, namespace] = /^system:serviceaccount:([^:]+):[^:]+$/.exec(user) ?? [];
+  const namespace = serviceAccountOf(user)?.namespace;
   return [
     ...(namespace ? ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] : []),
     'system:authenticated',
   ];
 }
 
-/** A user with the groups that the API server gives it unasked. */
+/** A user with the given groups and the implied ones. */
 export function authenticated(user: string, groups: readonly string[] = []): UserInfo {
   return { user, groups: [...groups, ...impliedGroups(user)] };
 }
 
 export function accountUser({ namespace = '', name }: ObjectName): UserInfo {
   return authenticated(`system:serviceaccount:${namespace}:${name}`);
+}
+
+/** The ServiceAccount that has this user name, if it is that of one. */
+export function serviceAccountOf(user: string): { namespace: string; name: string } | undefined {
+  const [, namespace, name] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user) ?? [];
+  return namespace && name ? { namespace, name } : undefined;
 }

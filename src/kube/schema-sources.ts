@@ -12,7 +12,7 @@ export function isCrd({ apiVersion, kind }: Manifest): boolean {
   return kind === 'CustomResourceDefinition' && apiVersion.startsWith('apiextensions.k8s.io/');
 }
 
-/** Each layer of CRDs takes the place of those before it. Within one, their order must not matter. */
+/** A later layer of CRDs replaces earlier ones. Throws if one layer defines the kind twice, differently. */
 export function schemaInLayers(
   layers: readonly (readonly Manifest[])[],
   resource: ApiResource,

@@ -1,4 +1,5 @@
 import { isRecord, listAt, textAt, valueAt } from '../util/json.js';
+import type { ApiResource } from './objects.js';
 
 // Which fields the objects of a kind can have, by an OpenAPI v3 schema: a hub's, or that of a CRD.
 
@@ -17,7 +18,7 @@ export type FieldLookup =
   | { readonly result: 'found'; readonly type: string | undefined }
   /** The schema lets anything stand there, as under x-kubernetes-preserve-unknown-fields. */
   | { readonly result: 'undescribed' }
-  /** The step at this index cannot be taken from a value of this type, which has these fields. */
+  /** Step `at` does not exist. `type` and `fields` describe the value that the earlier steps lead to. */
   | { readonly result: 'missing'; readonly at: number; readonly type: string; readonly fields: readonly string[] };
 
 const TEXT = { type: 'string' };
@@ -61,7 +62,7 @@ export function lookUpField(schema: KindSchema | undefined, steps: readonly Step
     const described = valueAt(target, 'properties');
     const properties = { ...(isRecord(described) && described), ...(isObject && OBJECT_FIELDS) };
     const type = isObject || described ? 'object' : textAt(target, 'type');
-    // A named type without fields, such as RawExtension, holds anything. A CRD's mapping without fields holds nothing.
+    // A named type without fields, such as RawExtension, allows any field. In a CRD, such an object allows none.
     const isOpen =
       valueAt(target, 'x-kubernetes-preserve-unknown-fields') === true || (!described && (target !== node || at === 0));
     const entry = valueAt(target, step === null ? 'items' : 'additionalProperties');
@@ -81,11 +82,7 @@ function resolved(node: unknown, schema: KindSchema | undefined): unknown {
   return reference === undefined ? node : valueAt(schema?.components, reference.replace('#/components/schemas/', ''));
 }
 
-interface KindName {
-  readonly group: string;
-  readonly version: string;
-  readonly kind: string;
-}
+type KindName = Pick<ApiResource, 'group' | 'version' | 'kind'>;
 
 /** From the document that a hub publishes for one group and version. */
 export function schemaInOpenApi(document: unknown, { group, version, kind }: KindName): KindSchema | undefined {

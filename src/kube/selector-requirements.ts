@@ -1,11 +1,11 @@
 import { textAt } from '../util/json.js';
+import { isDnsLabel } from './dns-label.js';
 import type { Selector, SelectorRequirement } from './reviews.js';
 
 // A review holds a selector as requirements or as raw text. Either way these functions return only requirements
 // that Kubernetes would accept, and none at all for raw text of which any part cannot be parsed.
 
 const NAME = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 const LABEL_TERMS = /(?:\([^()]*\)|[^,()])+/g;
 const FIELD_TERMS = /(?:\\.|[^,\\])+/gs;
 // Longer than any that a client writes, and short enough for the expressions here to stay quick.
@@ -62,14 +62,8 @@ function isValidForLabels({ key, operator, values = [] }: SelectorRequirement): 
 
 function isLabelKey(key: string): boolean {
   const slash = key.indexOf('/');
-  const hasValidPrefix =
-    slash < 0 ||
-    (slash <= 253 &&
-      key
-        .slice(0, slash)
-        .split('.')
-        .every((part) => DNS_LABEL.test(part)));
-  return hasValidPrefix && NAME.test(key.slice(slash + 1));
+  const prefix = slash < 0 ? [] : key.slice(0, slash).split('.');
+  return slash <= 253 && prefix.every((part) => isDnsLabel(part, Infinity)) && NAME.test(key.slice(slash + 1));
 }
 
 function isSetOperator(operator: string): boolean {

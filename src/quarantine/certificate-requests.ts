@@ -10,9 +10,9 @@ export function unlessQuarantined(client: KubeClient): (approval: ApprovalDecisi
     const withheld = { ...approval, rule: QUARANTINE_RULE };
     try {
       const stored = await storedQuarantine(client, approval.agent ?? '');
-      return stored ? { ...withheld, outcome: 'not-yet', reason: QUARANTINED } : approval;
+      return stored ? { ...withheld, verdict: 'not-yet', reason: QUARANTINED } : approval;
     } catch (error) {
-      return { ...withheld, outcome: 'unavailable', reason: messageOf(error) };
+      return { ...withheld, verdict: 'unavailable', reason: messageOf(error) };
     }
   };
 }

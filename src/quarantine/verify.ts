@@ -1,6 +1,6 @@
 import { isAllowed } from '../kube/client/access-review.js';
-import { qualifiedResource } from '../kube/objects.js';
-import { isEverybody, nameOf, type Binding } from '../kube/rbac/rbac.js';
+import { namespacedName, qualifiedResource } from '../kube/objects.js';
+import { isEverybody, type Binding } from '../kube/rbac/rbac.js';
 import type { UserInfo } from '../kube/reviews.js';
 import { READ_VERBS } from '../kube/verbs.js';
 import { areAllowsCached } from '../probes/cache.js';
@@ -76,7 +76,7 @@ export async function verifyQuarantine(
     const open = remaining.flatMap(({ binding, rights }) => {
       const left = rights.filter(({ isStoppedByAdmission }) => !isStoppedByAdmission || problem !== undefined);
       return left.length > 0
-        ? `${binding.kind} ${nameOf(binding)} still lets it ${abridged(describeRights(left))}`
+        ? `${binding.kind} ${namespacedName(binding)} still lets it ${abridged(describeRights(left))}`
         : [];
     });
     return problem === undefined ? open : [problem, ...open];

@@ -5,12 +5,13 @@ import type { Edge, Graph } from '../core/graph/graph.js';
 import { kindOf, partsOf, type Vertex } from '../core/graph/vertex.js';
 import type { EdgeRule } from '../core/populator/edge-rules.js';
 import { resourceAttributes, type UserInfo } from '../kube/reviews.js';
+import { append } from '../util/collections.js';
 import { AccessLister, type ReachedObject } from './access.js';
 import { agentVertex, type QueryContext } from './context.js';
 import { generalRights, type GeneralRight } from './general-rights.js';
-import { STRANGER } from './who-can.js';
+import { UNKNOWN_NAME } from './who-can.js';
 
-export type During<Thing> = Thing & { readonly inReach: readonly TimeSpan[] };
+export type During<Item> = Item & { readonly inReach: readonly TimeSpan[] };
 
 interface Reached {
   readonly objects: During<ReachedObject>[];
@@ -20,11 +21,11 @@ interface Reached {
   readonly wasKnown: boolean;
 }
 
-/** Asks again, moment by moment, about only what has changed. */
+/** Works out a caller's access at each snapshot of a history, looking again only at the objects that changed. */
 export class AccessHistory {
   readonly lister: AccessLister;
 
-  /** The grants that rest on another vertex than the object. */
+  /** The grants that need a path from, or the absence of, another vertex than the requested object. */
   private readonly subjectGrants: readonly { on: string; needs: Grant['needs']; subject: Subject }[];
   private readonly changed: Edge<EdgeRule>[] = [];
 
@@ -53,7 +54,7 @@ export class AccessHistory {
     const quarantined: Span[] = [];
     let reaching = new Set<Vertex>();
     let wasKnown = false;
-    // A change at a subject can concern any object.
+    // When the vertex that such a grant depends on changes, access to any object may change with it.
     const isSubject = (key: Vertex): boolean =>
       this.subjectGrants.some(
         ({ needs, subject }) =>
@@ -63,47 +64,47 @@ export class AccessHistory {
             : needs === 'absence' || reaching.has(key) || !!reach.path(key, target)),
       );
 
-    for await (const [moment, touched] of this.moments()) {
+    for await (const [snapshot, touched] of this.snapshots()) {
       wasKnown ||= this.graph.has(target);
       if (context.quarantines.get(agent.name)) {
-        quarantined.push(moment);
+        quarantined.push(snapshot);
         objects.restart();
         general.restart();
       } else if (!touched || touched.some(isSubject)) {
         reaching = new Set([target, ...reach.sources(target)]);
         objects.restart();
         general.restart();
-        for (const key of this.graph.vertices()) objects.set(key, lister.objectsAt(key, reaching.has(key)), moment);
-        for (const rule of rules) general.set(rule, generalRights(context, rule, agent, reaching), moment);
+        for (const key of this.graph.vertices()) objects.set(key, lister.objectsAt(key, reaching.has(key)), snapshot);
+        for (const rule of rules) general.set(rule, generalRights(context, rule, agent, reaching), snapshot);
       } else {
         for (const key of touched) {
-          objects.set(key, this.graph.has(key) ? lister.objectsAt(key, !!reach.path(key, target)) : [], moment);
+          objects.set(key, this.graph.has(key) ? lister.objectsAt(key, !!reach.path(key, target)) : [], snapshot);
         }
       }
-      objects.until = general.until = moment.to;
+      objects.until = general.until = snapshot.to;
     }
     return { objects: objects.all(), general: general.all(), quarantined: joined(quarantined).map(timesOf), wasKnown };
   }
 
-  /** The other agents that had a right to each of these at any moment. */
+  /** For each of these objects, the other agents that had a right to it at any time. */
   async sharers(keys: readonly Vertex[]): Promise<Map<Vertex, Set<string>>> {
     const sharers = new Map(keys.map((key) => [key, new Set<string>()]));
     const { agent } = this.lister;
-    // What each one rests on: its own vertex and the subjects of its grants, or their kind where they vary by agent.
+    // Which keys to look at again when a vertex changes. Where that vertex varies by agent, its kind stands in.
     const concerned = new Map<string, Vertex[]>(keys.map((key) => [key, [key]]));
     for (const key of keys) {
       const asked = resourceAttributes(partsOf(key));
       for (const { subject } of this.subjectGrants.filter(({ on }) => on === kindOf(key))) {
         const about = subject.of(asked, agent);
-        const input = about === subject.of(asked, { ...agent, name: STRANGER }) ? about : subject.kind;
-        if (!concerned.get(input)?.push(key)) concerned.set(input, [key]);
+        const input = about === subject.of(asked, { ...agent, name: UNKNOWN_NAME }) ? about : subject.kind;
+        append(concerned, input, key);
       }
     }
     // A grant by name counts only for an agent that the graph knows.
     let agents = new Set<Vertex>();
     const isAgent = (key: Vertex): boolean => kindOf(key) === this.context.profile.agentKind;
 
-    for await (const [, touched] of this.moments()) {
+    for await (const [, touched] of this.snapshots()) {
       let due = touched?.flatMap((key) => [...(concerned.get(key) ?? []), ...(concerned.get(kindOf(key)) ?? [])]);
       if (!touched) agents = new Set(this.graph.vertices().filter(isAgent));
       for (const key of touched?.filter((one) => isAgent(one) && !agents.has(one)) ?? []) {
@@ -120,55 +121,55 @@ export class AccessHistory {
     return this.context.authorizer.populator.graph;
   }
 
-  /** Each with the vertices whose paths, or whose being there, may have changed. Undefined stands for all. */
-  private async *moments(): AsyncGenerator<[Snapshot, Vertex[] | undefined]> {
-    for await (const moment of this.history.moments(this.context.authorizer.populator)) {
+  /** Each snapshot, with the vertices that came, went or may have other paths. Undefined stands for all. */
+  private async *snapshots(): AsyncGenerator<[Snapshot, Vertex[] | undefined]> {
+    for await (const snapshot of this.history.moments(this.context.authorizer.populator)) {
       const edges = this.changed.splice(0);
-      const touched = moment.isAnew ? undefined : new Set(edges.map(({ from }) => from));
+      const touched = snapshot.isAnew ? undefined : new Set(edges.map(({ from }) => from));
       for (const key of touched ?? []) for (const { from } of this.graph.edgesInto(key)) touched?.add(from);
-      for (const key of [...edges.map(({ to }) => to), moment.object]) if (key) touched?.add(key);
-      yield [moment, touched && [...touched]];
+      for (const key of [...edges.map(({ to }) => to), snapshot.object]) if (key) touched?.add(key);
+      yield [snapshot, touched && [...touched]];
     }
   }
 }
 
-/** When each thing was found. Things are found in places, and a place is looked at anew as a whole. */
-class Timeline<Thing> {
-  /** The end of the last moment. */
+/** Collects the spans of time in which each item was present. `set` replaces all the items of one source. */
+class Timeline<Item> {
+  /** The end of the latest snapshot. */
   until = 0;
 
-  private readonly found = new Map<string, { thing: Thing; spans: Span[] }>();
+  private readonly found = new Map<string, { item: Item; spans: Span[] }>();
   private readonly open = new Map<unknown, { from: number; spans: Span[][] }>();
 
   constructor(
-    private readonly idOf: (thing: Thing) => string,
-    private readonly merge: (earlier: Thing, later: Thing) => Thing = (earlier) => earlier,
+    private readonly idOf: (item: Item) => string,
+    private readonly merge: (earlier: Item, later: Item) => Item = (earlier) => earlier,
   ) {}
 
-  set(place: unknown, things: readonly Thing[], { from }: Snapshot): void {
-    this.close(place);
-    const spans = things.map((thing) => {
-      const known = this.found.get(this.idOf(thing));
-      const entry = { thing: known ? this.merge(known.thing, thing) : thing, spans: known?.spans ?? [] };
-      this.found.set(this.idOf(thing), entry);
-      return entry.spans;
+  set(source: unknown, items: readonly Item[], { from }: Snapshot): void {
+    this.close(source);
+    const spans = items.map((item) => {
+      const known = this.found.get(this.idOf(item));
+      const found = { item: known ? this.merge(known.item, item) : item, spans: known?.spans ?? [] };
+      this.found.set(this.idOf(item), found);
+      return found.spans;
     });
-    if (spans.length > 0) this.open.set(place, { from, spans });
+    if (spans.length > 0) this.open.set(source, { from, spans });
   }
 
   restart(): void {
-    for (const place of this.open.keys()) this.close(place);
+    for (const source of this.open.keys()) this.close(source);
   }
 
-  all(): During<Thing>[] {
+  all(): During<Item>[] {
     this.restart();
-    return [...this.found.values()].map(({ thing, spans }) => ({ ...thing, inReach: joined(spans).map(timesOf) }));
+    return [...this.found.values()].map(({ item, spans }) => ({ ...item, inReach: joined(spans).map(timesOf) }));
   }
 
-  private close(place: unknown): void {
-    const { from = 0, spans = [] } = this.open.get(place) ?? {};
-    for (const ofThing of spans) ofThing.push({ from, to: this.until });
-    this.open.delete(place);
+  private close(source: unknown): void {
+    const { from = 0, spans = [] } = this.open.get(source) ?? {};
+    for (const ofItem of spans) ofItem.push({ from, to: this.until });
+    this.open.delete(source);
   }
 }
 

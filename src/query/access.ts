@@ -5,8 +5,9 @@ import { kindOf, partsOf, type Vertex } from '../core/graph/vertex.js';
 import { qualifiedResource } from '../kube/objects.js';
 import { NAMESPACES, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
 import { resourceAttributes, type ResourceAttributes, type UserInfo } from '../kube/reviews.js';
-import { STANDARD_VERBS, VERBS_OF } from '../kube/verbs.js';
+import { VERBS_OF } from '../kube/verbs.js';
 import { describeQuarantine, type Quarantine } from '../quarantine/record.js';
+import { compareText } from '../util/collections.js';
 import { forEachPaced } from '../util/paced.js';
 import { AgentBindings, type RbacAnswer } from './bindings.js';
 import {
@@ -20,8 +21,8 @@ import {
 } from './context.js';
 import { unknownAgentNotes } from './explain.js';
 import { generalRights, type GeneralRight } from './general-rights.js';
-import { BadQuestion, wordsOf } from './question.js';
-import { namesWithin, STRANGER } from './who-can.js';
+import { actionsUnder, BadQuestion, wordsOf, type Action } from './question.js';
+import { namesWithin, UNKNOWN_NAME } from './who-can.js';
 
 export interface ReachedObject {
   readonly object: string;
@@ -44,18 +45,18 @@ export interface Access {
   readonly general: readonly GeneralRight[];
   /** A quarantined agent reaches nothing. This holds what it would reach otherwise. */
   readonly quarantine: (Quarantine & Pick<Access, 'objects' | 'general'>) | undefined;
-  /** What RBAC gives it besides. For a main agent, also what it gives the others who act for its cluster. */
+  /** What RBAC gives the caller besides. For a main agent, this covers all callers of its cluster. */
   readonly rbac: RbacAnswer;
   readonly notes: readonly string[];
 }
 
-const WRITES = [...VERBS_OF.CREATE, ...VERBS_OF.UPDATE];
+const CHANGING_VERBS = [...VERBS_OF.CREATE, ...VERBS_OF.UPDATE];
 
-/** A rule, and all that is worth asking about one of its objects. */
-interface AccessList {
+/** A resource's rule, with every verb and subresource that is worth asking about. */
+interface RuleActions {
   readonly rule: ResourceRule;
-  readonly actions: readonly { readonly verb: string; readonly subresource: string }[];
-  /** Grants that say nothing about a particular object. */
+  readonly actions: readonly Action[];
+  /** The names of the grants that hold for every object alike. */
   readonly unconditional: ReadonlySet<string>;
 }
 
@@ -64,7 +65,7 @@ export class AccessLister {
   readonly agent: Agent;
   readonly rules: readonly ResourceRule[];
 
-  private readonly lists: readonly AccessList[];
+  private readonly ruleActions: readonly RuleActions[];
 
   constructor(
     private readonly context: QueryContext,
@@ -81,29 +82,31 @@ export class AccessLister {
         context.profile.rules.flatMap(({ resource }) => table.find(resource.group, resource.plural, agent) ?? []),
       ),
     ];
-    this.lists = this.rules.map(listOf);
+    this.ruleActions = this.rules.map(withActions);
   }
 
   /** `hasPath` says whether the vertex has one to the agent. */
   objectsAt(key: Vertex, hasPath: boolean): ReachedObject[] {
     const { context, caller, agent } = this;
-    return this.listsOf(key)
-      .filter((list) => hasPath || grantsNaming(list, attributesOf(list, key), agent).length > 0)
-      .flatMap((list) => examine(context, list, key, caller, () => this.sharersOf(key)) ?? []);
+    return this.actionsOn(key)
+      .filter((candidates) => hasPath || grantsNaming(candidates, attributesOf(candidates, key), agent).length > 0)
+      .flatMap((candidates) => reachedObject(context, candidates, key, caller, () => this.sharersOf(key)) ?? []);
   }
 
-  /** The other agents that have a right to it, whether or not this one has. */
+  /** The other agents that have a right to the object, whether or not this caller has one. */
   sharersOf(key: Vertex): string[] {
-    return this.listsOf(key).flatMap((list) => sharersOf(this.context, list, key, this.agent, this.everyAgent));
+    return this.actionsOn(key).flatMap((candidates) =>
+      sharersOf(this.context, candidates, key, this.agent, this.everyAgent),
+    );
   }
 
   isCredential(key: Vertex): boolean {
-    return this.listsOf(key).some(({ rule }) => isCredential(rule));
+    return this.actionsOn(key).some(({ rule }) => isCredential(rule));
   }
 
-  private listsOf(key: Vertex): AccessList[] {
+  private actionsOn(key: Vertex): RuleActions[] {
     const kind = kindOf(key);
-    return this.lists.filter(({ rule }) => rule.resource.kind === kind);
+    return this.ruleActions.filter(({ rule }) => rule.resource.kind === kind);
   }
 }
 
@@ -123,7 +126,7 @@ export async function access(context: QueryContext, caller: UserInfo): Promise<A
   await forEachPaced(authorizer.populator.graph.vertices(), (key) =>
     objects.push(...lister.objectsAt(key, reaching.has(key))),
   );
-  objects.sort((a, b) => Number(b.credential) - Number(a.credential) || (a.object < b.object ? -1 : 1));
+  objects.sort(credentialsFirst);
   const reach = { objects, general: rules.flatMap((rule) => generalRights(context, rule, agent, reaching)) };
   const bindings = new AgentBindings(context);
   const isMain = profile.identity.userOf(agent.name).user === caller.user;
@@ -142,56 +145,53 @@ export async function access(context: QueryContext, caller: UserInfo): Promise<A
   };
 }
 
+export function credentialsFirst(a: ReachedObject, b: ReachedObject): number {
+  return Number(b.credential) - Number(a.credential) || compareText(a.object, b.object);
+}
+
 async function verticesReaching({ authorizer }: QueryContext, target: Vertex): Promise<Set<Vertex>> {
   const found = new Set([target]);
   await forEachPaced(authorizer.paths.reach.sources(target), (key) => found.add(key));
   return found;
 }
 
-function listOf(rule: ResourceRule): AccessList {
+function withActions(rule: ResourceRule): RuleActions {
   const grants = [...rule.grants, ...rule.hardenedGrants];
-  const verbs = wordsOf(grants, 'verbs', ...STANDARD_VERBS);
   return {
     rule,
-    actions: wordsOf(grants, 'subresources', '').flatMap((subresource) => verbs.map((verb) => ({ verb, subresource }))),
+    actions: actionsUnder(grants),
     unconditional: new Set(grants.filter(isUnconditional).map(({ name }) => name)),
   };
 }
 
-function attributesOf({ rule: { resource } }: AccessList, key: Vertex): ResourceAttributes {
+function attributesOf(candidates: RuleActions, key: Vertex): ResourceAttributes {
   const { namespace, name } = partsOf(key);
-  const { group, version, plural, kind } = resource;
-  return resourceAttributes({
-    group,
-    version,
-    resource: plural,
-    name,
-    namespace: kind === NAMESPACES.kind ? name : namespace,
-  });
+  const { group, version, plural: resource, kind } = candidates.rule.resource;
+  return resourceAttributes({ group, version, resource, name, namespace: kind === NAMESPACES.kind ? name : namespace });
 }
 
 /** The grants that pick the object by a condition, and need no path from it. */
-function grantsNaming({ rule }: AccessList, object: ResourceAttributes, agent: Agent): ResourceRule['grants'] {
+function grantsNaming({ rule }: RuleActions, object: ResourceAttributes, agent: Agent): ResourceRule['grants'] {
   return rule.grants.filter(
     ({ when, needs, subject, verbs }) =>
       (!needs || subject) && when?.holds({ ...object, verb: verbs === 'any' ? 'get' : (verbs[0] ?? '') }, agent),
   );
 }
 
-function examine(
+function reachedObject(
   context: QueryContext,
-  list: AccessList,
+  candidates: RuleActions,
   key: Vertex,
   caller: UserInfo,
   sharers: () => string[],
 ): ReachedObject | undefined {
-  const { rule, actions } = list;
-  const object = attributesOf(list, key);
+  const { rule, actions } = candidates;
+  const object = attributesOf(candidates, key);
   const allowed = actions.flatMap((action) => {
     const decision = allowing(context, { ...caller, attributes: { ...object, ...action } });
     return decision ? [{ ...action, decision }] : [];
   });
-  if (!allowed.some(({ decision }) => isParticular(list, decision))) return undefined;
+  if (!allowed.some(({ decision }) => isAboutTheObject(candidates, decision))) return undefined;
 
   const verbsOn = (part: string): string[] =>
     allowed.filter(({ subresource }) => subresource === part).map(({ verb }) => verb);
@@ -214,37 +214,39 @@ function examine(
 
 function sharersOf(
   context: QueryContext,
-  list: AccessList,
+  candidates: RuleActions,
   key: Vertex,
   agent: Agent,
   everyAgent: () => string[],
 ): string[] {
-  const object = attributesOf(list, key);
+  const object = attributesOf(candidates, key);
   const { graph } = context.authorizer.populator;
   const hasRight = (user: UserInfo): boolean =>
-    list.actions.some((action) =>
-      isParticular(list, allowing(context, { ...user, attributes: { ...object, ...action } })),
+    candidates.actions.some((action) =>
+      isAboutTheObject(candidates, allowing(context, { ...user, attributes: { ...object, ...action } })),
     );
   // Usually an object that is granted by name has the agent's name in its own. Kubernetes' bootstrap tokens, in
   // kube-system, cannot: their ids have six characters. There every agent has to be tried.
-  const namesakes =
+  const inName =
     object.namespace === 'kube-system'
       ? everyAgent()
       : [...namesWithin(object)].filter((name) => graph.has(agentVertex(context, name)));
-  // A grant that names the object for a stranger names it for all who meet its needs.
-  const stranger = { ...agent, name: STRANGER };
-  const others = grantsNaming(list, object, stranger).flatMap(({ needs, subject }) =>
+  // If a grant's condition holds for a made-up agent, it holds for all, and only the grant's `needs` narrows them.
+  const stranger = { ...agent, name: UNKNOWN_NAME };
+  const others = grantsNaming(candidates, object, stranger).flatMap(({ needs, subject }) =>
     needs === 'path' && subject && !subject.ofAgent
       ? agentsReachedFrom(context, subject.of(object, stranger))
       : everyAgent(),
   );
-  const named = [...namesakes, ...others].filter((name) => grantsNaming(list, object, { ...agent, name }).length > 0);
+  const named = [...inName, ...others].filter(
+    (name) => grantsNaming(candidates, object, { ...agent, name }).length > 0,
+  );
   return [...new Set([...agentsReachedFrom(context, key), ...named])]
     .filter((name) => name !== agent.name && hasRight(context.profile.identity.userOf(name)))
     .sort();
 }
 
-function isParticular({ unconditional }: AccessList, decision: Decision | undefined): boolean {
+function isAboutTheObject({ unconditional }: RuleActions, decision: Decision | undefined): boolean {
   return !!decision && !unconditional.has(decision.rule);
 }
 
@@ -259,7 +261,7 @@ export function otherRoleNotes({ profile }: QueryContext, agent: Agent): string[
   return [...roles].map((role) => `callers in the role ${role} have some rules of their own; ask with --as`);
 }
 
-/** Edges come from objects, so an agent that writes one can refer to more, wherever only hardening looks at that. */
+/** Warns where an agent can add edges by writing an object, and only `--hardening enforce` would refuse that. */
 export function wideningNotes(
   { profile, authorizer }: QueryContext,
   rules: readonly ResourceRule[],
@@ -270,7 +272,7 @@ export function wideningNotes(
     profile.watched.some(({ resource, edgeRules }) => resource.kind === kind && edgeRules.length > 0) &&
     rules.some(
       ({ resource, grants }) =>
-        resource.kind === kind && grants.some((grant) => WRITES.some((verb) => hasVerb(grant, verb))),
+        resource.kind === kind && grants.some((grant) => CHANGING_VERBS.some((verb) => hasVerb(grant, verb))),
     );
   const unchecked = profile.admission
     .flatMap((webhook) => webhook.rules)

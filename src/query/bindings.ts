@@ -1,19 +1,21 @@
 import { AgentSubjects, EVERY_AGENT } from '../core/authorizer/agent-subjects.js';
 import { kindOf, partsOf } from '../core/graph/vertex.js';
-import { allows, describeSubject, nameOf, standsFor, type Binding } from '../kube/rbac/rbac.js';
+import { namespacedName } from '../kube/objects.js';
+import { allows, describeSubject, standsFor, type Binding } from '../kube/rbac/rbac.js';
 import { describeRule, ruleAllows } from '../kube/rbac/rules.js';
 import { SERVICE_ACCOUNTS } from '../kube/resources.js';
 import type { AccessRequest, UserInfo } from '../kube/reviews.js';
+import { append } from '../util/collections.js';
 import type { QueryContext } from './context.js';
 
 // seedgate never denies, so what RBAC allows is allowed whatever its own verdict.
 
 export interface NamedBinding extends Pick<Binding, 'kind' | 'namespace' | 'name' | 'role'> {
-  /** Those that the answer is about, such as `Group tenants`. */
+  /** The subjects that the question is about, such as `Group tenants`. */
   readonly subjects: readonly string[];
-  /** The agents among them. `*` stands for every agent. */
+  /** The agents among those subjects. `*` stands for every agent. */
   readonly agents: readonly string[];
-  /** Those of the role's rules that the answer is about. */
+  /** The rules of the role that the question is about. */
   readonly rules: readonly string[];
 }
 
@@ -23,7 +25,7 @@ export interface RbacAnswer {
   readonly incomplete: string | undefined;
 }
 
-const MOST_NAMED = 3;
+const MAX_NAMED = 3;
 
 /** The bindings of a fleet's agents, each with just the subjects that were asked about. */
 export class AgentBindings {
@@ -36,7 +38,7 @@ export class AgentBindings {
     this.subjects = new AgentSubjects(context.profile.identity, accounts);
   }
 
-  /** A main agent that is asked about by its cluster's name stands for all user names that it may have. */
+  /** The bindings of a caller. A main agent may have several user names, and the bindings of all of them count. */
   ofCaller(caller: UserInfo): Binding[] {
     const { identity } = this.context.profile;
     const agent = identity.identify(caller);
@@ -52,7 +54,7 @@ export class AgentBindings {
     }));
   }
 
-  /** Those of all who act for a cluster, such as its extensions. */
+  /** The bindings of every caller that acts for a cluster, such as its main agent and its extensions. */
   ofCluster(agent: string, main = this.context.profile.identity.userOf(agent)): Binding[] {
     const all = [...this.ofCaller(main), ...this.naming(EVERY_AGENT), ...this.naming(agent)];
     return all.filter(({ object }, index) => all.findIndex((other) => other.object === object) === index);
@@ -68,10 +70,10 @@ export class AgentBindings {
     const verdicts = bindings.map((binding) =>
       asked ? allows(binding, asked) : binding.rules && binding.rules.length > 0,
     );
-    const doubtful = bindings.filter((_, index) => verdicts[index] === undefined);
+    const withUnknownRole = bindings.filter((_, index) => verdicts[index] === undefined);
     return {
       bindings: bindings.filter((_, index) => verdicts[index]).map((binding) => this.named(binding, asked)),
-      incomplete: unreadBindings(this.context) ?? unknownRoles(doubtful),
+      incomplete: unreadBindings(this.context) ?? unknownRoles(withUnknownRole),
     };
   }
 
@@ -92,10 +94,8 @@ export class AgentBindings {
     if (!this.byAgent) {
       this.byAgent = new Map();
       for (const binding of this.context.rbac?.bindings ?? []) {
-        for (const [name, subjects] of this.subjects.byAgent(binding)) {
-          if (!this.byAgent.get(name)?.push({ ...binding, subjects }))
-            this.byAgent.set(name, [{ ...binding, subjects }]);
-        }
+        for (const [name, subjects] of this.subjects.byAgent(binding))
+          append(this.byAgent, name, { ...binding, subjects });
       }
     }
     return this.byAgent.get(agent) ?? [];
@@ -112,11 +112,11 @@ export function unreadBindings({ rbac }: QueryContext): string | undefined {
 
 function unknownRoles(bindings: readonly Binding[]): string | undefined {
   if (bindings.length === 0) return undefined;
-  const more = bindings.length > MOST_NAMED ? ` and of ${bindings.length - MOST_NAMED} more` : '';
-  return `RBAC may allow more, as the files lack the role of ${bindings.slice(0, MOST_NAMED).map(describeBinding).join(', ')}${more}`;
+  const more = bindings.length > MAX_NAMED ? ` and of ${bindings.length - MAX_NAMED} more` : '';
+  return `RBAC may allow more, as the files lack the role of ${bindings.slice(0, MAX_NAMED).map(describeBinding).join(', ')}${more}`;
 }
 
 /** Such as `RoleBinding garden/readers (ClusterRole view)`. */
 export function describeBinding(binding: Pick<Binding, 'kind' | 'namespace' | 'name' | 'role'>): string {
-  return `${binding.kind} ${nameOf(binding)} (${binding.role})`;
+  return `${binding.kind} ${namespacedName(binding)} (${binding.role})`;
 }

@@ -7,7 +7,7 @@ import type { Rbac } from '../kube/rbac/rbac.js';
 import type { AccessRequest } from '../kube/reviews.js';
 import type { Quarantines } from '../quarantine/record.js';
 
-/** What questions are put to. Every verdict comes from its authorizer. */
+/** What `explain`, `who-can`, `access` and `check` need. Every verdict comes from its authorizer. */
 export interface QueryContext {
   readonly profile: Profile;
   readonly authorizer: Authorizer;
@@ -41,7 +41,7 @@ export function requireCurrent({ authorizer }: QueryContext): void {
   authorizer.populator.catchUpWithClock();
 }
 
-/** An answer to a person says what it could not take into account. */
+/** A note for each kind that is not served or is catching up, since an answer may then miss something. */
 export function incompleteNotes({ authorizer }: QueryContext): string[] {
   return [...authorizer.options.syncStates()].flatMap(([kind, syncState]) =>
     syncState === 'unknown'
@@ -50,7 +50,7 @@ export function incompleteNotes({ authorizer }: QueryContext): string[] {
   );
 }
 
-/** For answers made of many decisions, where one that cannot be made must not pass for a refusal. */
+/** The decision if it allows. Throws if none can be made, so that "unavailable" is never reported as "no". */
 export function allowing({ authorizer, asIfLifted }: QueryContext, request: AccessRequest): Decision | undefined {
   const decision = asIfLifted ? authorizer.authorizeIfNotCutOff(request) : authorizer.authorize(request);
   if (decision.verdict === 'unavailable') throw new GraphNotCurrent(decision.reason);

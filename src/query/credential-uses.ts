@@ -6,7 +6,7 @@ import { qualifiedResource, type ApiResource } from '../kube/objects.js';
 import { SECRETS } from '../kube/resources.js';
 import { REVEALING_VERBS, WRITE_VERBS } from '../kube/verbs.js';
 
-/** Stands for the name or namespace that a request left open. */
+/** Stands for the name or namespace where a request has none, as in a list of all Secrets. */
 const ALL = '*';
 // Unless the client asks for more, kube-apiserver ends a watch within this time.
 const LONGEST_WATCH_MS = 3_600_000;
@@ -25,10 +25,10 @@ type Use = 'disclosed' | 'changed';
 /** What one cluster's callers did to credentials in a span of time, as logs of requests tell. */
 export class CredentialUses {
   readonly used = new Map<Vertex, Credential & Partial<Record<Use, Span>>>();
-  /** Who wrote the logs. */
+  /** The servers that wrote the logs. */
   readonly instances = new Set<string>();
 
-  private readonly heard: { from: number; to: number }[] = [];
+  private readonly covered: { from: number; to: number }[] = [];
 
   constructor(
     private readonly agent: string,
@@ -36,16 +36,16 @@ export class CredentialUses {
     private readonly kinds: readonly ApiResource[],
   ) {}
 
-  /** When the logs are silent. */
+  /** The spans of time that the logs do not cover. */
   get gaps(): Span[] {
-    return without(this.span, this.heard);
+    return without(this.span, this.covered);
   }
 
   add(record: DecisionRecord): void {
     const time = Date.parse(record.time);
-    const last = this.heard.at(-1);
+    const last = this.covered.at(-1);
     if (last && time >= last.from && time - last.to <= LONGEST_SILENCE_MS) last.to = Math.max(last.to, time);
-    else this.heard.push({ from: time, to: time });
+    else this.covered.push({ from: time, to: time });
     this.instances.add(record.instance);
 
     const { request } = record;
@@ -53,7 +53,7 @@ export class CredentialUses {
     const { verb, subresource } = request;
     const kind = this.kinds.find(({ plural, group }) => plural === request.resource && group === request.group);
     const [during] = overlap({ from: time, to: time + (verb === 'watch' ? LONGEST_WATCH_MS : 0) }, this.span);
-    // To an authorizer a create has no name. The record of its admission tells.
+    // An authorizer does not see the name in a create, so the admission record of the same request is used.
     if (!kind || !during || (verb === 'create' && request.name === '')) return;
     const isDryRun = record.type === 'authorization' ? apiServerPart(record)?.dryRun : record.request.dryRun;
     const holdsData = kind.kind.endsWith(SECRETS.kind) && REVEALING_VERBS.includes(verb);
@@ -68,7 +68,7 @@ export class CredentialUses {
     if (WRITE_VERBS.includes(verb) && subresource === '' && !isDryRun) note('changed');
   }
 
-  /** From the first such request to the last, those for all of its kind included. */
+  /** When a credential was disclosed and changed, from first to last. A list of its whole kind counts too. */
   of({ resource, namespace, name }: Credential): Record<Use, TimeSpan | false> {
     const kind = this.kinds.find(({ plural, group }) => qualifiedResource(plural, group) === resource)?.kind ?? '';
     const uses = [namespace, ALL].flatMap((where) =>

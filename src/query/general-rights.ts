@@ -38,12 +38,12 @@ export function generalRights(
 }
 
 function grantsUnder(mode: HardeningMode, { grants, hardenedGrants }: ResourceRule): readonly Grant[] {
-  // An exception keeps a part of a withdrawn grant, so it gives nothing where this role has none.
+  // Hardening's exceptions only keep parts of withdrawn grants. If it withdraws none here, it changes nothing.
   if (mode === 'off' || grants.every(({ withdrawnBy }) => withdrawnBy === undefined)) return grants;
   return mode === 'enforce' ? hardenedGrants : [...new Set([...grants, ...hardenedGrants])];
 }
 
-/** Undefined where the grant rests on a state that the agent is not in, or on a path from the object itself. */
+/** The grant's condition in words. Undefined if this agent does not meet it, or the object itself needs a path. */
 function conditionInForce(
   context: QueryContext,
   grant: Grant,

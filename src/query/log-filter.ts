@@ -19,7 +19,7 @@ export const FILTER_FIELDS = [
 ] as const;
 type Field = (typeof FILTER_FIELDS)[number];
 
-/** Every field that is given must hold, for any of its values. Commas part values too. Both times are included. */
+/** A record must match one value of each given field. Commas separate values. Both times are inclusive. */
 export type FilterWording = Readonly<
   Partial<Record<Field, readonly string[]> & Record<'since' | 'until', string | undefined>>
 >;
@@ -38,7 +38,7 @@ export const CHOICES = {
 };
 const VERBS = [...KNOWN_VERBS, 'connect'];
 
-/** Picks decisions, and afterwards says where finding none may be the filter's fault. */
+/** Selects decision records, and afterwards reports the values that matched nothing and may be misspelt. */
 export class LogFilter {
   private readonly since: number;
   private readonly until: number;
@@ -62,7 +62,7 @@ export class LogFilter {
         if ((field === 'decision' || field === 'type') && !CHOICES[field].includes(value)) {
           throw new BadQuestion(`the ${field} must be one of ${CHOICES[field].join(', ')}`);
         }
-        // A user's name may itself hold commas, and its parts then name nobody.
+        // A user's name may contain commas, so the unsplit text is tried too.
         const [test, whole] = [testOf(field, value, known), testOf(field, text, known)];
         return { field, value, test: value === text ? test : (record) => test(record) || whole(record) };
       });
@@ -82,11 +82,11 @@ export class LogFilter {
     return this.fields.every((terms) => terms.some(({ test }) => test(record)));
   };
 
-  /** For after the last record. Throws if a value that matched nothing looks like a slip. */
+  /** Call this after the last record. Throws if a value that matched nothing looks like a mistake. */
   notes(): string[] {
     const unseen = [...this.unseen].map((term) => {
-      const [note, cure] = [`no record has the ${term.field} ${term.value}`, this.cureFor(term)];
-      if (cure) throw new BadQuestion(`${note}; ${cure}`);
+      const [note, remedy] = [`no record has the ${term.field} ${term.value}`, this.remedyFor(term)];
+      if (remedy) throw new BadQuestion(`${note}; ${remedy}`);
       return note;
     });
     const isOutside = (time: number): boolean => Number.isFinite(time) && (time < this.first || time > this.last);
@@ -95,7 +95,7 @@ export class LogFilter {
     return [...unseen, `the records run from ${from} to ${to}, and do not cover all of the time asked about`];
   }
 
-  private cureFor({ field, value }: Term): string | undefined {
+  private remedyFor({ field, value }: Term): string | undefined {
     if (/[*?]/.test(value)) return 'there are no patterns, so leave it out or list values with commas';
     if (field === 'verb' && !VERBS.includes(value.toLowerCase())) return `the usual are ${STANDARD_VERBS.join(', ')}`;
     const isUnknown = field === 'resource' && resourcesCalled(splitTarget(value).type, this.known).length === 0;

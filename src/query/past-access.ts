@@ -5,7 +5,7 @@ import type { Vertex } from '../core/graph/vertex.js';
 import { SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.js';
 import type { UserInfo } from '../kube/reviews.js';
 import type { LineBatch } from '../util/log-lines.js';
-import { isCredential, otherRoleNotes, type ReachedObject } from './access.js';
+import { credentialsFirst, isCredential, otherRoleNotes, type ReachedObject } from './access.js';
 import { AccessHistory, type During } from './access-history.js';
 import { agentVertex, type QueryContext } from './context.js';
 import { CredentialUses } from './credential-uses.js';
@@ -40,7 +40,7 @@ export async function pastAccess(
   for await (const records of reader.read(logs)) for (const record of records) uses.add(record);
 
   const { objects, general, quarantined, wasKnown } = await accessHistory.reached();
-  // RBAC, or a right to a whole namespace, gives what no path does.
+  // The logs may show credentials that no path led to, reached through RBAC or a grant on a whole namespace.
   const reached = new Set(objects.map(({ object }) => object));
   for (const { object, resource, namespace, name } of uses.used.values()) {
     const rights = { verbs: [], subresources: {}, marked: [], credential: true, sharedWith: [], inReach: [] };
@@ -51,7 +51,7 @@ export async function pastAccess(
 
   const during = (spans: readonly Span[], what: string): string[] =>
     spans.length > 0 ? [`${what}: ${describeSpans(spans)}`] : [];
-  const unheard = uses.instances.has('kube-apiserver')
+  const withoutLog = uses.instances.has('kube-apiserver')
     ? []
     : history.instances.filter((one) => !uses.instances.has(one));
   const warnings = [
@@ -61,7 +61,7 @@ export async function pastAccess(
       ? []
       : [
           ...during(uses.gaps, 'the logs of requests do not cover, so more may have been disclosed or changed'),
-          ...(unheard.length > 0 ? [`no decision log of ${unheard.join(', ')} was given`] : []),
+          ...(withoutLog.length > 0 ? [`no decision log of ${withoutLog.join(', ')} was given`] : []),
           ...problemsOf(reader.health),
         ]),
   ];
@@ -76,7 +76,7 @@ export async function pastAccess(
         sharedWith: [...(sharers.get(one.object as Vertex) ?? [])].sort(),
         ...(one.credential && logs.length > 0 && uses.of(one)),
       }))
-      .sort((a, b) => Number(b.credential) - Number(a.credential) || (a.object < b.object ? -1 : 1)),
+      .sort(credentialsFirst),
     general,
     quarantined,
     warnings,

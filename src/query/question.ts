@@ -12,6 +12,7 @@ import {
 } from '../kube/reviews.js';
 import { fieldRequirements, labelRequirements } from '../kube/selector-requirements.js';
 import { COLLECTION_VERBS, LIST_VERBS, NAMED_VERBS, SPECIAL_VERBS, STANDARD_VERBS } from '../kube/verbs.js';
+import { compareText } from '../util/collections.js';
 import type { QueryContext } from './context.js';
 import { resourcesCalled, resourcesOf, splitTarget } from './resource-names.js';
 
@@ -30,7 +31,7 @@ export interface Question {
   readonly attributes: AccessRequest['attributes'];
   /** Where the wording may not mean what its author thinks. */
   readonly notes: readonly string[];
-  /** Those of the notes that could be the only cause of a no. */
+  /** The notes that could alone explain a refusal, such as a misspelt resource. */
   readonly warnings?: readonly string[];
 }
 
@@ -39,6 +40,8 @@ export interface CallerWording {
   readonly as?: string | undefined;
   readonly asGroup?: readonly string[] | undefined;
 }
+
+export type Action = Pick<ResourceAttributes, 'verb' | 'subresource'>;
 
 export class BadQuestion extends Error {}
 
@@ -99,7 +102,7 @@ export function parseQuestion(
   return { attributes, notes: [...warnings, ...notes], warnings };
 }
 
-/** Nobody may do what is misspelt, so a no to such a question must not pass for an answer. */
+/** Call this before answering no: a misspelt request is always refused, which would mislead whoever asks. */
 export function requireUnderstood({ warnings = [] }: Question): void {
   if (warnings.length > 0) throw new BadQuestion(warnings.join('. '));
 }
@@ -113,6 +116,12 @@ export function grantsOn({ rules }: QueryContext['profile'], resource: ApiResour
 /** The verbs or subresources that some grants name, after the usual ones. */
 export function wordsOf(grants: readonly Grant[], key: 'verbs' | 'subresources', ...usual: string[]): string[] {
   return [...new Set([...usual, ...grants.flatMap((grant) => (grant[key] === 'any' ? [] : grant[key]))])];
+}
+
+/** Every pair of a verb and a subresource that is worth asking about under these grants. */
+export function actionsUnder(grants: readonly Grant[]): Action[] {
+  const verbs = wordsOf(grants, 'verbs', ...STANDARD_VERBS);
+  return wordsOf(grants, 'subresources', '').flatMap((subresource) => verbs.map((verb) => ({ verb, subresource })));
 }
 
 function aboutUrl(profile: QueryContext['profile'], verb: string, path: string): Question {
@@ -193,7 +202,7 @@ export function labelsOf(rawSelector: string | undefined): Selector | undefined 
     // A review has no way to say greater or less.
     .filter(({ operator }) => operator !== 'Gt' && operator !== 'Lt')
     .map((term) => (term.values ? { ...term, values: [...new Set(term.values)].sort() } : term))
-    .sort((a, b) => compare(a.key, b.key));
+    .sort((a, b) => compareText(a.key, b.key));
   return requirements.length > 0 ? { requirements } : undefined;
 }
 
@@ -201,7 +210,7 @@ function fieldSelectorOf(rawSelector: string | undefined): Selector | undefined 
   if (!rawSelector) return undefined;
   const requirements = parsed(fieldRequirements({ rawSelector }), 'field', rawSelector);
   // kube-apiserver sorts the terms as text, which decides between two that give a name.
-  return { requirements: requirements.sort((a, b) => compare(describeRequirement(a), describeRequirement(b))) };
+  return { requirements: requirements.sort((a, b) => compareText(describeRequirement(a), describeRequirement(b))) };
 }
 
 function parsed(requirements: SelectorRequirement[], type: string, text: string): SelectorRequirement[] {
@@ -213,8 +222,4 @@ function selectedName(selector: Selector | undefined): string {
   const term = selector?.requirements?.find(({ key, operator }) => key === 'metadata.name' && operator === 'In');
   const name = term?.values?.[0] ?? '';
   return /^\.\.?$|[/%]/.test(name) ? '' : name;
-}
-
-function compare(a: string, b: string): number {
-  return Number(a > b) - Number(a < b);
 }

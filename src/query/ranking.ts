@@ -4,19 +4,20 @@ import { SECRETS } from '../kube/resources.js';
 import { resourceAttributes } from '../kube/reviews.js';
 import { READ_VERBS } from '../kube/verbs.js';
 import { describeQuarantine } from '../quarantine/record.js';
+import { compareText } from '../util/collections.js';
 import { forEachPaced } from '../util/paced.js';
 import { AccessLister, wideningNotes } from './access.js';
 import { AgentBindings, describeBinding, unreadBindings } from './bindings.js';
 import { incompleteNotes, knownAgents, requireCurrent, type QueryContext } from './context.js';
-import { STRANGER } from './who-can.js';
+import { UNKNOWN_NAME } from './who-can.js';
 
 export interface RankedAgent {
   readonly name: string;
-  /** How many seedgate lets it reach, and how many of those another agent reaches too. */
+  /** How many credentials seedgate lets it reach, and how many of those another agent reaches too. */
   readonly credentials: number;
   readonly shared: number;
   readonly quarantined: boolean;
-  /** Those that let it read Secrets, which are not counted. */
+  /** The RBAC bindings that let it read Secrets. The counts leave those Secrets out. */
   readonly bindings: readonly string[];
 }
 
@@ -33,7 +34,7 @@ export async function ranking(context: QueryContext): Promise<Ranking> {
   const { quarantines } = context;
   const { populator } = context.authorizer;
   const known = knownAgents(context);
-  const stranger = new AccessLister(context, context.profile.identity.userOf(STRANGER), () => known);
+  const stranger = new AccessLister(context, context.profile.identity.userOf(UNKNOWN_NAME), () => known);
   const counts = new Map(known.map((name) => [name, { credentials: 0, shared: 0 }]));
   const credentials: Ranking['credentials'][number][] = [];
   await forEachPaced(populator.graph.vertices(), (object) => {
@@ -54,7 +55,7 @@ export async function ranking(context: QueryContext): Promise<Ranking> {
   }));
   return {
     agents: agents.sort((a, b) => b.credentials - a.credentials || b.shared - a.shared),
-    credentials: credentials.sort((a, b) => b.agents.length - a.agents.length || (a.object < b.object ? -1 : 1)),
+    credentials: credentials.sort((a, b) => b.agents.length - a.agents.length || compareText(a.object, b.object)),
     notes: [
       ...incompleteNotes(context),
       ...quarantines.list().map(describeQuarantine),

@@ -20,7 +20,7 @@ import { requireUnderstood, type Question } from './question.js';
 
 export interface AdmittedAgent {
   readonly name: string;
-  /** False for a name that only the request itself suggests: whoever gets credentials for it is admitted. */
+  /** False for an agent that the graph does not know, and that is allowed since its name occurs in the request. */
   readonly known: boolean;
   readonly rule: string;
   readonly path: readonly Hop[];
@@ -31,9 +31,9 @@ export interface AdmittedAgent {
 export interface WhoCan {
   readonly request: Question['attributes'];
   readonly agents: readonly AdmittedAgent[];
-  /** Every agent may, whether the graph knows it or not. */
+  /** Every agent may make the request, whether the graph knows it or not. */
   readonly everyAgent: boolean;
-  /** Agents that the graph does not know may, whatever their names. */
+  /** Any agent that the graph does not know may make the request. */
   readonly unknownAgents: boolean;
   /** The bindings that let agents' requests through, whether or not seedgate would. */
   readonly rbac: RbacAnswer;
@@ -41,7 +41,7 @@ export interface WhoCan {
 }
 
 /** A valid name that no cluster and no object has. */
-export const STRANGER = `x${randomBytes(12).toString('hex')}`;
+export const UNKNOWN_NAME = `x${randomBytes(12).toString('hex')}`;
 
 // Kubernetes allows no longer name, and the number of parts grows with the square of the length.
 const LONGEST_NAME = 253;
@@ -53,7 +53,7 @@ export async function whoCan(context: QueryContext, question: Question): Promise
     allowing(context, { ...context.profile.identity.userOf(name), attributes });
   const asked = 'resource' in attributes ? attributes : undefined;
   const known = new Set(knownAgents(context));
-  const unknownAgents = ask(STRANGER) !== undefined;
+  const unknownAgents = ask(UNKNOWN_NAME) !== undefined;
   const candidates = new Set([...known, ...(asked && !unknownAgents ? namesWithin(asked) : [])]);
 
   const agents: AdmittedAgent[] = [];
@@ -90,9 +90,9 @@ export async function whoCan(context: QueryContext, question: Question): Promise
   };
 }
 
-/** What a "no agent" does not say: that the name is spelt right, or that no narrower request is allowed. */
+/** Where no agent may: notes that the object's name may be misspelt, or that a narrower request is allowed. */
 function nobodyNotes(context: QueryContext, asked: ResourceAttributes): string[] {
-  const rule = context.authorizer.table.find(asked.group, asked.resource, { name: STRANGER, role: '' });
+  const rule = context.authorizer.table.find(asked.group, asked.resource, { name: UNKNOWN_NAME, role: '' });
   const grants = rule?.grants.filter((grant) => hasVerb(grant, asked.verb) && hasSubresource(grant, asked.subresource));
   if (!rule || !grants?.length) return [];
   if (asked.name === '') return grants.map((grant) => `${grant.name} allows a narrower request: ${conditionOf(grant)}`);
@@ -101,7 +101,7 @@ function nobodyNotes(context: QueryContext, asked: ResourceAttributes): string[]
   return needsPath && agentsReachedFrom(context, object).length === 0 ? [deadEndNote(context, object)] : [];
 }
 
-/** A grant by name admits whoever is named in the request, so every run of its words may be an agent. */
+/** Every run of words in the request's names and selectors. A grant by name may allow an agent so called. */
 export function namesWithin({ namespace, name, fieldSelector, labelSelector }: ResourceAttributes): Set<string> {
   const terms = [fieldSelector, labelSelector].flatMap((selector) => selector?.requirements ?? []);
   const names = new Set<string>();
@@ -114,12 +114,12 @@ export function namesWithin({ namespace, name, fieldSelector, labelSelector }: R
   return names;
 }
 
-/** The list is of main agents. Other callers that act for a cluster may have a rule of their own. */
+/** `who-can` lists main agents. These notes name other roles, such as extensions, that have a grant too. */
 export function roleNotes({ authorizer }: QueryContext, asked: ResourceAttributes): string[] {
   return authorizer.profile.rules.flatMap(({ role, resource, grants }) => {
     if (role === undefined || resource.group !== asked.group || resource.plural !== asked.resource) return [];
-    const general = authorizer.table.find(asked.group, asked.resource, { name: STRANGER, role: '' })?.grants ?? [];
-    // A path gives another role nothing that it does not give the main agent, if that has such a grant too.
+    const general = authorizer.table.find(asked.group, asked.resource, { name: UNKNOWN_NAME, role: '' })?.grants ?? [];
+    // A role's grant needs no note if main agents have a like one, as the cluster is then listed anyway.
     const isCovered = (grant: (typeof grants)[number]): boolean =>
       general.some(
         (other) =>

@@ -27,7 +27,7 @@ export async function loadAssets(): Promise<Map<string, Asset>> {
   return assets;
 }
 
-/** Only a checkout that runs from its source gets here, and that has the compiler. */
+/** Compiles the page's TypeScript. This runs only in a checkout, where the compiler is installed. */
 async function compiled(source: string): Promise<string> {
   const { default: ts } = await import('typescript');
   const compilerOptions = { target: ts.ScriptTarget.ES2023, module: ts.ModuleKind.ESNext, verbatimModuleSyntax: true };

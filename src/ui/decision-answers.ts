@@ -7,10 +7,11 @@ import { explain, type Explanation } from '../query/explain.js';
 import { FILTER_FIELDS, LogFilter } from '../query/log-filter.js';
 import { BadQuestion, describeRequest } from '../query/question.js';
 import { resourcesOf } from '../query/resource-names.js';
+import { compareText } from '../util/collections.js';
 import type { LineBatch } from '../util/log-lines.js';
 import { counted } from '../util/words.js';
 import { given, PAGE_SIZE, required } from './params.js';
-import { Sketch, type Picture } from './picture.js';
+import { PictureBuilder, type Picture } from './picture.js';
 import { illustrated, type Illustrated } from './question-answers.js';
 
 /** Decisions to browse. They are read anew for each query, so nothing is kept here. */
@@ -24,8 +25,8 @@ export interface DecisionSource {
 
 export interface DecisionRow extends RequestRow, Pick<DecisionRecord, 'id' | 'time' | 'type' | 'decision' | 'rule'> {
   readonly hardening: string | undefined;
-  /** Sorts as text, and differs for records of one time. A page is asked for as `before` or `after` one. */
-  readonly place: string;
+  /** A unique position that sorts as text. A page is requested as `before` or `after` a cursor. */
+  readonly cursor: string;
 }
 
 export interface DecisionList {
@@ -49,7 +50,7 @@ export interface DecisionAnswer {
   readonly picture: Picture | undefined;
   /** For an authorization: the same request, put to the present graph. */
   readonly now: Illustrated<Explanation> | undefined;
-  /** Why the two answers say nothing about each other. */
+  /** Why the logged decision and the present one cannot be compared. */
   readonly incomparable: string | undefined;
 }
 
@@ -63,7 +64,7 @@ export async function decisions(
   const filter = new LogFilter({ ...values, ...times }, resourcesOf(context.profile));
   const [before, after] = [given(params, 'before'), given(params, 'after')];
   const reader = new LogReader(() => [context.profile]);
-  let page: { record: DecisionRecord; place: string }[] = [];
+  let page: { record: DecisionRecord; cursor: string }[] = [];
   let from: string | undefined;
   let [matched, newer, lastTime, rank] = [0, 0, '', 0];
   for await (const records of reader.read(source.logs())) {
@@ -72,18 +73,18 @@ export async function decisions(
       if (from === undefined || record.time < from) from = record.time;
       [lastTime, rank] = [record.time, record.time === lastTime ? rank + 1 : 0];
       if (!filter.test(record)) continue;
-      const place = `${record.time}_${String(rank).padStart(7, '0')}_${record.id}`;
-      const isNewer = after ? place > after : before !== undefined && place >= before;
+      const cursor = `${record.time}_${String(rank).padStart(7, '0')}_${record.id}`;
+      const isNewer = after ? cursor > after : before !== undefined && cursor >= before;
       matched++;
       newer += Number(isNewer);
-      if (isNewer === Boolean(after)) page.push({ record, place });
+      if (isNewer === Boolean(after)) page.push({ record, cursor });
     }
-    page.sort((a, b) => Number(a.place < b.place) - Number(a.place > b.place));
+    page.sort((a, b) => compareText(b.cursor, a.cursor));
     page = after ? page.slice(-PAGE_SIZE) : page.slice(0, PAGE_SIZE);
   }
-  const rows = page.map(({ record, place }) => {
+  const rows = page.map(({ record, cursor }) => {
     const { id, time, type, decision, rule } = record;
-    return { ...requestRow(record), id, time, type, decision, rule, hardening: markOn(record)?.rule, place };
+    return { ...requestRow(record), id, time, type, decision, rule, hardening: markOn(record)?.rule, cursor };
   });
   const dropped = source.dropped?.() ?? 0;
   const warnings = [
@@ -114,7 +115,7 @@ export async function decision(
     record,
     asked: describeRequest(record.request),
     ruleTexts: ruleTexts(context, record),
-    picture: chain[0] && new Sketch(context, chain[0]).trace(hops, 'lit').picture(),
+    picture: chain[0] && new PictureBuilder(context, chain[0]).trace(hops, 'lit').picture(),
     now: now && (await illustrated(context, now)),
     incomparable: isAuthorization ? whyIncomparable(context, record, now) : undefined,
   };
@@ -132,7 +133,7 @@ function whyIncomparable(
   if (!authorizer.isCurrent()) return 'the graph is not synced or is stale';
   if (record.profile !== profile.name) return `the profile was ${record.profile}, and here it is ${profile.name}`;
   if (modeThen !== undefined && modeThen !== mode) return `hardening was ${modeThen}, and here it is ${mode}`;
-  // Only a mark tells a record's mode, and under off there are none.
+  // A record shows the hardening mode only in its mark, and with hardening off there are no marks.
   const mayHaveBeenOff = modeThen === undefined && record.decision === 'allow' && now.hardening?.mode === 'enforce';
   return mayHaveBeenOff ? 'hardening refuses it here, and may have been off then' : undefined;
 }

@@ -7,13 +7,14 @@ import { STANDARD_VERBS } from '../kube/verbs.js';
 import { describeQuarantine } from '../quarantine/record.js';
 import { access, type Access, type ReachedObject } from '../query/access.js';
 import { agentsReachedFrom, agentVertex, hopsOf, knownAgents, type Hop, type QueryContext } from '../query/context.js';
-import { BadQuestion, grantsOn, parseCaller, wordsOf } from '../query/question.js';
+import { actionsUnder, BadQuestion, grantsOn, parseCaller, type Action } from '../query/question.js';
 import { ranking, type Ranking } from '../query/ranking.js';
 import { resourcesCalled, resourcesOf, splitTarget } from '../query/resource-names.js';
 import { namesWithin } from '../query/who-can.js';
+import { append } from '../util/collections.js';
 import { forEachPaced } from '../util/paced.js';
 import { given, pageOf, required, type Paged } from './params.js';
-import { MOST_PATHS, neighboursByKind, Sketch, type Picture } from './picture.js';
+import { MAX_PATHS, neighboursByKind, PictureBuilder, type Picture } from './picture.js';
 
 export interface Status {
   readonly profile: string;
@@ -24,6 +25,7 @@ export interface Status {
   readonly edges: number;
   /** Empty where the objects came from files. */
   readonly informers: readonly InformerStatus[];
+  readonly verbs: readonly string[];
   readonly resources: readonly string[];
 }
 
@@ -36,18 +38,18 @@ export interface ObjectAnswer {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;
-  /** `referenced` is known only from what others say. */
+  /** `referenced` means that other objects refer to it, and seedgate has not seen the object itself. */
   readonly presence: 'watched' | 'referenced' | 'absent';
   /** Undefined for a kind that cannot be requested. */
   readonly resource: string | undefined;
   /** What some grant could allow on it. */
-  readonly actions: readonly { readonly verb: string; readonly subresource: string }[];
+  readonly actions: readonly Action[];
   readonly agents: Paged<{ readonly name: string; readonly path: readonly Hop[] }>;
   readonly picture: Picture;
 }
 
 export interface AccessAnswer extends Omit<Access, 'objects' | 'quarantine'> {
-  /** If so, the rest says what it would reach otherwise. */
+  /** Set for a quarantined agent. The other fields then say what it would reach if that were lifted. */
   readonly quarantine: string | undefined;
   readonly presence: ObjectAnswer['presence'];
   readonly objects: Paged<ReachedObject>;
@@ -56,7 +58,7 @@ export interface AccessAnswer extends Omit<Access, 'objects' | 'quarantine'> {
   readonly picture: Picture;
 }
 
-const MOST_RANKED = 10;
+const MAX_RANKED = 10;
 
 export function status({ profile, authorizer }: QueryContext, informers: readonly InformerStatus[]): Status {
   const { graph } = authorizer.populator;
@@ -69,6 +71,7 @@ export function status({ profile, authorizer }: QueryContext, informers: readonl
     vertices: graph.vertexCount,
     edges: graph.edgeCount,
     informers,
+    verbs: STANDARD_VERBS,
     resources: [...new Set(resources)].sort(),
   };
 }
@@ -85,11 +88,14 @@ export async function overview(context: QueryContext, params: URLSearchParams): 
 
 export async function largestRisks(context: QueryContext): Promise<Ranking> {
   const { agents, credentials, notes } = await ranking(context);
-  const shared = credentials.slice(0, MOST_RANKED).filter((credential) => credential.agents.length > 1);
-  return { agents: agents.slice(0, MOST_RANKED), credentials: shared, notes };
+  const shared = credentials.slice(0, MAX_RANKED).filter((credential) => credential.agents.length > 1);
+  return { agents: agents.slice(0, MAX_RANKED), credentials: shared, notes };
 }
 
-/** Every word of `q` must occur, or name the object as kubectl does. `kind`, `namespace` and `name` are exact. `of` and `side` unfold a fan. */
+/**
+ * Finds the objects that match every word of `q`, and `kind`, `namespace` and `name` exactly. With `of` and `side`,
+ * only that object's neighbours are searched.
+ */
 export async function search(context: QueryContext, params: URLSearchParams): Promise<Paged<string>> {
   const words = (given(params, 'q') ?? '')
     .toLowerCase()
@@ -103,29 +109,23 @@ export async function search(context: QueryContext, params: URLSearchParams): Pr
     return value ? [{ part, value }] : [];
   });
   const of = params.get('of') as Vertex | null;
-  const fan = of && (await neighboursByKind(context, of, params.get('side') === 'out' ? 'out' : 'in'));
-  const candidates = fan
-    ? [...fan.values()].flatMap((some) => [...some.keys()])
+  const neighbours = of && (await neighboursByKind(context, of, params.get('side') === 'out' ? 'out' : 'in'));
+  const candidates = neighbours
+    ? [...neighbours.values()].flatMap((some) => [...some.keys()])
     : context.authorizer.populator.graph.vertices();
 
-  // Small groups sort in no time, where one sort of everything would hold up the webhook.
+  // Results are sorted in small groups, because one large sort would block the webhook in this process.
   const groups = new Map<string, Vertex[]>();
   await forEachPaced(candidates, (key) => {
     const text = key.toLowerCase();
-    if (
-      !words.every(
-        ({ word, name, kinds }) =>
-          text.includes(word) || (kinds.includes(kindOf(key)) && text.slice(text.indexOf(':')).includes(name)),
-      )
-    )
-      return;
+    const isFound = ({ word, name, kinds }: (typeof words)[number]): boolean =>
+      text.includes(word) || (kinds.includes(kindOf(key)) && text.slice(text.indexOf(':')).includes(name));
+    if (!words.every(isFound)) return;
     const parts = partsOf(key);
     if (!exact.every(({ part, value }) => parts[part] === value)) return;
-    const isNamesake = words.some(({ word, name }) => [word, name].includes(parts.name.toLowerCase()));
-    const label = `${Number(!isNamesake)}${Number(parts.kind !== context.profile.agentKind)}${parts.kind}:${parts.namespace}`;
-    const group = groups.get(label) ?? [];
-    groups.set(label, group);
-    group.push(key);
+    const isExactName = words.some(({ word, name }) => [word, name].includes(parts.name.toLowerCase()));
+    const label = `${Number(!isExactName)}${Number(parts.kind !== context.profile.agentKind)}${parts.kind}:${parts.namespace}`;
+    append(groups, label, key);
   });
   const found: Vertex[] = [];
   await forEachPaced([...groups.keys()].sort(), (label) => {
@@ -153,29 +153,18 @@ export async function object(context: QueryContext, params: URLSearchParams): Pr
     picture: await neighbourhood(
       context,
       key,
-      items.slice(0, MOST_PATHS).map(({ path }) => path),
+      items.slice(0, MAX_PATHS).map(({ path }) => path),
     ),
   };
 }
 
-function actionsOn(
-  { profile }: QueryContext,
-  resource: ApiResource,
-  key: Vertex,
-  reached = '',
-): ObjectAnswer['actions'] {
+function actionsOn({ profile }: QueryContext, resource: ApiResource, key: Vertex, reached = ''): Action[] {
   const { namespace, name } = partsOf(key);
-  const object = resourceAttributes({
-    group: resource.group,
-    version: resource.version,
-    resource: resource.plural,
-    namespace,
-    name,
-  });
+  const { group, version, plural } = resource;
+  const object = resourceAttributes({ group, version, resource: plural, namespace, name });
   const agents = [reached, ...namesWithin(object)].map((agent) => ({ name: agent, role: '' }));
   const grants = grantsOn(profile, resource);
-  return wordsOf(grants, 'subresources', '')
-    .flatMap((subresource) => wordsOf(grants, 'verbs', ...STANDARD_VERBS).map((verb) => ({ verb, subresource })))
+  return actionsUnder(grants)
     .filter(({ verb, subresource }) => subresource !== '' || !['create', 'deletecollection'].includes(verb))
     .filter((action) => grants.some((grant) => agents.some((agent) => covers(grant, { ...object, ...action }, agent))));
 }
@@ -204,6 +193,6 @@ export async function agent(context: QueryContext, params: URLSearchParams): Pro
 }
 
 async function neighbourhood(context: QueryContext, key: Vertex, paths: readonly Hop[][] = []): Promise<Picture> {
-  const sketch = await new Sketch(context, key).trace(paths.flat(), 'plain').spread('in', 1);
-  return (await sketch.spread('out', Infinity)).picture();
+  const builder = await new PictureBuilder(context, key).trace(paths.flat(), 'plain').spread('in', 1);
+  return (await builder.spread('out', Infinity)).picture();
 }

@@ -1,6 +1,7 @@
 import type { Edge } from '../core/graph/graph.js';
 import { kindOf, partsOf, type Vertex } from '../core/graph/vertex.js';
 import type { EdgeRule } from '../core/populator/edge-rules.js';
+import { namespacedName } from '../kube/objects.js';
 import type { Hop, QueryContext } from '../query/context.js';
 import { forEachPaced } from '../util/paced.js';
 
@@ -33,12 +34,12 @@ export interface Picture {
   readonly partial: boolean;
 }
 
-export const MOST_PATHS = 6;
-const MOST_OF_A_KIND = 4;
-const MOST_NODES = 40;
+export const MAX_PATHS = 6;
+const MAX_OF_A_KIND = 4;
+const MAX_NODES = 40;
 
 /** A few dozen nodes around one object, however large the graph. */
-export class Sketch {
+export class PictureBuilder {
   private readonly nodes = new Map<string, PictureNode>();
   private readonly edges = new Map<string, PictureEdge>();
   private partial = false;
@@ -67,8 +68,8 @@ export class Sketch {
       if (distance === depth) break;
       for (const [kind, neighbours] of await neighboursByKind(this.context, key, side)) {
         const hidden = [...neighbours.keys()].filter((neighbour) => !this.nodes.has(neighbour));
-        const folds = hidden.length > MOST_OF_A_KIND;
-        if (hidden.length > 0 && distance > 0 && this.nodes.size >= MOST_NODES) this.partial = true;
+        const folds = hidden.length > MAX_OF_A_KIND;
+        if (hidden.length > 0 && distance > 0 && this.nodes.size >= MAX_NODES) this.partial = true;
         else if (folds) this.addFold(key, side, kind, hidden.length, hidden.length < neighbours.size);
         else for (const neighbour of hidden) this.addVertex(neighbour);
 
@@ -92,9 +93,13 @@ export class Sketch {
   }
 
   private addVertex(key: Vertex): void {
-    const { kind, namespace, name } = partsOf(key);
-    const label = namespace === '' ? name : `${namespace}/${name}`;
-    this.nodes.set(key, { id: key, kind, label, isAgent: kind === this.context.profile.agentKind });
+    const { kind, ...name } = partsOf(key);
+    this.nodes.set(key, {
+      id: key,
+      kind,
+      label: namespacedName(name),
+      isAgent: kind === this.context.profile.agentKind,
+    });
   }
 
   private addFold(of: Vertex, side: Side, kind: string, count: number, areOthers: boolean): void {

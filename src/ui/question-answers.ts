@@ -5,7 +5,7 @@ import { explain, type Explanation } from '../query/explain.js';
 import { describeRequest, parseCaller, parseQuestion, type Question } from '../query/question.js';
 import { whoCan, type AdmittedAgent, type WhoCan } from '../query/who-can.js';
 import { given } from './params.js';
-import { MOST_PATHS, Sketch, type Picture } from './picture.js';
+import { MAX_PATHS, PictureBuilder, type Picture } from './picture.js';
 
 /** An answer, its request in words, and its paths lit up where it has any. */
 export type Illustrated<Answer> = Answer & { readonly asked: string; readonly picture: Picture | undefined };
@@ -51,11 +51,11 @@ async function pictureOf(
   const object = resource && asked.name !== '' ? requestedVertex(resource, asked) : undefined;
   const start = (allowed.find(({ path }) => path.length > 0)?.path[0]?.from as Vertex | undefined) ?? object;
   if (!start || (allowed.length === 0 && !context.authorizer.populator.graph.has(start))) return undefined;
-  const sketch = new Sketch(context, start);
-  for (const { name, rule, path } of allowed.slice(0, MOST_PATHS)) {
-    if (path.length > 0) sketch.trace(path, 'lit');
-    else if (object) sketch.trace([{ from: object, to: agentVertex(context, name), field: rule }], 'rule');
+  const builder = new PictureBuilder(context, start);
+  for (const { name, rule, path } of allowed.slice(0, MAX_PATHS)) {
+    if (path.length > 0) builder.trace(path, 'lit');
+    else if (object) builder.trace([{ from: object, to: agentVertex(context, name), field: rule }], 'rule');
   }
-  const picture = (await sketch.spread('out', Infinity)).picture();
-  return { ...picture, partial: picture.partial || allowed.length > MOST_PATHS };
+  const picture = (await builder.spread('out', Infinity)).picture();
+  return { ...picture, partial: picture.partial || allowed.length > MAX_PATHS };
 }

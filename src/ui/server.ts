@@ -26,7 +26,7 @@ export interface PageServer {
 const VIEWS = ['/', '/search', '/object', '/agent', '/ask', '/decisions', '/decision', '/status'];
 // Any port, since a port-forward may choose its own.
 const LOOPBACK_HOST = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
-const MOST_QUERIES_AT_ONCE = 8;
+const MAX_QUERIES_AT_ONCE = 8;
 const HEADERS = {
   'Content-Security-Policy':
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; form-action 'self'; " +
@@ -48,7 +48,7 @@ function pageApp(parts: PageParts, assets: ReadonlyMap<string, Asset>): Express 
   const app = express().disable('x-powered-by');
   app.use((request, response, next) => {
     response.set(HEADERS);
-    // Another site can point its own name at loopback, but cannot make the browser send ours.
+    // Stops DNS rebinding: another site can point its name at loopback, but cannot change the Host header.
     if (LOOPBACK_HOST.test(request.headers.host ?? '')) next();
     else refuse(response, 403, 'this page answers only as localhost, 127.0.0.1 or [::1]');
   });
@@ -82,7 +82,7 @@ function mountQueries(app: Express, { context, informers, decisions: source, log
   app.use('/api', (request, response, next) => {
     const site = request.get('Sec-Fetch-Site') ?? 'none';
     if (site !== 'same-origin' && site !== 'none') refuse(response, 403, 'other sites may not ask');
-    else if (running >= MOST_QUERIES_AT_ONCE && request.path !== '/status')
+    else if (running >= MAX_QUERIES_AT_ONCE && request.path !== '/status')
       refuse(response, 429, 'too many queries are running; try again');
     else next();
   });

@@ -24,7 +24,7 @@ export const STUCK_MS = 1_000;
 
 /** Writes lines in batches from a bounded buffer. It never blocks, and keeps what a failing target would not take. */
 export class LineWriter {
-  // Only the pages that are touched cost memory, and a healthy log keeps returning to the first few.
+  // Only touched pages cost memory, and while the target keeps up only the first few are touched.
   private readonly buffer: Buffer;
   /** The unwritten bytes lie between these two. */
   private start = 0;
@@ -64,10 +64,10 @@ export class LineWriter {
 
   /** False if the line does not fit. */
   append(line: string): boolean {
-    const limit = this.buffer.length - this.end - LONGEST_CHARACTER_BYTES;
-    if (this.closed || line.length > limit) return false;
+    const room = this.buffer.length - this.end - LONGEST_CHARACTER_BYTES;
+    if (this.closed || line.length > room) return false;
     const bytes = this.buffer.write(line, this.end);
-    if (bytes > limit) return false;
+    if (bytes > room) return false;
     this.end += bytes;
     if (this.bufferedBytes >= BATCH_BYTES) this.startWriting();
     else this.timer ??= setTimeout(() => this.startWriting(), BATCH_DELAY_MS);
@@ -152,7 +152,7 @@ export class LineWriter {
       if (this.failure === undefined)
         this.options.log.error({ error: failure }, `cannot write the ${this.options.name}`);
       this.failure = failure;
-      // Room is often made by emptying the file, so the rest of a begun line would have nothing to follow.
+      // A full disk is often cured by emptying the file, so a partly written line is written again from its start.
       this.torn ||= this.lineStart < this.start;
       this.start = this.lineStart;
       return sleep(RETRY_FAILED_MS);

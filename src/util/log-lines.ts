@@ -36,14 +36,14 @@ async function* unpacked(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     }
   }
   try {
-    // Standard input has no name to tell by. No text starts with gzip's first byte.
+    // Gzip is recognised by its first byte, with which no text starts, because standard input has no file name.
     if (first.value[0] !== 0x1f) {
       yield* whole();
       return;
     }
     const gunzip = pipeline(Readable.from(whole()), createGunzip({ chunkSize: 65_536 }), () => undefined);
     yield* gunzip;
-    // zlib drops in silence all that follows a zero byte at the end. This stands for it, as a torn line.
+    // zlib silently ignores whatever follows a zero byte after the stream. Report that as one torn line.
     if (gunzip.bytesWritten < bytes) yield Buffer.from('\n\0');
   } finally {
     await chunks.return?.();
@@ -68,7 +68,7 @@ async function* linesOf(source: string, chunks: AsyncIterable<Buffer>): AsyncGen
       firstLine += lines.length;
     }
   } catch (error) {
-    // A compressed file that ends early is as good as a torn one: what came before still counts.
+    // A truncated gzip file counts as ending in a torn line, and the lines before that are kept.
     if ((error as NodeJS.ErrnoException).code !== 'Z_BUF_ERROR') throw error;
     unfinished = undefined;
   }

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { valueAt } from './json.js';
 import { parseYaml, readText, type SourceDocument } from './source-document.js';
 
-// The files that people write for seedgate: one YAML document with a version, whose every mistake is told by line.
+// Reads the files that people write for seedgate: one YAML document with a version. Errors name the line.
 
 export type Keys = readonly (string | number)[];
 
@@ -31,7 +31,7 @@ export function readVersionedFile(file: string, format: string): SourceDocument 
   if (!document) throw new Error(`${file} is empty`);
   if (second) throw new Error(`${second.locate([])}: a ${format} file holds one document, and this is a second`);
   checkExtent(file, document.value);
-  // Checked alone, since nothing else that is said about a file of another version would be right.
+  // The version is checked first, because the other errors would be misleading for a file of another version.
   if (valueAt(document.value, 'version') !== 1) {
     throw new Error(`${document.locate(['version'])}: this seedgate reads ${format} files that have "version: 1"`);
   }
@@ -57,7 +57,7 @@ export function describeProblem(document: SourceDocument, { path, message }: Pro
   return `${document.locate(path)}: ${place.slice(1)}: ${message}`;
 }
 
-/** Aliases count as what they stand for. */
+/** Limits depth and size, counting each alias as the value that it expands to. */
 function checkExtent(file: string, root: unknown): void {
   let count = 0;
   const walk = (value: unknown, depth: number): void => {

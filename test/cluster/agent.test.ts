@@ -369,7 +369,7 @@ describe('the agent', () => {
     };
     expect(await spoke.agent.run(new AbortController().signal, 'current')).to.equal(true);
     expect(delays.map((ms) => Math.ceil(Math.log2(ms / 1_000)))).to.deep.equal([1, 2, 3]);
-    expect(spoke.agent.outcomes).to.deep.equal({ stored: 1, refused: 3, failed: 0 });
+    expect(spoke.agent.attempts).to.deep.equal({ stored: 1, refused: 3, failed: 0 });
   });
 
   for (const canList of [true, false]) {

@@ -36,10 +36,10 @@ describe('the approver, with kube-controller-manager signing', () => {
   const request = (name) => hub.admin.get(REQUESTS, { name });
   const phaseOf = async (name) => progressOf(await request(name)).phase;
   const submit = (client, name, subject, spec) => client.create(REQUESTS, {}, signingRequest(name, { subject }, spec));
-  const reported = (approver, name, outcome) =>
+  const reported = (approver, name, verdict) =>
     eventually(
       () =>
-        approver.reportsOn(name).find((report) => report.outcome === outcome) ??
+        approver.reportsOn(name).find((report) => report.verdict === verdict) ??
         expect.fail(JSON.stringify(approver.reportsOn(name))),
     );
   const requester = async (user, ...subresources) => {
@@ -199,7 +199,7 @@ describe('the approver, with kube-controller-manager signing', () => {
       await Promise.all(replicas.map((replica) => replica.stop()));
       for (const name of names) {
         expect((await request(name)).status.conditions).to.have.length(1);
-        expect(replicas.flatMap((replica) => replica.reportsOn(name)).map(({ outcome }) => outcome)).to.deep.equal([
+        expect(replicas.flatMap((replica) => replica.reportsOn(name)).map(({ verdict }) => verdict)).to.deep.equal([
           'approve',
         ]);
       }
@@ -208,7 +208,7 @@ describe('the approver, with kube-controller-manager signing', () => {
     for (const seen of ['before', 'after']) {
       it(`reports an approval whose answer was lost, and which it sees ${seen} the failure`, async () => {
         const name = `lost-${seen}`;
-        const outcomes = [];
+        const verdicts = [];
         const client = Object.create(hub.admin);
         const isShown = () =>
           [...approver.informer.objects()].some(
@@ -221,24 +221,24 @@ describe('the approver, with kube-controller-manager signing', () => {
           if (seen === 'before') await delayed().then(() => eventually(() => expect(isShown()).to.equal(false)));
           throw new Error('socket hang up');
         };
-        const report = ({ metadata }, { outcome }) => metadata.name === name && outcomes.push(outcome);
+        const report = ({ metadata }, { verdict }) => metadata.name === name && verdicts.push(verdict);
         const log = pino({ level: 'silent' });
         const approver = new Approver({ client, policy: approvalPolicy('karmada'), dryRun: false, log, report });
         const controller = new AbortController();
         const running = approver.run(controller.signal);
         approvers.push({ stop: () => (controller.abort(), running) });
         await submit(hub.admin, name, karmadaSubject('x'));
-        await eventually(() => expect(outcomes).to.have.length(1));
+        await eventually(() => expect(verdicts).to.have.length(1));
         if (seen === 'after') await delayed();
         await eventually(() =>
-          expect(outcomes).to.deep.equal(seen === 'after' ? ['unavailable', 'approve'] : ['approve']),
+          expect(verdicts).to.deep.equal(seen === 'after' ? ['unavailable', 'approve'] : ['approve']),
         );
       });
     }
 
     it('does not approve a request that was swapped while it was judged', async () => {
       const policy = approvalPolicy('karmada');
-      policy.shapes[1].approvalRules[1].obstacle = async ({ agent }) => {
+      policy.shapes[1].approvalRules[1].refusalReason = async ({ agent }) => {
         if (agent !== 'honest') return 'not this one';
         await hub.admin.delete(REQUESTS, { name: 'swapped' });
         await submit(hub.admin, 'swapped', karmadaSubject('victim'));
@@ -304,8 +304,8 @@ describe('the approver, with kube-controller-manager signing', () => {
         names.push(await new Spoke({ profile: 'ocm', cluster: 'west', kubeconfig }).ask());
       }
       const approver = await start('ocm', { 'bootstrap-groups': 'system:bootstrappers' });
-      const outcomes = () => names.map((name) => approver.reportsOn(name)[0]?.outcome);
-      await eventually(() => expect(outcomes()).to.have.members(['approve', 'not-yet']));
+      const verdicts = () => names.map((name) => approver.reportsOn(name)[0]?.verdict);
+      await eventually(() => expect(verdicts()).to.have.members(['approve', 'not-yet']));
     });
 
     it("lists once for all of a token's hopeless requests, and sees a ManagedSeed that is newer than that list", async () => {

@@ -63,7 +63,7 @@ async function disagreements(fleet: Offline, asks, webhook = webhookOf(fleet)) {
 describe('the webhook, explain, who-can and access', () => {
   for (const profile of ['gardener-1.71', 'gardener-1.149']) {
     for (const hardening of ['audit', 'enforce'] as const) {
-      it(`agree at every step of the recorded ${profile} landscape under ${hardening}`, async () => {
+      it(`agree at every step of the recorded ${profile} hub under ${hardening}`, async () => {
         const fleet = new Offline(profile, hardening);
         for (const { changes, answers } of recording(profile).steps) {
           for (const change of changes) {

@@ -35,7 +35,7 @@ export async function startApprover(hub: Hub, profile: string, options = {}, dry
     dryRun,
     log,
     timing: { firstRetryMs: 20, longestRetryMs: 100 },
-    report: ({ metadata: { name } }, { outcome, rule, reason }) => reports.push({ name, outcome, rule, reason }),
+    report: ({ metadata: { name } }, { verdict, rule, reason }) => reports.push({ name, verdict, rule, reason }),
   }).run(controller.signal);
   return {
     reportsOn: (name: string) => reports.filter((report) => report.name === name),
@@ -83,13 +83,13 @@ export class Spoke {
     return this;
   }
 
-  /** Steps until an outcome is of this kind, and its cause matches. */
+  /** Steps until a result is of this kind, and its cause matches. */
   reach(kind: string, cause = /(?:)/) {
     return eventually(async () => {
-      let outcome = await this.agent.step();
-      if (outcome.kind === 'advanced') outcome = await this.agent.step();
-      if (outcome.kind !== kind || !cause.test(outcome.cause ?? '')) throw new Error(JSON.stringify(outcome));
-      return outcome;
+      let result = await this.agent.step();
+      if (result.kind === 'advanced') result = await this.agent.step();
+      if (result.kind !== kind || !cause.test(result.cause ?? '')) throw new Error(JSON.stringify(result));
+      return result;
     });
   }
 

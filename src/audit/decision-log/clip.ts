@@ -40,7 +40,7 @@ function clipText(text: string): string {
   return bytes > MAX_TEXT_BYTES ? clipText(text.slice(0, Math.floor((text.length * MAX_TEXT_BYTES) / bytes))) : text;
 }
 
-/** One character can take six. */
+/** The size in the log, where an escaped character takes six bytes. */
 function writtenBytes(value: unknown): number {
   return Buffer.byteLength(printableJson(JSON.stringify(value)));
 }

@@ -20,7 +20,7 @@ import { textAt } from '../../util/json.js';
 /** Fields may be added within a version. Changing or removing one needs a new version and a reader for the old. */
 export const LOG_FORMAT_VERSION = 1;
 
-/** The operational log says this where no gap record can be written any more. */
+/** The operational log's message for lost records at shutdown, when no gap record can be written any more. */
 export const LOST_AT_SHUTDOWN = 'decision records were lost at shutdown';
 
 /** What the log adds to every entry. */
@@ -31,7 +31,7 @@ export interface Envelope {
   readonly profile: string;
 }
 
-interface AboutACaller {
+interface DecisionFields {
   readonly id: string;
   readonly user: string;
   readonly groups: readonly string[];
@@ -50,7 +50,7 @@ export interface HardeningMark {
   readonly mode: HardeningMode;
 }
 
-export interface AuthorizationEntry extends AboutACaller {
+export interface AuthorizationEntry extends DecisionFields {
   readonly type: 'authorization';
   readonly request: ResourceAttributes | NonResourceAttributes;
   readonly decision: Verdict;
@@ -64,7 +64,7 @@ export interface AuthorizationEntry extends AboutACaller {
   readonly hardening: HardeningMark | undefined;
 }
 
-export interface AdmissionEntry extends AboutACaller {
+export interface AdmissionEntry extends DecisionFields {
   readonly type: 'admission';
   /** The verb is the operation in lower case. The objects themselves are never logged. */
   readonly request: ResourceAttributes & { readonly dryRun: boolean };
@@ -73,7 +73,7 @@ export interface AdmissionEntry extends AboutACaller {
 }
 
 /** The caller is the requester of a certificate, and `request` names the CertificateSigningRequest. */
-export interface ApprovalEntry extends AboutACaller {
+export interface ApprovalEntry extends DecisionFields {
   readonly type: 'approval';
   readonly request: ResourceAttributes & { readonly dryRun: boolean };
   /** `no-opinion` leaves the request pending. */
@@ -85,7 +85,7 @@ export interface ApprovalEntry extends AboutACaller {
   };
 }
 
-/** Stands where records were lost. */
+/** Written in place of records that were lost. */
 export interface GapEntry {
   readonly type: 'gap';
   readonly id: string;
@@ -148,7 +148,7 @@ export function admissionEntry(
     decision: decision.verdict,
     rule: decision.rule,
     reason: decision.refusal?.message ?? '',
-    // A write that is stored is never a probe.
+    // Only a dry run can be a probe, so that no caller can hide a real write from the reports.
     probe: (dryRun && isProbe(caller)) || undefined,
     hardening: markOf(decision.hardening, mode),
   };
@@ -158,7 +158,7 @@ export function approvalEntry(object: KubeObject, decision: ApprovalDecision, dr
   const { user, groups } = requesterOf(object);
   const { group, version, plural: resource } = CERTIFICATE_SIGNING_REQUESTS;
   const { name } = object.metadata;
-  const { agent, outcome, rule, reason, request } = decision;
+  const { agent, verdict, rule, reason, request } = decision;
   return {
     type: 'approval',
     id: randomUUID(),
@@ -166,7 +166,7 @@ export function approvalEntry(object: KubeObject, decision: ApprovalDecision, dr
     groups,
     agent,
     request: { ...resourceAttributes({ verb: 'create', group, version, resource, name }), dryRun },
-    decision: APPROVAL_DECISIONS[outcome],
+    decision: APPROVAL_DECISIONS[verdict],
     rule,
     reason,
     certificate: {
@@ -177,7 +177,7 @@ export function approvalEntry(object: KubeObject, decision: ApprovalDecision, dr
   };
 }
 
-/** An allow that is already in the log's buffer stays there. This record has the same id and corrects it. */
+/** For an allow that was not sent, because it could not be logged in time. It corrects the record of that id. */
 export function withheldEntry(allow: WebhookEntry): WebhookEntry {
   return { ...allow, ...UNLOGGED, hardening: undefined, ...('path' in allow && { path: [] }) };
 }

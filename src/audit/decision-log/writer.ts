@@ -77,7 +77,7 @@ export class DecisionLog {
     return lost === 0;
   }
 
-  /** False while a gap is open. It ends only with ample room, or a full buffer would fill with gap records. */
+  /** Writes the pending gap record once the buffer is half empty, so gaps cannot fill it. False while pending. */
   private reportGap(): boolean {
     if (this.gap && this.writer.isHalfEmpty && this.writer.append(this.lineOf(this.gap))) this.gap = undefined;
     return this.gap === undefined;

@@ -30,7 +30,7 @@ type RequestRecord = Envelope & AuthorizationEntry;
 
 const MAX_OPEN_REQUESTS = 200_000;
 
-/** Undefined if the event lacks what every one has. */
+/** Undefined if the event lacks a field that every audit event has. */
 export function eventOf(value: Record<string, unknown>): AuditEvent | undefined {
   const text = (...keys: string[]): string => textAt(value, ...keys) ?? '';
   const [id, verb, received] = [text('auditID'), text('verb'), text('requestReceivedTimestamp')];
@@ -85,51 +85,39 @@ function userOf(user: Record<string, unknown>): UserInfo {
 }
 
 /** Makes one record of each request, from the first of its events that tells how it went. */
-export class Requests {
-  /** An event that only says that the request arrived; or undefined, once a watch has been told of. */
+export class RequestTracker {
+  /** Unfinished requests: the RequestReceived event, or undefined for a running watch that is already recorded. */
   private readonly open = new Map<string, AuditEvent | undefined>();
-  private readonly told = new RecentIds();
+  private readonly recorded = new RecentIds();
 
   constructor(private readonly profiles: () => readonly Policy[]) {}
 
   take(event: AuditEvent): RequestRecord[] {
-    // A client may choose the id.
+    // A client may choose the audit id, so the id alone is not unique.
     const key = `${event.id} ${event.received}`;
-    const isTold = this.told.has(key, '') || (this.open.has(key) && !this.open.get(key));
+    const isRecorded = this.recorded.has(key, '') || (this.open.has(key) && !this.open.get(key));
     if (event.stage === 'RequestReceived') {
-      if (!isTold) this.open.set(key, event);
+      if (!isRecorded) this.open.set(key, event);
       return this.open.size > MAX_OPEN_REQUESTS ? this.unanswered() : [];
     }
-    this.told.add(key, '');
+    this.recorded.add(key, '');
     if (event.stage === 'ResponseStarted') this.open.set(key, undefined);
     else this.open.delete(key);
-    return isTold ? [] : [this.recordOf(event)];
+    return isRecorded ? [] : [this.recordOf(event)];
   }
 
-  /** The requests of which the log tells no outcome. */
+  /** Records for the requests whose end is not in the log. */
   unanswered(): RequestRecord[] {
     const events = [...this.open.values()].filter((event) => event !== undefined);
     this.open.clear();
     return events.map((event) => this.recordOf(event));
   }
 
-  private recordOf({
-    id,
-    received,
-    user,
-    impersonated,
-    request,
-    decision,
-    reason,
-    code,
-    dryRun,
-  }: AuditEvent): RequestRecord {
+  private recordOf(event: AuditEvent): RequestRecord {
+    const { id, received, user, impersonated, request, decision, reason, code, dryRun } = event;
     const caller = impersonated ?? user;
     const agentOf = (who: UserInfo): string | undefined =>
-      this.profiles().reduce<string | undefined>(
-        (name, { identity }) => name ?? identity.identify(who)?.name,
-        undefined,
-      );
+      this.profiles().flatMap(({ identity }) => identity.identify(who) ?? [])[0]?.name;
     const isRefused = decision === undefined ? code === 401 || code === 403 : decision !== 'allow';
     const isAllowed = decision === 'allow' || (code !== undefined && code < 400);
     return {
@@ -141,7 +129,7 @@ export class Requests {
       id,
       user: caller.user,
       groups: caller.groups,
-      // What an agent does under another name is still its own doing.
+      // A request that an agent makes while impersonating somebody still counts as that agent's.
       agent: agentOf(user) ?? (impersonated && agentOf(impersonated)),
       request,
       decision: isRefused ? 'no-opinion' : isAllowed ? 'allow' : 'unavailable',

@@ -2,7 +2,7 @@ import type { Policy } from '../../core/authorizer/policy.js';
 import type { LineBatch } from '../../util/log-lines.js';
 import { counted } from '../../util/words.js';
 import type { DecisionEntry, Envelope, LogRecord } from '../decision-log/records.js';
-import { Requests } from './api-server-events.js';
+import { RequestTracker } from './api-server-events.js';
 import { merged, type Logged, type RecordBatch } from './merge.js';
 import { parseLine } from './parse-line.js';
 import { RecentIds } from './recent-ids.js';
@@ -27,7 +27,7 @@ export interface LogHealth {
   repeated: number;
 }
 
-// A correction follows its allow within a second, while the request is still open. Far fewer are open at once.
+// A correction is written within a second of its allow. Holding back this many records lets it be applied.
 const CORRECTION_DISTANCE = 5_000;
 const MAX_HELD_LENGTH = 8 * 1024 * 1024;
 
@@ -49,21 +49,21 @@ export class LogReader {
     withheld: 0,
     repeated: 0,
   };
-  /** Whether a server said at its start that it marks nothing. Records do not tell. */
+  /** Whether a server logged at its start that hardening was off. Decision records do not show that. */
   sawHardeningOff = false;
 
   private readonly held: HeldBatch[] = [];
   private heldRecords = 0;
   private heldLength = 0;
   private readonly seen = new RecentIds();
-  private readonly requests: Requests;
+  private readonly requests: RequestTracker;
 
-  /** kube-apiserver's log does not say who is an agent. `profiles` is asked only for that. */
+  /** `profiles` is called only for kube-apiserver's audit log, which does not say which callers are agents. */
   constructor(profiles: () => readonly Policy[] = () => []) {
-    this.requests = new Requests(profiles);
+    this.requests = new RequestTracker(profiles);
   }
 
-  /** Merged by time. Undefined says that a source has paused, and lets out all that is held back. */
+  /** Merges the sources by time. A source yields undefined when it pauses, which releases the held records. */
   async *read(sources: readonly AsyncIterable<LineBatch | undefined>[]): AsyncGenerator<DecisionRecord[]> {
     for await (const batch of merged(sources.map((source) => this.parsed(source)))) {
       if (batch) this.take(batch.records, batch.length);
@@ -153,7 +153,7 @@ export class LogReader {
   }
 }
 
-/** Why the log may not tell the whole story. Empty if it does. */
+/** Why records may be missing from the log. Empty if none are. */
 export function problemsOf({ tornLines, firstTornAt = '', newerRecords, gaps, lostRecords }: LogHealth): string[] {
   return [
     tornLines > 0 &&

@@ -1,3 +1,4 @@
+import { compareText } from '../../util/collections.js';
 import type { LogRecord } from '../decision-log/records.js';
 import type { AuditEvent } from './api-server-events.js';
 
@@ -23,7 +24,7 @@ export async function* merged(sources: readonly AsyncGenerator<RecordBatch>[]): 
           }
         }
       }
-      // Up to the earliest of their last times, no source has anything more to come.
+      // Each source is in order, so no record can still come that is older than the earliest of their last times.
       const runs = [...waiting.values()];
       const horizon = runs.map((run) => run.at(-1)?.time ?? '').sort()[0] ?? '';
       const isDue = (record: Logged | undefined): boolean => record !== undefined && record.time <= horizon;
@@ -37,6 +38,4 @@ export async function* merged(sources: readonly AsyncGenerator<RecordBatch>[]): 
   }
 }
 
-function byTime(a: Logged, b: Logged): number {
-  return Number(a.time > b.time) - Number(a.time < b.time);
-}
+const byTime = (a: Logged, b: Logged): number => compareText(a.time, b.time);

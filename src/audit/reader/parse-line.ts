@@ -11,15 +11,15 @@ export type ParsedLine =
 const DECISIONS: readonly unknown[] = ['allow', 'no-opinion', 'deny', 'unavailable'];
 const TYPES: readonly unknown[] = ['authorization', 'admission', 'approval', 'gap'];
 const ATTRIBUTES = ['group', 'version', 'resource', 'subresource', 'namespace', 'name'];
-// Quotes inside JSON strings are escaped, so no name can pass for this.
+// Quotes inside JSON strings are escaped, so this text cannot occur inside a logged name.
 const RECORD_START = '{"v":';
-// A record's key, however often it was quoted again, or bytes that are no text.
+// Matches a key that only records have, even in nested quoting, and bytes that are not text.
 const MAY_HIDE_A_RECORD = /"(decision|lost|auditID)\\*"\s*:|[\0\ufffd]/;
 const MAX_DEPTH = 32;
 // A shorter line cannot nest so deeply that printing it would overflow the stack.
 const SHALLOW_LENGTH = 2_048;
 
-/** What one line holds. What may hide a record is never passed over as other text. */
+/** Parses one line. A line that cannot be read but may contain a record counts as torn, and not as other text. */
 export function parseLine(line: string): ParsedLine[] {
   return partsOf(line).map((part) => {
     const isTooDeep = part.is === 'record' && line.length > SHALLOW_LENGTH && !nestsWithin(part.record, MAX_DEPTH);

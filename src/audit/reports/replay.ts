@@ -1,25 +1,25 @@
 import type { Authorizer } from '../../core/authorizer/authorizer.js';
-import { resourceAttributes, type AccessRequest, type UserInfo } from '../../kube/reviews.js';
+import { resourceAttributes, serviceAccountOf, type AccessRequest, type UserInfo } from '../../kube/reviews.js';
 import type { DecisionRecord, LogHealth } from '../reader/log-reader.js';
 import { requestRow, type RequestRow } from './rows.js';
 import { Tally, type TopCounts } from './tally.js';
 
 /** `rule` decides now, and `was` decided then. */
-type Change = RequestRow & { readonly rule: string; readonly was: string };
+type ChangedRow = RequestRow & { readonly rule: string; readonly was: string };
 
-type Kept = RequestRow & { readonly rule: string; readonly binding: string };
+type BindingRow = RequestRow & { readonly rule: string; readonly binding: string };
 
 export interface Replay {
   readonly replayed: number;
   readonly unchanged: number;
-  /** Admissions and approvals, whose objects are not logged, requests that got no decision at the time, clipped ones, probes. */
+  /** Admissions and approvals (their objects are not logged), and undecided, clipped or probe requests. */
   readonly notReplayed: number;
   /** Requests in kube-apiserver's log by callers who are not agents. */
   readonly notAgents: number;
-  readonly nowRefused: TopCounts<Change>;
-  readonly nowAllowed: TopCounts<Change>;
-  /** Requests in kube-apiserver's log that only a binding which stays allows. They count as unchanged. */
-  readonly leftToRbac: TopCounts<Kept>;
+  readonly nowRefused: TopCounts<ChangedRow>;
+  readonly nowAllowed: TopCounts<ChangedRow>;
+  /** Requests in kube-apiserver's log that only a retained RBAC binding allows. They count as unchanged. */
+  readonly leftToRbac: TopCounts<BindingRow>;
   readonly log: LogHealth;
 }
 
@@ -28,20 +28,17 @@ type Authorization = Extract<DecisionRecord, { type: 'authorization' }>;
 /** The status of an update or patch that made the object, for which it had to be allowed to create it. */
 const CREATED = 201;
 
-/** The log keeps no extras. Those that made the caller an agent follow from the agent's name. */
+/** The log does not keep a user's `extra`, so the part that identifies an agent is rebuilt from its name. */
 export function callerOf({ user, groups, agent }: DecisionRecord, { identity }: Authorizer['profile']): UserInfo {
   return { user, groups, extra: agent ? identity.userOf(agent).extra : undefined };
 }
 
 /** Decides logged requests again, and keeps those whose answer changes. */
 export class Replayer {
-  private replayed = 0;
-  private unchanged = 0;
-  private notReplayed = 0;
-  private notAgents = 0;
-  private readonly nowRefused = new Tally<Change>();
-  private readonly nowAllowed = new Tally<Change>();
-  private readonly leftToRbac = new Tally<Kept>();
+  private readonly counts = { replayed: 0, unchanged: 0, notReplayed: 0, notAgents: 0 };
+  private readonly nowRefused = new Tally<ChangedRow>();
+  private readonly nowAllowed = new Tally<ChangedRow>();
+  private readonly leftToRbac = new Tally<BindingRow>();
 
   /** `keptBy` names a binding that allows the request, and will still be there. */
   constructor(
@@ -50,26 +47,25 @@ export class Replayer {
   ) {}
 
   add(record: DecisionRecord): void {
-    if (record.type !== 'authorization' || record.clipped || record.probe) this.notReplayed++;
+    if (record.type !== 'authorization' || record.clipped || record.probe) this.counts.notReplayed++;
     else if (record.apiServer) this.addOfApiServer(record, record.apiServer);
-    else if (record.decision === 'unavailable') this.notReplayed++;
+    else if (record.decision === 'unavailable') this.counts.notReplayed++;
     else {
-      this.replayed++;
+      this.counts.replayed++;
       const { verdict, rule, hardening } = this.authorizer.authorize(this.requestOf(record));
-      if (verdict === record.decision) this.unchanged++;
+      if (verdict === record.decision) this.counts.unchanged++;
       else if (verdict === 'allow') this.nowAllowed.add({ ...requestRow(record), rule, was: record.rule });
       else this.nowRefused.add({ ...requestRow(record), rule: hardening ?? rule, was: record.rule });
     }
   }
 
   result(log: LogHealth, top?: number): Replay {
-    const { replayed, unchanged, notReplayed, notAgents } = this;
     const [nowRefused, nowAllowed] = [this.nowRefused.ranking(top), this.nowAllowed.ranking(top)];
     const leftToRbac = this.leftToRbac.ranking(top);
-    return { replayed, unchanged, notReplayed, notAgents, nowRefused, nowAllowed, leftToRbac, log };
+    return { ...this.counts, nowRefused, nowAllowed, leftToRbac, log };
   }
 
-  /** One request may have put several questions to the authorizers. One with no known outcome counts as allowed. */
+  /** A request may need several allows, as to impersonate and to get. One whose end is not logged counts as allowed. */
   private addOfApiServer(record: Authorization, { code, impersonator }: NonNullable<Authorization['apiServer']>): void {
     const own = this.requestOf(record);
     const asked = record.request;
@@ -95,17 +91,17 @@ export class Replayer {
       }));
     const last = answers.at(-1);
     if (!last) {
-      this.notAgents++;
+      this.counts.notAgents++;
       return;
     }
-    this.replayed++;
+    this.counts.replayed++;
     const refused = answers.find(({ isAllowed, binding }) => !isAllowed && binding === undefined);
     const kept = answers.find(({ binding }) => binding !== undefined);
     const wasRefused = record.decision === 'no-opinion';
     if (!wasRefused && refused) this.nowRefused.add({ ...refused.row, was: record.rule });
     else if (wasRefused && !refused && last.isAllowed) this.nowAllowed.add({ ...last.row, was: record.rule });
     else {
-      this.unchanged++;
+      this.counts.unchanged++;
       if (!wasRefused && kept) this.leftToRbac.add({ ...kept.row, binding: kept.binding ?? '' });
     }
   }
@@ -116,11 +112,7 @@ export class Replayer {
 }
 
 function impersonating(user: string): AccessRequest['attributes'] {
-  const [, namespace = '', name = user] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user) ?? [];
-  return resourceAttributes({
-    verb: 'impersonate',
-    resource: namespace ? 'serviceaccounts' : 'users',
-    namespace,
-    name,
-  });
+  const account = serviceAccountOf(user);
+  const target = account ? { resource: 'serviceaccounts', ...account } : { resource: 'users', name: user };
+  return resourceAttributes({ verb: 'impersonate', ...target });
 }

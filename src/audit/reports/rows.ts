@@ -1,5 +1,5 @@
 import { qualifiedResource } from '../../kube/objects.js';
-import type { AuthorizationEntry } from '../decision-log/records.js';
+import type { AuthorizationEntry, HardeningMark } from '../decision-log/records.js';
 import type { DecisionRecord } from '../reader/log-reader.js';
 
 /** Who asked for what, flat enough for a table. */
@@ -22,7 +22,7 @@ export function requestRow({ agent, user, request }: DecisionRecord): RequestRow
   return { agent: who, verb, resource, namespace, name };
 }
 
-export function markOn(record: DecisionRecord): { readonly rule: string; readonly mode: string } | undefined {
+export function markOn(record: DecisionRecord): HardeningMark | undefined {
   return 'hardening' in record ? record.hardening : undefined;
 }
 

@@ -5,16 +5,16 @@ import { problemsOf, type DecisionRecord, type LogHealth, type LogReader } from 
 import { apiServerPart, isRefusal, markOn, mayHaveSucceeded, requestRow, type RequestRow } from './rows.js';
 import { Tally, type TopCounts } from './tally.js';
 
-type Ruled = RequestRow & { readonly rule: string };
+type RuleRow = RequestRow & { readonly rule: string };
 
 export interface HardeningOutlook {
   /** Whether `--hardening enforce` would have refused nothing that this log allowed. */
   readonly enforce: 'safe' | 'unsafe' | 'unknown';
-  /** Why marks may be missing. */
+  /** Why the log may lack some of the requests that `enforce` would refuse. */
   readonly doubts: readonly string[];
   /** Under `audit`, requests that would be refused. Under `enforce`, those that were. */
   readonly rules: TopCounts<{ rule: string; mode: string }>;
-  readonly wouldRefuse: TopCounts<Ruled>;
+  readonly wouldRefuse: TopCounts<RuleRow>;
 }
 
 export interface Summary {
@@ -26,10 +26,10 @@ export interface Summary {
   readonly from: string | undefined;
   readonly to: string | undefined;
   readonly agents: TopCounts<{ agent: string; decision: string }>;
-  readonly refusals: TopCounts<Ruled>;
+  readonly refusals: TopCounts<RuleRow>;
   /** The name is empty for a list or watch, which reads every Secret that it selects. */
   readonly secretsRead: TopCounts<Pick<RequestRow, 'agent' | 'namespace' | 'name'>>;
-  readonly allowsWithoutPath: TopCounts<Pick<Ruled, 'agent' | 'verb' | 'resource' | 'rule'>>;
+  readonly allowsWithoutPath: TopCounts<Pick<RuleRow, 'agent' | 'verb' | 'resource' | 'rule'>>;
   readonly hardening: HardeningOutlook;
   readonly log: LogHealth;
 }
@@ -39,16 +39,16 @@ export class Summarizer {
   private probes = 0;
   private notAgents = 0;
   private isOfApiServer = false;
-  private judged = 0;
+  private reviews = 0;
   private unavailable = 0;
   private from = Infinity;
   private to = -Infinity;
   private readonly agents = new Tally<{ agent: string; decision: string }>();
-  private readonly refusals = new Tally<Ruled>();
+  private readonly refusals = new Tally<RuleRow>();
   private readonly secretsRead = new Tally<Pick<RequestRow, 'agent' | 'namespace' | 'name'>>();
-  private readonly allowsWithoutPath = new Tally<Pick<Ruled, 'agent' | 'verb' | 'resource' | 'rule'>>();
+  private readonly allowsWithoutPath = new Tally<Pick<RuleRow, 'agent' | 'verb' | 'resource' | 'rule'>>();
   private readonly hardeningRules = new Tally<{ rule: string; mode: string }>();
-  private readonly wouldRefuse = new Tally<Ruled>();
+  private readonly wouldRefuse = new Tally<RuleRow>();
 
   /** `ofAnybody` counts the callers in kube-apiserver's log who are not agents too. */
   constructor(private readonly ofAnybody = false) {}
@@ -71,7 +71,7 @@ export class Summarizer {
     this.records++;
     this.from = Math.min(this.from, time);
     this.to = Math.max(this.to, time);
-    if (record.type !== 'approval') this.judged++;
+    if (record.type !== 'approval') this.reviews++;
     if (record.type !== 'approval' && decision === 'unavailable') this.unavailable++;
 
     this.agents.add({ agent, decision });
@@ -82,7 +82,7 @@ export class Summarizer {
       if (record.path.length === 0 && !isOfApiServer) this.allowsWithoutPath.add({ agent, verb, resource, rule });
     }
 
-    // An admission rule may also be marked for what hardening would newly admit, which breaks nothing.
+    // A mark on a refusal under `audit`, or on an allow under `enforce`, means that hardening admits more. Skip it.
     const mark = markOn(record);
     if (!mark || (mark.mode === 'audit') !== (decision === 'allow')) return;
     this.hardeningRules.add({ rule: mark.rule, mode: mark.mode });
@@ -91,11 +91,11 @@ export class Summarizer {
 
   /** `top` limits the tables of requests, but not those of agents and hardening rules. */
   summary(reader: LogReader, { top = Infinity, filterNotes = new Array<string>() } = {}): Summary {
-    const moment = (ms: number): string | undefined => (this.records > 0 ? new Date(ms).toISOString() : undefined);
+    const timeOf = (ms: number): string | undefined => (this.records > 0 ? new Date(ms).toISOString() : undefined);
     const wouldRefuse = this.wouldRefuse.ranking(top);
     const doubts = [
       ...problemsOf(reader.health),
-      ...(this.judged === 0 ? ['there is no authorization or admission to judge by'] : []),
+      ...(this.reviews === 0 ? ['there is no authorization or admission to judge by'] : []),
       ...(this.unavailable > 0 ? [`${counted(this.unavailable, 'request')} could not be decided`] : []),
       ...(reader.sawHardeningOff ? ['a server ran with --hardening off, which marks nothing'] : []),
       ...(this.isOfApiServer ? ["kube-apiserver's log has no marks; replay it with --hardening enforce"] : []),
@@ -105,8 +105,8 @@ export class Summarizer {
       records: this.records,
       probes: this.probes,
       notAgents: this.notAgents,
-      from: moment(this.from),
-      to: moment(this.to),
+      from: timeOf(this.from),
+      to: timeOf(this.to),
       agents: this.agents.ranking(),
       refusals: this.refusals.ranking(top),
       secretsRead: this.secretsRead.ranking(top),

@@ -2,14 +2,14 @@ import { KubeClient } from '../../kube/client/client.js';
 import { inlineCredentials } from '../../kube/client/credentials.js';
 import { hasStatus } from '../../kube/client/errors.js';
 import type { KubeconfigParts } from '../../kube/client/kubeconfig.js';
-import type { HubEntry } from './hub-entry.js';
+import type { NamedCluster } from './kubeconfig.js';
 
 const TIMEOUT_MS = 5_000;
 
-/** Whether the hub authenticates this kubeconfig user. `unknown` if it is out of reach, which says nothing of them. */
+/** Whether the hub authenticates this kubeconfig user. `unknown` if the hub cannot be reached. */
 export async function acceptanceOf(
   user: KubeconfigParts['user'],
-  { cluster }: HubEntry,
+  { cluster }: NamedCluster,
 ): Promise<'accepted' | 'rejected' | 'unknown'> {
   const client = new KubeClient(await inlineCredentials({ cluster, user }));
   try {

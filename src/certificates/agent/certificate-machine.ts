@@ -6,11 +6,17 @@ import type { KubeObject } from '../../kube/objects.js';
 import { messageOf } from '../../util/errors.js';
 import { progressOf } from '../signing-requests.js';
 import { acceptanceOf } from './acceptance.js';
-import { asksFor, createRequest, hasSubject, inspect, type Certified } from './certificate.js';
-import type { Role } from './hub-access.js';
-import { agentKubeconfig, ownsToken, storedHubEntry, withEmbeddedAuthority, type HubEntry } from './hub-entry.js';
+import { asksFor, createRequest, hasSubject, inspect, type CertificateInfo } from './certificate.js';
+import type { CallerRole } from './hub-access.js';
 import { HubRequests } from './hub-requests.js';
 import type { CertificateIdentity } from './identity.js';
+import {
+  agentKubeconfig,
+  ownsToken,
+  storedHubCluster,
+  withEmbeddedAuthority,
+  type NamedCluster,
+} from './kubeconfig.js';
 import type { Machine, StepContext, StepResult } from './machine.js';
 import { timestamp } from './status.js';
 import {
@@ -24,13 +30,13 @@ import {
 } from './stored.js';
 
 type State =
-  | { readonly name: 'current'; readonly held: Certified }
+  | { readonly name: 'current'; readonly held: CertificateInfo }
   | { readonly name: 'due'; readonly trigger: string }
   | { readonly name: 'withdrawn' }
   | { readonly name: 'prepared' | 'submitted'; readonly pending: Pending };
 
-const HALT_AT = 10;
-const PATIENCE_MS = 60 * 60_000;
+const MAX_UNFINISHED_REQUESTS = 10;
+const REQUEST_TIMEOUT_MS = 60 * 60_000;
 
 /**
  * current -> due -> prepared -> submitted -> current.
@@ -46,9 +52,9 @@ export class CertificateMachine implements Machine {
 
   constructor(private readonly identity: CertificateIdentity) {}
 
-  held({ data }: StoredCredentials): Certified | undefined {
+  held({ data }: StoredCredentials): CertificateInfo | undefined {
     const { [KEYS.certificate]: certificate, [KEYS.key]: key } = data;
-    // Whether credentials are held must not depend on the hub being there.
+    // If the subject comes from the hub, it is not checked here, so that this works while the hub is down.
     const held = this.identity.subjectOnHub ? inspect(certificate, key) : this.check(certificate, key);
     return 'problem' in held ? undefined : held;
   }
@@ -84,33 +90,33 @@ export class CertificateMachine implements Machine {
     const isWanted =
       asksFor(pending.request, this.identity.subject) &&
       pending.signer === this.identity.signer &&
-      pending.server === context.hub.entry.cluster.server;
+      pending.server === context.hub.namedCluster.cluster.server;
     if (isWanted) return { name: pending.uid === undefined ? 'prepared' : 'submitted', pending };
     if (this.stateOfCertificate(context).name === 'current') return { name: 'withdrawn' };
     return { name: 'due', trigger: 'the pending request is for another subject, signer or hub' };
   }
 
   private stateOfCertificate(context: StepContext): State {
-    const { stored, now, restUntil } = context;
+    const { stored, now, earliestRenewal } = context;
     const held = this.check(stored.data[KEYS.certificate], stored.data[KEYS.key]);
     if ('problem' in held) return { name: 'due', trigger: held.problem };
     if (now >= held.notAfter) return { name: 'due', trigger: 'the certificate has expired' };
     if (context.isRejected) return { name: 'due', trigger: 'the hub does not accept the certificate' };
     const changed = this.hasHubChanged(context) ? KEYS.kubeconfig : firstDifference(stored.data, this.identity.data);
     if (changed !== undefined) return { name: 'due', trigger: `${changed} has changed` };
-    if (now < Math.max(held.renewAt, restUntil)) return { name: 'current', held };
+    if (now < Math.max(held.renewAt, earliestRenewal)) return { name: 'current', held };
     return { name: 'due', trigger: `the certificate expires at ${timestamp(held.notAfter)}` };
   }
 
-  /** A kubeconfig of another form, such as an earlier release's, is written anew around the same certificate. */
-  private async keep(context: StepContext, held: Certified): Promise<StepResult> {
-    const { stored, restUntil } = context;
+  /** Keeps the certificate, and rewrites the kubeconfig around it if that is not in the wanted form. */
+  private async keep(context: StepContext, held: CertificateInfo): Promise<StepResult> {
+    const { stored, earliestRenewal } = context;
     const wanted = this.layout(context, stored.data[KEYS.certificate] ?? '', stored.data[KEYS.key] ?? '');
     if (firstDifference(stored.data, wanted) !== undefined) await stored.write(wanted);
-    return { kind: 'current', validity: held, renewAt: Math.max(held.renewAt, restUntil) };
+    return { kind: 'current', validity: held, renewAt: Math.max(held.renewAt, earliestRenewal) };
   }
 
-  /** When halted it keeps the pending request, if any, which may yet be approved. */
+  /** Stores a new key and request. With too many unfinished requests it fails, and keeps the pending one. */
   private async prepare(context: StepContext, trigger: string): Promise<StepResult> {
     const { stored, hub, now, log } = context;
     const previous = pendingIn(stored.data);
@@ -119,18 +125,18 @@ export class CertificateMachine implements Machine {
       unfinished: await requests.unfinished(known),
       role,
     }));
-    if (unfinished.length >= HALT_AT) {
+    if (unfinished.length >= MAX_UNFINISHED_REQUESTS) {
       const cause = `${trigger}, but ${unfinished.length} earlier requests are unfinished; approve or delete them`;
       return { kind: 'failed', cause };
     }
-    // A renewal that outlives the certificate gives way to a bootstrap.
+    // A renewal is given up when the certificate expires, so that the bootstrap credentials can take over.
     const expiry = role === 'own' ? this.held(stored)?.notAfter : undefined;
     const pending: Pending = {
       name: this.identity.namePrefix + randomBytes(5).toString('hex'),
       ...(await createRequest(this.identity)),
       signer: this.identity.signer,
-      server: hub.entry.cluster.server,
-      deadline: new Date(Math.min(now + PATIENCE_MS, expiry ?? Infinity)).toISOString(),
+      server: hub.namedCluster.cluster.server,
+      deadline: new Date(Math.min(now + REQUEST_TIMEOUT_MS, expiry ?? Infinity)).toISOString(),
       data: this.identity.data,
       abandoned: unfinished,
     };
@@ -187,7 +193,7 @@ export class CertificateMachine implements Machine {
       return now < Date.parse(pending.deadline) ? { kind: 'waiting', cause } : this.drop(context, pending, cause);
     }
     const user = embeddedUser({ certificate, key: pending.key });
-    if (this.identity.hasKubeconfig && (await acceptanceOf(user, hub.entry)) === 'rejected') {
+    if (this.identity.hasKubeconfig && (await acceptanceOf(user, hub.namedCluster)) === 'rejected') {
       return this.drop(
         context,
         pending,
@@ -207,7 +213,7 @@ export class CertificateMachine implements Machine {
     return { kind: 'refused', cause: `the request ${pending.name} came to nothing: ${cause}` };
   }
 
-  private check(chain: string | undefined, key: string | undefined): Certified | { problem: string } {
+  private check(chain: string | undefined, key: string | undefined): CertificateInfo | { problem: string } {
     const found = inspect(chain, key);
     if ('problem' in found || hasSubject(found.subject, this.identity.subject)) return found;
     return { problem: 'the certificate has another subject' };
@@ -215,24 +221,24 @@ export class CertificateMachine implements Machine {
 
   private hasHubChanged({ stored, hub }: StepContext): boolean {
     if (!this.identity.hasKubeconfig) return false;
-    const before = storedHubEntry(stored.data[KEYS.kubeconfig]);
-    const isSame = ({ name, cluster }: HubEntry): boolean =>
+    const before = storedHubCluster(stored.data[KEYS.kubeconfig]);
+    const isSame = ({ name, cluster }: NamedCluster): boolean =>
       name === before?.name && isDeepStrictEqual(cluster, before.cluster);
-    return !isSame(hub.entry) && !(this.identity.embeddedIn && isSame(withEmbeddedAuthority(hub.entry)));
+    return !isSame(hub.namedCluster) && !(this.identity.embeddedIn && isSame(withEmbeddedAuthority(hub.namedCluster)));
   }
 
   private layout({ stored, hub }: StepContext, certificate: string, key: string): StoredData {
     const { data, hasKubeconfig, embeddedIn } = this.identity;
-    const entry = embeddedIn ? withEmbeddedAuthority(hub.entry) : hub.entry;
+    const namedCluster = embeddedIn ? withEmbeddedAuthority(hub.namedCluster) : hub.namedCluster;
     const user = embeddedIn
       ? embeddedUser({ certificate, key })
       : { 'client-certificate': KEYS.certificate, 'client-key': KEYS.key };
     const names = embeddedIn ?? (hasKubeconfig ? [KEYS.kubeconfig] : []);
-    const kubeconfigs = names.map((name) => [name, agentKubeconfig(entry, user, stored.data[name])] as const);
+    const kubeconfigs = names.map((name) => [name, agentKubeconfig(namedCluster, user, stored.data[name])] as const);
     return { ...data, ...Object.fromEntries(kubeconfigs), [KEYS.certificate]: certificate, [KEYS.key]: key };
   }
 
-  private onHub<T>(context: StepContext, action: (requests: HubRequests, role: Role) => Promise<T>): Promise<T> {
+  private onHub<T>(context: StepContext, action: (requests: HubRequests, role: CallerRole) => Promise<T>): Promise<T> {
     const { hub, expirationSeconds } = context;
     return hub.call((client, role) => action(new HubRequests(client, this.identity, expirationSeconds), role));
   }

@@ -15,7 +15,7 @@ export interface Validity {
 }
 
 /** A chain whose leaf belongs to its key. It is valid while all of its certificates are. */
-export interface Certified extends Validity {
+export interface CertificateInfo extends Validity {
   readonly subject: readonly SubjectAttribute[];
   readonly renewAt: number;
 }
@@ -39,7 +39,10 @@ export async function createRequest({
   return { key: privateKeyPem(keys), request: Buffer.from(`${request.toString('pem')}\n`).toString('base64') };
 }
 
-export function inspect(chainPem: string | undefined, keyPem: string | undefined): Certified | { problem: string } {
+export function inspect(
+  chainPem: string | undefined,
+  keyPem: string | undefined,
+): CertificateInfo | { problem: string } {
   if (!chainPem) return { problem: 'there is no certificate' };
   if (!keyPem) return { problem: 'the certificate has no key' };
   try {
@@ -51,7 +54,7 @@ export function inspect(chainPem: string | undefined, keyPem: string | undefined
     const chain = blocks.map((block) => new x509.X509Certificate(block));
     const notBefore = Math.max(...chain.map((certificate) => certificate.notBefore.getTime()));
     const notAfter = Math.min(...chain.map((certificate) => certificate.notAfter.getTime()));
-    // The draw is the certificate's own hash, so it is made once and survives restarts.
+    // The jitter comes from the certificate's hash, so the time of renewal stays the same across restarts.
     const draw = createHash('sha256').update(leaf).digest().readUInt32BE() / 2 ** 32;
     return {
       subject: readSubject(Der.parse(Buffer.from(new x509.X509Certificate(leaf).subjectName.toArrayBuffer()))),

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { ownsToken } from './hub-entry.js';
+import { ownsToken } from './kubeconfig.js';
 import { KEYS, StoreConflict, type CredentialStore, type StoredCredentials, type StoredData } from './stored.js';
 
 const CURRENT = '..data';
@@ -78,7 +78,7 @@ export class FolderStore implements CredentialStore {
     const read = (some: readonly string[]): StoredData =>
       Object.fromEntries(some.map((name) => [name, fs.readFileSync(this.path(name), 'utf8')]));
     const data = read(names.filter((name) => name !== KEYS.token));
-    // Whatever is read is turned into a link by the next write, which must not happen to somebody else's file.
+    // The next write replaces each file that was read with a link, so a `token` file that is not ours is not read.
     const hasToken = names.includes(KEYS.token) && (this.isLinked(KEYS.token) || ownsToken(data));
     return hasToken ? { ...data, ...read([KEYS.token]) } : data;
   }

@@ -1,30 +1,30 @@
 import { existsSync } from 'node:fs';
 import { KubeClient } from '../../kube/client/client.js';
-import { inlineCredentials, loadCredentials } from '../../kube/client/credentials.js';
+import { inlineCredentials, loadCredentials, type Credentials } from '../../kube/client/credentials.js';
 import { hasStatus } from '../../kube/client/errors.js';
 import { embeddedUser } from '../../kube/client/kubeconfig.js';
 import { messageOf } from '../../util/errors.js';
 import { hasCommonName, inspect } from './certificate.js';
-import { readHubEntry, storedHubEntry, type HubEntry } from './hub-entry.js';
 import type { AgentIdentity } from './identity.js';
+import { readHubCluster, storedHubCluster, type NamedCluster } from './kubeconfig.js';
 import { KEYS, type StoredData } from './stored.js';
 
 /** Whose credentials a call is made with. A sponsor is the agent that asks on behalf of an add-on. */
-export type Role = 'own' | 'bootstrap' | 'sponsor';
+export type CallerRole = 'own' | 'bootstrap' | 'sponsor';
 
 export interface Caller {
-  readonly role: Role;
-  connect(): Promise<KubeClient>;
+  readonly role: CallerRole;
+  credentials(): Promise<Credentials>;
 }
 
 /** The ways in which an agent can call the hub at one moment. */
 export class HubAccess {
   /** `callers` is in order of preference. */
   constructor(
-    readonly entry: HubEntry,
+    readonly namedCluster: NamedCluster,
     private readonly callers: readonly Caller[],
-    /** What is wrong with a bootstrap kubeconfig that it does without. */
-    readonly damage?: string,
+    /** Why the bootstrap kubeconfig is unusable, while the agent's own certificate still works. */
+    readonly kubeconfigProblem?: string,
   ) {}
 
   /**
@@ -38,23 +38,32 @@ export class HubAccess {
     now: number,
   ): Promise<HubAccess> {
     const role = identity.isSponsored ? 'sponsor' : 'bootstrap';
-    const { given, fromFile = [], damage } = await readKubeconfig(kubeconfigPath, role);
-    const remembered = storedHubEntry(stored[KEYS.kubeconfig]);
-    const entry = given ?? remembered;
+    const { given, fromFile = [], kubeconfigProblem } = await readKubeconfig(kubeconfigPath, role);
+    const remembered = storedHubCluster(stored[KEYS.kubeconfig]);
+    const namedCluster = given ?? remembered;
 
     const { [KEYS.certificate]: certificate = '', [KEYS.key]: key = '' } = stored;
     const held = inspect(certificate, key);
-    if (entry && identity.kind === 'certificate' && !identity.isSponsored && 'subject' in held && now < held.notAfter) {
-      const connect = async (): Promise<KubeClient> =>
-        new KubeClient(await inlineCredentials({ cluster: entry.cluster, user: embeddedUser({ certificate, key }) }));
-      const own: Caller = { role: 'own', connect };
-      // Under another name, or at another hub, it is a newcomer.
+    if (
+      namedCluster &&
+      identity.kind === 'certificate' &&
+      !identity.isSponsored &&
+      'subject' in held &&
+      now < held.notAfter
+    ) {
+      const user = embeddedUser({ certificate, key });
+      const own: Caller = {
+        role: 'own',
+        credentials: () => inlineCredentials({ cluster: namedCluster.cluster, user }),
+      };
+      // If the agent's name or hub has changed, the bootstrap credentials are tried before the old certificate.
       const isKnown =
-        hasCommonName(held.subject, identity.subject) && (remembered ?? entry).cluster.server === entry.cluster.server;
-      return new HubAccess(entry, isKnown ? [own, ...fromFile] : [...fromFile, own], damage);
+        hasCommonName(held.subject, identity.subject) &&
+        (remembered ?? namedCluster).cluster.server === namedCluster.cluster.server;
+      return new HubAccess(namedCluster, isKnown ? [own, ...fromFile] : [...fromFile, own], kubeconfigProblem);
     }
     if (given) return new HubAccess(given, fromFile);
-    if (damage !== undefined) throw new Error(damage);
+    if (kubeconfigProblem !== undefined) throw new Error(kubeconfigProblem);
     const missing =
       kubeconfigPath === undefined ? `no ${role} kubeconfig was given` : `${kubeconfigPath} does not exist`;
     throw new Error(identity.isSponsored ? missing : `no usable certificate is stored, and ${missing}`);
@@ -66,15 +75,15 @@ export class HubAccess {
   }
 
   /** Undefined if there are no such credentials. */
-  only(role: Role): HubAccess | undefined {
+  only(role: CallerRole): HubAccess | undefined {
     const callers = this.callers.filter((caller) => caller.role === role);
-    return callers.length > 0 ? new HubAccess(this.entry, callers) : undefined;
+    return callers.length > 0 ? new HubAccess(this.namedCluster, callers) : undefined;
   }
 
-  /** Moves on to the next credentials only when the hub does not recognise these. A refusal stands. */
-  async call<T>(action: (client: KubeClient, role: Role) => Promise<T>): Promise<T> {
+  /** Tries the next credentials only after a 401. Any other error, such as a 403, is thrown. */
+  async call<T>(action: (client: KubeClient, role: CallerRole) => Promise<T>): Promise<T> {
     for (const caller of this.callers) {
-      const client = await caller.connect();
+      const client = new KubeClient(await caller.credentials());
       try {
         return await action(client, caller.role);
       } catch (error) {
@@ -89,14 +98,13 @@ export class HubAccess {
 
 async function readKubeconfig(
   path: string | undefined,
-  role: Role,
-): Promise<{ given?: HubEntry; fromFile?: Caller[]; damage?: string }> {
+  role: CallerRole,
+): Promise<{ given?: NamedCluster; fromFile?: Caller[]; kubeconfigProblem?: string }> {
   if (path === undefined || !existsSync(path)) return {};
   try {
     const credentials = await loadCredentials(path);
-    const connect = (): Promise<KubeClient> => Promise.resolve(new KubeClient(credentials));
-    return { given: readHubEntry(path), fromFile: [{ role, connect }] };
+    return { given: readHubCluster(path), fromFile: [{ role, credentials: () => Promise.resolve(credentials) }] };
   } catch (error) {
-    return { damage: messageOf(error) };
+    return { kubeconfigProblem: messageOf(error) };
   }
 }

@@ -1,6 +1,6 @@
 import { labelSelectorOf, type KubeClient } from '../../kube/client/client.js';
 import { hasStatus } from '../../kube/client/errors.js';
-import { apiVersionOf, type ApiResource, type KubeObject } from '../../kube/objects.js';
+import { apiVersionOf, kindsOf, type KubeObject } from '../../kube/objects.js';
 import { CERTIFICATE_SIGNING_REQUESTS as REQUESTS } from '../../kube/resources.js';
 import { textAt } from '../../util/json.js';
 import { CLIENT_USAGES, progressOf, requesterOf } from '../signing-requests.js';
@@ -8,13 +8,8 @@ import { asksFor } from './certificate.js';
 import type { CertificateIdentity } from './identity.js';
 import type { Pending } from './stored.js';
 
-const SELF_SUBJECT_REVIEWS: ApiResource = {
-  group: 'authentication.k8s.io',
-  version: 'v1',
-  kind: 'SelfSubjectReview',
-  plural: 'selfsubjectreviews',
-  namespaced: false,
-};
+const authentication = kindsOf('authentication.k8s.io', 'v1');
+const SELF_SUBJECT_REVIEWS = authentication('SelfSubjectReview', 'selfsubjectreviews', 'cluster');
 
 /** One identity's CertificateSigningRequests on the hub. */
 export class HubRequests {
@@ -45,7 +40,7 @@ export class HubRequests {
     }
   }
 
-  /** The names of the caller's own unfinished requests. `known` stands in where it may not list them. */
+  /** The names of the caller's unfinished requests. If it may not list requests, those in `known` are read. */
   async unfinished(known: readonly string[]): Promise<string[]> {
     const labelSelector = labelSelectorOf(this.identity.labels);
     const get = (name: string): Promise<KubeObject | undefined> => unlessRefused(this.client.get(REQUESTS, { name }));
@@ -74,7 +69,7 @@ export class HubRequests {
     await this.client.create(resource, {}, object);
   }
 
-  // Where the right to read a request comes from the request itself, a deleted one is forbidden and not missing.
+  // An agent may read only its existing requests, so a deleted one gives 403. A dry-run create tells them apart.
   private isNameFree(pending: Pending): Promise<boolean> {
     return this.client.create(REQUESTS, {}, this.bodyOf(pending), { query: { dryRun: 'All' } }).then(
       () => true,

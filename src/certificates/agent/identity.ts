@@ -9,7 +9,7 @@ interface IdentityBasics {
   readonly defaultSecret?: Required<ObjectName>;
   /** Whether the credentials are for the hub's API server, and so come with a kubeconfig. */
   readonly hasKubeconfig: boolean;
-  /** Whether it is asked for with another identity's credentials, and never with its own. */
+  /** Whether the credentials are always requested with another identity's, as an add-on's are with its agent's. */
   readonly isSponsored: boolean;
   /** Stored beside the credentials. A change calls for new ones. */
   readonly data: Readonly<Record<string, string>>;
@@ -30,7 +30,7 @@ export interface CertificateIdentity extends IdentityBasics {
    * key and CA itself. The first is the one that the product's agent renews.
    */
   readonly embeddedIn?: readonly string[];
-  /** Where the hub has a say in the subject. */
+  /** Reads the subject from the hub, for an identity whose subject the hub decides. */
   readonly subjectOnHub?: (hub: KubeClient) => Promise<CertificateSubject>;
   /** Created with the bootstrap credentials, unless it exists. */
   readonly registration?: { readonly resource: ApiResource; readonly name: string; readonly spec: object };

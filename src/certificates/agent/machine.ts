@@ -12,7 +12,7 @@ export interface StepContext {
   readonly now: number;
   readonly expirationSeconds: number | undefined;
   /** Credentials are not renewed for their age before this time. */
-  readonly restUntil: number;
+  readonly earliestRenewal: number;
   readonly log: Logger;
 }
 
@@ -26,7 +26,7 @@ export type StepResult =
   | { readonly kind: 'waiting'; readonly cause: string }
   /** The hub has said no, or has issued something unusable. The next attempt starts afresh. */
   | { readonly kind: 'refused'; readonly cause: string }
-  /** Something stands in the way. Nothing was dropped, and the step can be repeated. */
+  /** The step failed without changing the stored state, and can be repeated. */
   | { readonly kind: 'failed'; readonly cause: string };
 
 /** The way in which one kind of credentials is kept current. */

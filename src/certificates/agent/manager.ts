@@ -7,8 +7,8 @@ import type { Validity } from './certificate.js';
 import { CertificateMachine } from './certificate-machine.js';
 import { ForeignWriterWatch } from './foreign-writer.js';
 import { HubAccess } from './hub-access.js';
-import { storedHubEntry, withEmbeddedCredentials } from './hub-entry.js';
 import type { AgentIdentity } from './identity.js';
+import { storedHubCluster, withEmbeddedCredentials } from './kubeconfig.js';
 import type { Machine, StepResult } from './machine.js';
 import { Registrar } from './registrar.js';
 import { StatusReporter } from './status-reporter.js';
@@ -42,11 +42,11 @@ export interface ManagerOptions {
 // How soon it notices that the store or a kubeconfig has changed, or that the hub has stopped accepting its credentials.
 const IDLE_MS = 10_000;
 
-/** Drives an identity's state machine: reads the store, takes a step, reports it, and waits as the outcome asks. */
+/** Drives an identity's state machine: reads the store, takes a step, reports it, and waits for the next. */
 export class CredentialManager {
-  /** Of the stored credentials, as of the last step. */
+  /** The validity of the stored credentials, as of the last step. */
   validity: Validity | undefined;
-  readonly outcomes = { stored: 0, refused: 0, failed: 0 };
+  readonly attempts = { stored: 0, refused: 0, failed: 0 };
 
   private readonly clock: Clock;
   private readonly reporter: StatusReporter;
@@ -59,9 +59,9 @@ export class CredentialManager {
   };
   /** The stored credentials, if the hub's last answer to them was 401. */
   private rejected: object | undefined;
-  private restUntil = 0;
+  private earliestRenewal = 0;
   private lastCause: string | undefined;
-  private lastDamage: string | undefined;
+  private lastKubeconfigProblem: string | undefined;
 
   constructor(private readonly options: ManagerOptions) {
     this.clock = options.clock ?? { now: Date.now, sleep: pause };
@@ -76,30 +76,30 @@ export class CredentialManager {
   async run(signal: AbortSignal, until: 'current' | 'stopped' = 'stopped'): Promise<boolean> {
     while (!signal.aborted) {
       // A step may be cut off anywhere, so a hub that hangs need not hold up the end.
-      const outcome = await unlessAborted(this.step(), signal);
-      if (!outcome) break;
-      if (outcome.kind === until) return true;
-      await this.clock.sleep(this.delayAfter(outcome), signal);
+      const result = await unlessAborted(this.step(), signal);
+      if (!result) break;
+      if (result.kind === until) return true;
+      await this.clock.sleep(this.delayAfter(result), signal);
     }
     return false;
   }
 
   async step(): Promise<StepResult> {
-    const outcome = await this.attempt().catch(failure);
+    const result = await this.attempt().catch(failure);
     const { log } = this.options;
-    if (outcome.kind === 'stored' || outcome.kind === 'refused' || outcome.kind === 'failed') {
-      this.outcomes[outcome.kind]++;
+    if (result.kind === 'stored' || result.kind === 'refused' || result.kind === 'failed') {
+      this.attempts[result.kind]++;
     }
-    if (outcome.kind === 'stored') {
+    if (result.kind === 'stored') {
       log.info(
-        { notAfter: new Date(outcome.validity.notAfter) },
+        { notAfter: new Date(result.validity.notAfter) },
         `stored credentials in ${this.options.store.description}`,
       );
     }
-    const cause = 'cause' in outcome ? outcome.cause : undefined;
-    if (cause !== undefined && cause !== this.lastCause) log[outcome.kind === 'waiting' ? 'info' : 'warn'](cause);
+    const cause = 'cause' in result ? result.cause : undefined;
+    if (cause !== undefined && cause !== this.lastCause) log[result.kind === 'waiting' ? 'info' : 'warn'](cause);
     this.lastCause = cause;
-    return outcome;
+    return result;
   }
 
   private async attempt(): Promise<StepResult> {
@@ -113,17 +113,20 @@ export class CredentialManager {
     if (!isDeepStrictEqual(this.rejected, machine.user(stored))) this.rejected = undefined;
 
     const now = this.clock.now();
-    if (this.foreignWriter.isAtWork(stored.data, now)) {
+    if (this.foreignWriter.hasTakenOver(stored.data, now)) {
       throw new Error(
         `another program has replaced the credentials in ${store.description}, so they are left to it: ` +
           'stop one of the two, and restart this one if it is to stay',
       );
     }
     const hub = await HubAccess.of(identity, kubeconfigPath, stored.data, now);
-    if (hub.damage !== undefined && hub.damage !== this.lastDamage) {
-      log.warn({ error: hub.damage }, 'doing without the bootstrap kubeconfig while the certificate is valid');
+    if (hub.kubeconfigProblem !== undefined && hub.kubeconfigProblem !== this.lastKubeconfigProblem) {
+      log.warn(
+        { error: hub.kubeconfigProblem },
+        'doing without the bootstrap kubeconfig while the certificate is valid',
+      );
     }
-    this.lastDamage = hub.damage;
+    this.lastKubeconfigProblem = hub.kubeconfigProblem;
 
     if (this.validity && identity.hasKubeconfig) await this.checkAcceptance(machine.user(stored), stored, hub);
     const context = {
@@ -132,54 +135,57 @@ export class CredentialManager {
       isRejected: this.rejected !== undefined,
       now,
       expirationSeconds,
-      restUntil: this.restUntil,
+      earliestRenewal: this.earliestRenewal,
       log,
     };
     if (await this.registrar.catchUp(identity, context)) return { kind: 'advanced' };
-    const outcome = await machine.step(context).catch(failure);
-    if (outcome.kind === 'stored') {
-      this.validity = outcome.validity;
+    const result = await machine.step(context).catch(failure);
+    if (result.kind === 'stored') {
+      this.validity = result.validity;
       this.rejected = undefined;
       // Signers backdate, so a short-lived certificate can be due on arrival. That must not become a loop.
-      this.restUntil = now + (outcome.validity.notAfter - now) / 2;
+      this.earliestRenewal = now + (result.validity.notAfter - now) / 2;
     }
     if (identity.status && !hub.isBootstrapping) {
-      await this.reporter.report(hub, identity.status, machine.condition, outcome, now);
+      await this.reporter.report(hub, identity.status, machine.condition, result, now);
     }
-    return outcome;
+    return result;
   }
 
   private async checkAcceptance(
     user: Record<string, string>,
     stored: StoredCredentials,
-    { entry }: HubAccess,
+    { namedCluster }: HubAccess,
   ): Promise<void> {
     // During a move to another hub, the stored credentials are still for the old one.
-    const before = storedHubEntry(stored.data[KEYS.kubeconfig]) ?? entry;
-    const acceptance = await acceptanceOf(user, before.cluster.server === entry.cluster.server ? entry : before);
+    const before = storedHubCluster(stored.data[KEYS.kubeconfig]) ?? namedCluster;
+    const acceptance = await acceptanceOf(
+      user,
+      before.cluster.server === namedCluster.cluster.server ? namedCluster : before,
+    );
     if (acceptance === 'rejected' && !this.rejected)
       this.options.log.warn('the hub does not accept the stored credentials');
     if (acceptance !== 'unknown') this.rejected = acceptance === 'rejected' ? user : undefined;
   }
 
-  private delayAfter(outcome: StepResult): number {
+  private delayAfter(result: StepResult): number {
     const { waiting, failed, refused } = this.backoffs;
-    if (outcome.kind !== 'failed') failed.reset();
-    switch (outcome.kind) {
+    if (result.kind !== 'failed') failed.reset();
+    switch (result.kind) {
       case 'current':
         waiting.reset();
         refused.reset();
-        return Math.min(Math.max(outcome.renewAt - this.clock.now(), 0), IDLE_MS);
+        return Math.min(Math.max(result.renewAt - this.clock.now(), 0), IDLE_MS);
       case 'stored':
       case 'advanced':
         return 0;
       default:
-        return this.backoffs[outcome.kind].nextDelayMs();
+        return this.backoffs[result.kind].nextDelayMs();
     }
   }
 }
 
-// After a conflict the next step starts from what the store holds then, so there is nothing to report.
+// A write conflict is no failure: the next step starts from what the store holds then.
 function failure(error: unknown): StepResult {
   return { kind: error instanceof StoreConflict ? 'waiting' : 'failed', cause: messageOf(error) };
 }

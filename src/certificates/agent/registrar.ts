@@ -6,8 +6,8 @@ import type { StepContext } from './machine.js';
 import { KEYS } from './stored.js';
 
 /**
- * Makes up for a registration that failed, and never holds up a renewal.
- * It goes by a mark in the store, so that a cluster which the hub's operator has removed does not come back.
+ * Retries a registration of the cluster that failed, without delaying renewals. It does so only while the store
+ * holds the `unregistered` key, so that a cluster which an operator has removed is not registered again.
  */
 export class Registrar {
   private readonly backoff = new Backoff(1_000, 5 * 60_000);

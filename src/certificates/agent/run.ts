@@ -6,7 +6,7 @@ import { KubeClient } from '../../kube/client/client.js';
 import type { ObjectName } from '../../kube/objects.js';
 import { FolderStore } from './folder-store.js';
 import { HubAccess } from './hub-access.js';
-import { withEmbeddedCredentials } from './hub-entry.js';
+import { withEmbeddedCredentials } from './kubeconfig.js';
 import type { AgentIdentity } from './identity.js';
 import { CredentialManager } from './manager.js';
 import { SecretStore } from './secret-store.js';
@@ -97,7 +97,7 @@ async function checkSetUp(
   const found = await open(store);
   const identity = identify(rememberedIn(found.data));
   const { data } = withEmbeddedCredentials(found, identity);
-  const { dropped } = (await HubAccess.of(identity, kubeconfigPath, data, Date.now())).entry;
+  const { dropped } = (await HubAccess.of(identity, kubeconfigPath, data, Date.now())).namedCluster;
   if (dropped.length > 0) {
     log.warn(
       { dropped },
@@ -110,7 +110,7 @@ function metricsOf(manager: CredentialManager): Registry {
   const registry = processRegistry();
   const expiry = (): number => (manager.validity?.notAfter ?? 0) / 1_000;
   const attempts = (): [Record<string, string>, number][] =>
-    Object.entries(manager.outcomes).map(([outcome, count]) => [{ outcome }, count]);
+    Object.entries(manager.attempts).map(([outcome, count]) => [{ outcome }, count]);
   sample(registry, 'seedgate_agent_credentials_expiry_timestamp_seconds', 'When the credentials expire.', expiry);
   sample(registry, 'seedgate_agent_attempts_total', 'Attempts to get credentials.', attempts, ['outcome']);
   return registry;

@@ -8,10 +8,10 @@ import type { Machine, StepResult } from './machine.js';
 import { timestamp, writeStatus, type Report } from './status.js';
 
 const MAX_MESSAGE_LENGTH = 1_024;
-// The object may have been created anew, or its status overwritten.
+// The status is checked this often, because the object may have been created anew or overwritten.
 const RECHECK_MS = 3 * 60_000;
 
-/** Tells the hub how the credentials stand. What it cannot tell now, it tells later; it never holds up a renewal. */
+/** Writes the state of the credentials to a status on the hub. A failed write is retried, and delays no renewal. */
 export class StatusReporter {
   private readonly backoff = new Backoff(1_000, 5 * 60_000);
   private wanted: Report | undefined;
@@ -23,14 +23,14 @@ export class StatusReporter {
     hub: HubAccess,
     target: StatusTarget,
     names: Machine['condition'],
-    outcome: StepResult,
+    result: StepResult,
     now: number,
   ): Promise<void> {
-    const latest = reportOf(names, outcome) ?? this.wanted;
+    const latest = reportOf(names, result) ?? this.wanted;
     if (!isDeepStrictEqual(latest, this.wanted)) this.dueAt = 0;
     this.wanted = latest;
     // New credentials are reported by the next step, which is the first to hold them.
-    if (!latest || outcome.kind === 'stored' || now < this.dueAt) return;
+    if (!latest || result.kind === 'stored' || now < this.dueAt) return;
     try {
       if (await hub.call((client) => writeStatus(client, target, latest, now))) {
         this.dueAt = now + RECHECK_MS;
@@ -44,12 +44,12 @@ export class StatusReporter {
   }
 }
 
-function reportOf({ type, success, failure }: Machine['condition'], outcome: StepResult): Report | undefined {
-  if ('validity' in outcome) {
-    const { notBefore, notAfter } = outcome.validity;
+function reportOf({ type, success, failure }: Machine['condition'], result: StepResult): Report | undefined {
+  if ('validity' in result) {
+    const { notBefore, notAfter } = result.validity;
     const message = `valid from ${timestamp(notBefore)} to ${timestamp(notAfter)}`;
     return { condition: { type, status: 'True', reason: success, message }, notAfter };
   }
-  if (outcome.kind !== 'refused' && outcome.kind !== 'failed') return undefined;
-  return { condition: { type, status: 'False', reason: failure, message: outcome.cause.slice(0, MAX_MESSAGE_LENGTH) } };
+  if (result.kind !== 'refused' && result.kind !== 'failed') return undefined;
+  return { condition: { type, status: 'False', reason: failure, message: result.cause.slice(0, MAX_MESSAGE_LENGTH) } };
 }

@@ -36,7 +36,7 @@ export async function writeStatus(
   return true;
 }
 
-/** Agents follow their objects with informers, so their least rights include list and not always get. */
+/** Reads one object by a list, because agents may list their objects but may not always get them. */
 export async function findByList(
   hub: KubeClient,
   resource: ApiResource,

@@ -82,7 +82,7 @@ export function withPending(pending: Pending | undefined): StoredData {
   };
 }
 
-/** The certificate's additional data. A request only fills gaps, since its options may have been withdrawn. */
+/** The data stored with the certificate. That of a pending request, which may be outdated, only fills gaps. */
 export function rememberedIn(data: StoredData): StoredData {
   const present = Object.entries(data).filter(([, value]) => value?.trim());
   return { ...pendingIn(data)?.data, ...Object.fromEntries(present) };

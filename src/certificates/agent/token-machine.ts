@@ -2,8 +2,8 @@ import { SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import { parseJson, textAt, valueAt } from '../../util/json.js';
 import { acceptanceOf } from './acceptance.js';
 import type { Validity } from './certificate.js';
-import { agentKubeconfig } from './hub-entry.js';
 import type { TokenIdentity } from './identity.js';
+import { agentKubeconfig } from './kubeconfig.js';
 import type { Machine, StepContext, StepResult } from './machine.js';
 import { firstDifference, KEYS, withPending, type StoredCredentials } from './stored.js';
 
@@ -28,22 +28,16 @@ export class TokenMachine implements Machine {
     return { token: data[KEYS.token] ?? '' };
   }
 
-  async step({
-    stored,
-    hub,
-    isRejected,
-    now,
-    expirationSeconds = DEFAULT_LIFETIME_SECONDS,
-    restUntil,
-  }: StepContext): Promise<StepResult> {
+  async step(context: StepContext): Promise<StepResult> {
+    const { stored, hub, isRejected, now, expirationSeconds = DEFAULT_LIFETIME_SECONDS, earliestRenewal } = context;
     const account = await hub.call((client) => this.identity.prepare(client));
     if ('waitingFor' in account) return { kind: 'waiting', cause: account.waitingFor };
 
-    const kubeconfig = agentKubeconfig(hub.entry, { tokenFile: KEYS.token }, stored.data[KEYS.kubeconfig]);
+    const kubeconfig = agentKubeconfig(hub.namedCluster, { tokenFile: KEYS.token }, stored.data[KEYS.kubeconfig]);
     const data = { ...this.identity.data, [KEYS.kubeconfig]: kubeconfig };
     const held = this.held(stored);
     if (!isRejected && held?.accountUid === account.accountUid && firstDifference(stored.data, data) === undefined) {
-      const renewAt = Math.max(held.notAfter - (held.notAfter - held.notBefore) * SHARE_LEFT, restUntil);
+      const renewAt = Math.max(held.notAfter - (held.notAfter - held.notBefore) * SHARE_LEFT, earliestRenewal);
       if (now < Math.min(renewAt, held.notAfter)) return { kind: 'current', validity: held, renewAt };
     }
 
@@ -57,7 +51,7 @@ export class TokenMachine implements Machine {
     if (issued.accountUid !== account.accountUid) {
       return { kind: 'refused', cause: 'the token is for another ServiceAccount than the one that the hub announced' };
     }
-    if ((await acceptanceOf({ token }, hub.entry)) === 'rejected') {
+    if ((await acceptanceOf({ token }, hub.namedCluster)) === 'rejected') {
       return { kind: 'refused', cause: 'the hub does not accept the token that it has just issued' };
     }
     // A client would go on presenting a certificate that was left behind.
@@ -67,7 +61,7 @@ export class TokenMachine implements Machine {
   }
 }
 
-// The signature is the hub's business. The claims only tell when to ask again.
+// The signature is not verified, because the claims are used only to decide when to renew.
 export function readToken(token = ''): Token | undefined {
   const claims = parseJson(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
   const [issued, expires] = [valueAt(claims, 'iat'), valueAt(claims, 'exp')];

@@ -19,19 +19,19 @@ export interface ApproverOptions {
   readonly dryRun: boolean;
   readonly log: Logger;
   readonly timing?: QueueTiming;
-  /** Has the last word on a request that would be approved. It never rejects. */
+  /** Called before each approval, and may withhold it. It never rejects. */
   readonly reconsider?: (approval: ApprovalDecision) => Promise<ApprovalDecision>;
-  /** Hears of an approval once it is written, and of any other assessment once per request. */
+  /** Called for an approval once it is written, and for each other decision once per request. */
   report(object: KubeObject, decision: ApprovalDecision): void;
 }
 
-interface Pending {
+interface TrackedRequest {
   object: KubeObject;
   readonly seenAt: number;
   /** What has been reported of it, so that looking at it again does not flood the log. */
   readonly reported: Set<string>;
   /** Approvals that were sent, and that the hub may have stored without saying so. */
-  readonly unanswered: Map<string, ApprovalDecision>;
+  readonly unconfirmed: Map<string, ApprovalDecision>;
   /** The request as it was first seen once it had been decided. */
   decided?: KubeObject;
 }
@@ -46,7 +46,7 @@ const MAX_STALENESS_MS = 5 * 60_000;
 export class Approver {
   readonly informer: Informer;
 
-  private readonly pending = new Map<string, Pending>();
+  private readonly pending = new Map<string, TrackedRequest>();
   private readonly queue: WorkQueue;
   /** When the latest approval for each agent was written; Infinity while it is under way. */
   private readonly approvedAt = new LRUCache<string, number>({ max: 1_000 });
@@ -77,7 +77,7 @@ export class Approver {
     const { name, uid } = object.metadata;
     const known = this.pending.get(name);
     if (known && known.object.metadata.uid === uid) known.object = object;
-    else this.pending.set(name, { object, seenAt: performance.now(), reported: new Set(), unanswered: new Map() });
+    else this.pending.set(name, { object, seenAt: performance.now(), reported: new Set(), unconfirmed: new Map() });
     this.queue.add(name, requesterOf(object).user);
   }
 
@@ -104,11 +104,11 @@ export class Approver {
     const begun = performance.now();
     const hub = liveApiReader(client, () => ({ signal }));
     let decision = await judge(object, policy, hub, seenAt);
-    if (decision.outcome === 'approve' && reconsider) decision = await reconsider(decision);
+    if (decision.verdict === 'approve' && reconsider) decision = await reconsider(decision);
     if (signal.aborted) return 'done';
-    if (decision.outcome === 'approve' && !dryRun) {
+    if (decision.verdict === 'approve' && !dryRun) {
       const { agent = '' } = decision;
-      // A ground may rest on there being no other approval for the agent.
+      // A rule may require that the agent has no other approval, so decide again if one was written meanwhile.
       if ((this.approvedAt.get(agent) ?? -Infinity) >= begun) return 'retry';
       this.approvedAt.set(agent, Infinity);
       try {
@@ -117,15 +117,15 @@ export class Approver {
         // Another replica was first, or the request has changed or gone. The informer is about to say which.
         if (hasStatus(error, 409) || hasStatus(error, 404)) return 'retry';
         const isRefusal = error instanceof ApiError && error.status < 500;
-        if (!isRefusal) pending.unanswered.set(approvalMessage(decision), decision);
+        if (!isRefusal) pending.unconfirmed.set(approvalMessage(decision), decision);
         const reason = `cannot approve: ${messageOf(error)}`;
-        decision = storedApproval(pending) ?? { ...decision, outcome: 'unavailable', reason };
+        decision = storedApproval(pending) ?? { ...decision, verdict: 'unavailable', reason };
       } finally {
         this.approvedAt.set(agent, performance.now());
       }
     }
     this.reportIfNew(pending, decision);
-    return decision.outcome === 'approve' || decision.outcome === 'never' ? 'done' : 'retry';
+    return decision.verdict === 'approve' || decision.verdict === 'never' ? 'done' : 'retry';
   }
 
   // The object goes back with its uid and resourceVersion, so the write fails on anything but what was judged.
@@ -142,10 +142,10 @@ export class Approver {
     await client.replace(CERTIFICATE_SIGNING_REQUESTS, address, { ...object, status });
   }
 
-  private reportIfNew({ object, reported }: Pending, decision: ApprovalDecision): void {
-    const { outcome, rule, reason } = decision;
+  private reportIfNew({ object, reported }: TrackedRequest, decision: ApprovalDecision): void {
+    const { verdict, rule, reason } = decision;
     // The text of an error can differ at each attempt.
-    const key = JSON.stringify([outcome, rule, outcome === 'unavailable' ? '' : reason]);
+    const key = JSON.stringify([verdict, rule, verdict === 'unavailable' ? '' : reason]);
     if (reported.has(key)) return;
     reported.add(key);
     this.options.report(object, decision);
@@ -156,10 +156,10 @@ function approvalMessage({ rule, reason }: ApprovalDecision): string {
   return `${APPROVAL_PREFIX}${rule}: ${reason}`;
 }
 
-/** The unanswered approval that the request turned out to bear. */
-function storedApproval({ decided, unanswered }: Pending): ApprovalDecision | undefined {
+/** The approval whose write seemed to fail, if the request shows that the hub stored it after all. */
+function storedApproval({ decided, unconfirmed }: TrackedRequest): ApprovalDecision | undefined {
   const approved = listAt(decided, 'status', 'conditions').find((entry) => textAt(entry, 'type') === 'Approved');
-  return unanswered.get(textAt(approved, 'message') ?? '');
+  return unconfirmed.get(textAt(approved, 'message') ?? '');
 }
 
 function awaitsDecision(object: KubeObject): boolean {

@@ -3,19 +3,16 @@ import { qualifiedResource, type KubeObject } from '../../kube/objects.js';
 import type { ResourceAttributes } from '../../kube/reviews.js';
 import { messageOf } from '../../util/errors.js';
 import { textAt } from '../../util/json.js';
-import { parseCertificateRequest, type CertificateRequest, type WholeRequest } from '../request.js';
+import { parseCertificateRequest, type CertificateRequest } from '../request.js';
 import { requesterOf } from '../signing-requests.js';
-import type { Application, ApprovalPolicy, ApprovalRule, CertificateShape } from './policy.js';
-import { problemsOf } from './shape.js';
+import type { ApprovalPolicy, ApprovalRequest, ApprovalRule, CertificateShape } from './policy.js';
+import { shapeProblems } from './shape.js';
 
-interface Ruling {
-  /** `never` follows from the request alone. `not-yet` and `unavailable` may turn into an approval. */
-  readonly outcome: 'approve' | 'never' | 'not-yet' | 'unavailable';
+export interface ApprovalDecision {
+  /** `never` is final, as it depends only on the request. `not-yet` and `unavailable` are tried again. */
+  readonly verdict: 'approve' | 'never' | 'not-yet' | 'unavailable';
   readonly rule: string;
   readonly reason: string;
-}
-
-export interface ApprovalDecision extends Ruling {
   /** Absent if the request cannot be read. */
   readonly request?: CertificateRequest;
   /** The agent whom the certificate would be for. */
@@ -29,7 +26,7 @@ export async function judge(
   hub: ListingApiReader,
   seenAt = performance.now(),
 ): Promise<ApprovalDecision> {
-  let request: WholeRequest;
+  let request: CertificateRequest;
   try {
     request = parseCertificateRequest(textAt(object, 'spec', 'request') ?? '');
   } catch (error) {
@@ -44,49 +41,53 @@ export async function judge(
     const claim = shape.claimOf(commonName);
     if (!claim) continue;
     const { agent } = claim;
-    const problems = await problemsOf({ object, request, shape, claim });
-    const ruling = problems[0]
-      ? never(`${shape.name}/${problems[0].test}`, problems.map(({ problem }) => problem).join('; '))
-      : await weighGrounds(shape, { requester: requesterOf(object), commonName, agent, seenAt }, hub);
-    return { ...ruling, request, agent };
+    const problems = await shapeProblems({ object, request, shape, claim });
+    const decision = problems[0]
+      ? never(`${shape.name}/${problems[0].check}`, problems.map(({ message }) => message).join('; '))
+      : await applyRules(shape, { requester: requesterOf(object), commonName, agent, seenAt }, hub);
+    return { ...decision, request, agent };
   }
   return { ...never('request/not-an-agent', 'the common name is not that of an agent of this profile'), request };
 }
 
-async function weighGrounds(shape: CertificateShape, application: Application, hub: ListingApiReader): Promise<Ruling> {
-  const refusalRules: Ruling[] = [];
-  let failure: Ruling | undefined;
-  for (const approvalRule of shape.approvalRules.filter((candidate) => candidate.appliesTo(application))) {
+async function applyRules(
+  shape: CertificateShape,
+  asked: ApprovalRequest,
+  hub: ListingApiReader,
+): Promise<ApprovalDecision> {
+  const refusals: ApprovalDecision[] = [];
+  let failure: ApprovalDecision | undefined;
+  for (const approvalRule of shape.approvalRules.filter((candidate) => candidate.appliesTo(asked))) {
     const rule = `${shape.name}/${approvalRule.name}`;
     try {
-      const refusalReason = await refusalBy(approvalRule, application, hub);
-      if (refusalReason === undefined) return { outcome: 'approve', rule, reason: approvalRule.text };
-      refusalRules.push({ outcome: 'not-yet', rule, reason: refusalReason });
+      const refusalReason = await refusalBy(approvalRule, asked, hub);
+      if (refusalReason === undefined) return { verdict: 'approve', rule, reason: approvalRule.text };
+      refusals.push({ verdict: 'not-yet', rule, reason: refusalReason });
     } catch (error) {
-      // Another ground may hold without what could not be read.
-      failure ??= { outcome: 'unavailable', rule, reason: messageOf(error) };
+      // A later rule may approve without the object that could not be read.
+      failure ??= { verdict: 'unavailable', rule, reason: messageOf(error) };
     }
   }
   if (failure) return failure;
-  if (!refusalRules[0]) return never(`${shape.name}/requester`, shape.whoMayAsk);
-  return { ...refusalRules[0], reason: [...new Set(refusalRules.map(({ reason }) => reason))].join('; ') };
+  if (!refusals[0]) return never(`${shape.name}/requester`, shape.whoMayAsk);
+  return { ...refusals[0], reason: [...new Set(refusals.map(({ reason }) => reason))].join('; ') };
 }
 
 async function refusalBy(
   approvalRule: ApprovalRule,
-  application: Application,
+  asked: ApprovalRequest,
   hub: ListingApiReader,
 ): Promise<string | undefined> {
-  if (approvalRule.permission && !(await hub.isAllowed(application.requester, approvalRule.permission))) {
+  if (approvalRule.permission && !(await hub.isAllowed(asked.requester, approvalRule.permission))) {
     return `the requester may not ${describe(approvalRule.permission)}`;
   }
-  return approvalRule.refusalReason?.(application, hub);
+  return approvalRule.refusalReason?.(asked, hub);
 }
 
 function describe({ verb = '', group = '', resource = '', subresource = '' }: Partial<ResourceAttributes>): string {
   return `${verb} ${qualifiedResource(resource, group)}/${subresource}`;
 }
 
-function never(rule: string, reason: string): Ruling {
-  return { outcome: 'never', rule, reason };
+function never(rule: string, reason: string): ApprovalDecision {
+  return { verdict: 'never', rule, reason };
 }

@@ -9,7 +9,7 @@ export interface Search {
   /** Whether `matches` reads nothing but metadata. */
   readonly metadataOnly?: boolean;
   readonly matches: (object: KubeObject) => boolean;
-  /** Only lists begun after this moment, on the monotonic clock, may show that nothing matches. */
+  /** "No match" is trusted only from a list begun after this time, on the monotonic clock. */
   readonly since: number;
 }
 
@@ -25,7 +25,7 @@ const LISTS_KEPT = 100;
 export class ListCache {
   private readonly listings = new LRUCache<string, Listing>({ max: LISTS_KEPT });
 
-  /** A match from an old list, once it has been read again, spares the hub a new list. */
+  /** Tries the cached list first, and confirms a match on the hub. Lists again only if that finds nothing. */
   async find(hub: ListingApiReader, search: Search): Promise<KubeObject | undefined> {
     const { resources, matches, since } = search;
     for (const after of [-Infinity, since]) {

@@ -7,7 +7,7 @@ export interface ApprovalPolicy {
   /** The reason in the Approved condition. */
   readonly reason: string;
   readonly shapes: readonly CertificateShape[];
-  /** All that the grounds look up, besides the requests themselves. */
+  /** What the approval rules read from the hub, besides the requests themselves. */
   readonly reads: readonly { readonly resource: ApiResource; readonly verb: 'get' | 'list' }[];
 }
 
@@ -17,15 +17,15 @@ export interface CertificateShape {
   claimOf(commonName: string): Claim | undefined;
   /** The usages must be one of these sets. */
   readonly usages: readonly (readonly string[])[];
-  /** The signer's own limit, a year by default, is all that holds otherwise. */
+  /** Without this, only the signer's own limit applies, which is a year by default. */
   readonly longestLifetime?: { readonly seconds: number; readonly advice: string };
   /** Tried in order. The first that holds approves. */
   readonly approvalRules: readonly ApprovalRule[];
-  /** Told to a requester to whom no ground applies. */
+  /** The reason that is given when no approval rule applies to the requester. */
   readonly whoMayAsk: string;
 }
 
-/** Whose certificate a common name asks for, and all else that the request must then say. */
+/** The agent that a common name stands for, and what the rest of the request must then contain. */
 export interface Claim {
   readonly agent: string;
   /** Why nobody may have this name. */
@@ -37,8 +37,8 @@ export interface Claim {
   readonly labels?: Readonly<Record<string, string | undefined>>;
 }
 
-/** A request of the right shape. */
-export interface Application {
+/** A request that has passed the checks of its shape. */
+export interface ApprovalRequest {
   readonly requester: UserInfo;
   readonly commonName: string;
   readonly agent: string;
@@ -51,15 +51,15 @@ export interface ApprovalRule {
   readonly name: string;
   /** Why such a request is approved. */
   readonly text: string;
-  /** The part that never changes: a request to which no ground applies is not looked at again. */
-  appliesTo(application: Application): boolean;
+  /** Depends only on the request. One to which no rule applies is not looked at again. */
+  appliesTo(asked: ApprovalRequest): boolean;
   /** What a SubjectAccessReview must allow the requester. */
   readonly permission?: Partial<ResourceAttributes>;
-  /** What in the hub's present state stands in the way. */
-  refusalReason?(application: Application, hub: ListingApiReader): Promise<string | undefined>;
+  /** Why the hub's present state forbids the approval, or undefined if it does not. */
+  refusalReason?(asked: ApprovalRequest, hub: ListingApiReader): Promise<string | undefined>;
 }
 
-export function isRenewal({ requester, commonName }: Application): boolean {
+export function isRenewal({ requester, commonName }: ApprovalRequest): boolean {
   return requester.user === commonName;
 }
 

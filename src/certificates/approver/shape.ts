@@ -1,28 +1,23 @@
 import { createPublicKey } from 'node:crypto';
 import type { KubeObject } from '../../kube/objects.js';
 import { textAt, valueAt } from '../../util/json.js';
-import { OID, type Extension, type WholeRequest } from '../request.js';
+import { OID, type CertificateRequest, type Extension } from '../request.js';
 import { CLIENT_SIGNER, isSameSet, specTexts } from '../signing-requests.js';
 import { x509 } from '../x509.js';
 import type { CertificateShape, Claim } from './policy.js';
 
 interface Candidate {
   readonly object: KubeObject;
-  readonly request: WholeRequest;
+  readonly request: CertificateRequest;
   readonly shape: CertificateShape;
   readonly claim: Claim;
 }
 
-export interface ShapeProblem {
-  readonly test: string;
-  readonly problem: string;
-}
-
-type Test = (candidate: Candidate) => string | undefined | Promise<string | undefined>;
+type Check = (candidate: Candidate) => string | undefined | Promise<string | undefined>;
 
 const SMALLEST_RSA_BITS = 2048;
 const SUBJECT_ATTRIBUTES: readonly string[] = [OID.commonName, OID.organization];
-// The signer takes usages from the object and not from these, and alternative names have a test of their own.
+// The signer ignores these and takes usages from the object. Alternative names have a check of their own.
 const HARMLESS_EXTENSIONS: readonly string[] = [
   OID.subjectAlternativeName,
   OID.subjectKeyIdentifier,
@@ -31,7 +26,7 @@ const HARMLESS_EXTENSIONS: readonly string[] = [
 ];
 const NOT_AN_AUTHORITY = Buffer.from('3000', 'hex');
 
-const TESTS: Readonly<Record<string, Test>> = {
+const CHECKS: Readonly<Record<string, Check>> = {
   signer({ object }) {
     const signer = textAt(object, 'spec', 'signerName');
     return signer === CLIENT_SIGNER ? undefined : `the signer is ${quoted(signer)}, not ${CLIENT_SIGNER}`;
@@ -87,11 +82,11 @@ const TESTS: Readonly<Record<string, Test>> = {
 };
 
 /** Every way in which a request differs from what its common name calls for. */
-export async function problemsOf(candidate: Candidate): Promise<ShapeProblem[]> {
-  const problems: ShapeProblem[] = [];
-  for (const [test, check] of Object.entries(TESTS)) {
-    const problem = await check(candidate);
-    if (problem !== undefined) problems.push({ test, problem });
+export async function shapeProblems(candidate: Candidate): Promise<{ check: string; message: string }[]> {
+  const problems = [];
+  for (const [check, run] of Object.entries(CHECKS)) {
+    const message = await run(candidate);
+    if (message !== undefined) problems.push({ check, message });
   }
   return problems;
 }

@@ -14,7 +14,7 @@ interface Item {
 }
 
 /** The waiting items of each requester. The order of the keys is the order of their turns. */
-type Lines = Map<string, Set<Item>>;
+type Queues = Map<string, Set<Item>>;
 
 const WORKERS = 4;
 
@@ -24,9 +24,9 @@ const WORKERS = 4;
  */
 export class WorkQueue {
   private readonly items = new Map<string, Item>();
-  private readonly fresh: Lines = new Map();
-  private readonly due: Lines = new Map();
-  private readonly served = new Set<string>();
+  private readonly fresh: Queues = new Map();
+  private readonly due: Queues = new Map();
+  private readonly busyRequesters = new Set<string>();
   private readonly events = new EventEmitter();
 
   constructor(private readonly timing: QueueTiming) {}
@@ -43,7 +43,7 @@ export class WorkQueue {
     if (!item) return;
     clearTimeout(item.timer);
     this.items.delete(name);
-    for (const lines of [this.fresh, this.due]) lines.get(item.requester)?.delete(item);
+    for (const queues of [this.fresh, this.due]) queues.get(item.requester)?.delete(item);
   }
 
   /** Resolves once the signal has aborted and the work in hand is done. */
@@ -59,21 +59,21 @@ export class WorkQueue {
     for (const name of this.items.keys()) this.remove(name);
   }
 
-  private enter(lines: Lines, item: Item): void {
-    lines.set(item.requester, (lines.get(item.requester) ?? new Set<Item>()).add(item));
+  private enter(queues: Queues, item: Item): void {
+    queues.set(item.requester, (queues.get(item.requester) ?? new Set<Item>()).add(item));
     this.events.emit('work');
   }
 
   private take(): Item | undefined {
-    for (const lines of [this.fresh, this.due]) {
-      for (const [requester, line] of lines) {
-        if (this.served.has(requester)) continue;
-        const [item] = line;
-        lines.delete(requester);
+    for (const queues of [this.fresh, this.due]) {
+      for (const [requester, queue] of queues) {
+        if (this.busyRequesters.has(requester)) continue;
+        const [item] = queue;
+        queues.delete(requester);
         if (!item) continue;
-        line.delete(item);
-        if (line.size > 0) lines.set(requester, line);
-        this.served.add(requester);
+        queue.delete(item);
+        if (queue.size > 0) queues.set(requester, queue);
+        this.busyRequesters.add(requester);
         return item;
       }
     }
@@ -81,8 +81,8 @@ export class WorkQueue {
   }
 
   private finish(item: Item, result: 'done' | 'retry'): void {
-    this.served.delete(item.requester);
-    // This worker may turn to somebody else, and leave the requester's next name to an idle one.
+    this.busyRequesters.delete(item.requester);
+    // The requester's next item can now be taken, so wake an idle worker.
     this.events.emit('work');
     // It may have been removed, or added again, in the meantime.
     if (result === 'done' || this.items.get(item.name) !== item) return;

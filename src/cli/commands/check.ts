@@ -84,7 +84,7 @@ export async function checkFile(file: string, flags: CheckFlags): Promise<Report
     file,
     profile: profile.name,
     hardening,
-    results: expectations.map((one) => checker.outcomeOf(one)),
+    results: expectations.map((one) => checker.run(one)),
     unread: unreadBindings(runtime),
   };
 }

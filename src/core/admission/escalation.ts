@@ -1,3 +1,4 @@
+import { append } from '../../util/collections.js';
 import type { Authorizer } from '../authorizer/authorizer.js';
 import type { PathGrants } from '../authorizer/path-grants.js';
 import type { Edge } from '../graph/graph.js';
@@ -30,7 +31,7 @@ export class EscalationCheck {
     this.authorizer = review.authorizer;
     this.writer = vertex(this.authorizer.profile.agentKind, '', review.agent.name);
     for (const edge of change.edges) {
-      if (!this.edgesBySource.get(edge.from)?.push(edge)) this.edgesBySource.set(edge.from, [edge]);
+      append(this.edgesBySource, edge.from, edge);
     }
   }
 

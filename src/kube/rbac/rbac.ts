@@ -1,3 +1,4 @@
+import { append } from '../../util/collections.js';
 import { isRecord, listAt, textAt, valueAt } from '../../util/json.js';
 import type { KubeObject } from '../objects.js';
 import { accountUser, type AccessRequest, type UserInfo } from '../reviews.js';
@@ -12,13 +13,13 @@ export interface BindingSubject {
 
 export interface Binding {
   readonly kind: string;
-  /** Empty where it holds everywhere. */
+  /** Empty for a ClusterRoleBinding. */
   readonly namespace: string;
   readonly name: string;
   /** Such as `ClusterRole view`. */
   readonly role: string;
   readonly subjects: readonly BindingSubject[];
-  /** Undefined where the role may exist, but is not known. */
+  /** Undefined where the role was not read, though it may exist. */
   readonly rules: readonly RoleRule[] | undefined;
   readonly object: KubeObject;
 }
@@ -74,19 +75,13 @@ export class Rbac {
         };
       });
     for (const binding of [MASTERS, ...this.bindings]) {
-      for (const key of binding.subjects.map(keyOf)) {
-        if (!this.bySubject.get(key)?.push(binding)) this.bySubject.set(key, [binding]);
-      }
+      for (const key of binding.subjects.map(subjectKey)) append(this.bySubject, key, binding);
     }
   }
 
   /** The bindings that hold for any of these users. */
   of(...users: readonly UserInfo[]): Binding[] {
-    return [...new Set(users.flatMap(keysOf).flatMap((key) => this.bySubject.get(key) ?? []))];
-  }
-
-  allowing(request: AccessRequest): Binding[] {
-    return this.of(request).filter((binding) => allows(binding, request.attributes));
+    return [...new Set(users.flatMap(subjectKeysOf).flatMap((key) => this.bySubject.get(key) ?? []))];
   }
 }
 
@@ -97,7 +92,7 @@ export function allows({ namespace, rules }: Binding, asked: AccessRequest['attr
 }
 
 export function standsFor(subject: BindingSubject, user: UserInfo): boolean {
-  return keysOf(user).includes(keyOf(subject));
+  return subjectKeysOf(user).includes(subjectKey(subject));
 }
 
 /** A group that Kubernetes gives out, which therefore holds others than agents. */
@@ -114,16 +109,11 @@ export function describeSubject({ kind, name }: BindingSubject): string {
   return `${kind} ${kind === 'ServiceAccount' ? name.split(':').slice(2).join('/') : name}`;
 }
 
-/** NAME, or NAMESPACE/NAME. */
-export function nameOf({ namespace, name }: Pick<Binding, 'namespace' | 'name'>): string {
-  return namespace === '' ? name : `${namespace}/${name}`;
-}
-
-function keyOf({ kind, name }: BindingSubject): string {
+function subjectKey({ kind, name }: BindingSubject): string {
   return `${kind === 'ServiceAccount' ? 'User' : kind} ${name}`;
 }
 
-function keysOf({ user, groups }: UserInfo): string[] {
+function subjectKeysOf({ user, groups }: UserInfo): string[] {
   return [`User ${user}`, ...groups.map((group) => `Group ${group}`)];
 }
 
@@ -135,7 +125,7 @@ export function subjectsOf(binding: KubeObject): BindingSubject[] {
   });
 }
 
-/** A role, and all that it gathers, directly or through others. */
+/** A role, and every ClusterRole that it aggregates, directly or through others. */
 function aggregated(role: KubeObject, clusterRoles: readonly KubeObject[]): KubeObject[] {
   const parts = new Set([role]);
   for (const part of parts) {

@@ -9,7 +9,7 @@ import type { RbacObjects } from './rbac.js';
 
 const KINDS = [CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES];
 
-/** Never rejects: what can be listed is of use without the rest. */
+/** Never rejects: a kind that cannot be listed is named in `unread`, and the others are still returned. */
 export async function listRbac(client: KubeClient): Promise<RbacObjects> {
   const lists = await Promise.allSettled(
     KINDS.map(async (resource) => (await client.list(resource)).map((object) => ({ ...object, kind: resource.kind }))),
@@ -29,10 +29,10 @@ export function isRbac({ apiVersion, kind }: Manifest): boolean {
   return apiVersion.startsWith(`${ROLES.group}/`) && KINDS.some((resource) => resource.kind === kind);
 }
 
-/** Lays manifests over what is known. One that cannot be placed makes the answer incomplete, and stops nothing. */
+/** Applies manifests on top of known objects. One without a name or namespace is skipped and noted in `unread`. */
 export function withManifests(manifests: readonly Manifest[], known?: RbacObjects): RbacObjects {
-  const keyOf = ({ kind, metadata }: KubeObject): string => JSON.stringify([kind, metadata.namespace, metadata.name]);
-  const objects = new Map(known?.objects.map((object) => [keyOf(object), object]));
+  const idOf = ({ kind, metadata }: KubeObject): string => JSON.stringify([kind, metadata.namespace, metadata.name]);
+  const objects = new Map(known?.objects.map((object) => [idOf(object), object]));
   let unread = known?.unread;
   for (const { kind, object, origin } of manifests) {
     const isNamespaced = !kind.startsWith('Cluster');
@@ -42,8 +42,8 @@ export function withManifests(manifests: readonly Manifest[], known?: RbacObject
     }
     const namespace = isNamespaced ? object.metadata.namespace : undefined;
     const placed = { ...object, kind, metadata: { ...object.metadata, namespace } };
-    if (valueAt(object, '$patch') === 'delete') objects.delete(keyOf(placed));
-    else objects.set(keyOf(placed), placed);
+    if (valueAt(object, '$patch') === 'delete') objects.delete(idOf(placed));
+    else objects.set(idOf(placed), placed);
   }
   return { objects: [...objects.values()], areFiles: known?.areFiles ?? true, unread };
 }

@@ -2,8 +2,8 @@ import { ListCache } from '../../certificates/approver/list-cache.js';
 import {
   isRenewal,
   requestSubresource,
-  type Application,
   type ApprovalPolicy,
+  type ApprovalRequest,
   type ApprovalRule,
 } from '../../certificates/approver/policy.js';
 import type { StockApprover } from '../../core/authorizer/product-facts.js';
@@ -11,6 +11,7 @@ import { Fields } from '../../core/populator/fields.js';
 import type { ListingApiReader } from '../../kube/client/api-reader.js';
 import { isDnsLabel } from '../../kube/dns-label.js';
 import type { ApiResource, ObjectName } from '../../kube/objects.js';
+import { serviceAccountOf } from '../../kube/reviews.js';
 import type { ProfileOption } from '../../profile/options.js';
 import { nameProblem, REJOIN_ADVICE } from '../certificate-parts.js';
 import { CERTIFICATE_EXPIRY, needsRenewal } from './bootstrap.js';
@@ -37,7 +38,6 @@ export interface Bootstrapping {
 type RefusalReason = Promise<string | undefined>;
 
 const PERMISSION = requestSubresource('seedclient');
-const ACCOUNT_USER = /^system:serviceaccount:([^:]+):([^:]+)$/;
 
 export function seedNameProblem(seed: string): string | undefined {
   return nameProblem('seed', seed, isDnsLabel(seed) ? undefined : 'is not a DNS label');
@@ -83,7 +83,7 @@ export function gardenletApproval(
     permission: PERMISSION,
     // The names of bootstrap credentials are derived from what they were made for, so no Secret has to be read.
     async refusalReason({ requester: { user }, agent, seenAt }, hub) {
-      const [, namespace, account = ''] = ACCOUNT_USER.exec(user) ?? [];
+      const { namespace, name: account = '' } = serviceAccountOf(user) ?? {};
       const accountOwner = after(BOOTSTRAP_ACCOUNT_PREFIX, account);
       if (accountOwner !== undefined && accountOwner !== agent) return madeFor(accountOwner);
       const tokenId = after('system:bootstrap:', user);
@@ -126,7 +126,7 @@ export function gardenletApproval(
 }
 
 /** A gardenlet, or one of the ServiceAccounts that it can make for its extensions. */
-function isFromASeed({ requester: { user, groups } }: Application): boolean {
+function isFromASeed({ requester: { user, groups } }: ApprovalRequest): boolean {
   const isExtension = groups.some((group) => group.startsWith(`system:serviceaccounts:${seedNamespace('')}`));
   return user.startsWith(SEED_USER_PREFIX) || groups.includes(SEEDS_GROUP) || isExtension;
 }

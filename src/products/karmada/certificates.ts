@@ -2,7 +2,7 @@ import type { AgentSettings, CertificateIdentity } from '../../certificates/agen
 import {
   isRenewal,
   requestSubresource,
-  type Application,
+  type ApprovalRequest,
   type ApprovalRule,
   type CertificateShape,
 } from '../../certificates/approver/policy.js';
@@ -26,7 +26,7 @@ const GENERATOR_LIFETIME = {
   advice: 'apply manifests/policies/karmada-register.yaml, or pass --cert-expiration-seconds to karmadactl register',
 };
 
-const isFromOutside = ({ requester }: Application): boolean => clusterOfUser(requester.user) === undefined;
+const isFromOutside = ({ requester }: ApprovalRequest): boolean => clusterOfUser(requester.user) === undefined;
 
 const self: ApprovalRule = {
   name: 'self',

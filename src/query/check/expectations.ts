@@ -8,11 +8,11 @@ import { errorListing, type Keys, type Problem } from '../../util/versioned-file
 import type { QueryContext } from '../context.js';
 import { grantsOn, labelsOf, parseQuestion, wordsOf } from '../question.js';
 import { resourcesCalled, resourcesOf, splitTarget } from '../resource-names.js';
-import type { CheckEntry, CheckFile } from './schema.js';
+import type { CheckFile, CheckInFile } from './schema.js';
 
 /** One line under `may` or `mayNot`. */
 export interface Expectation {
-  readonly check: CheckEntry;
+  readonly check: CheckInFile;
   /** `file:line`. */
   readonly origin: string;
   readonly text: string;
@@ -22,7 +22,7 @@ export interface Expectation {
   readonly resource: ApiResource | undefined;
   /** One for each verb. They differ in nothing else, and `*` in their name and namespace stands for any text. */
   readonly requests: readonly ResourceAttributes[];
-  /** The requests are all that can be done to an object, and it is enough that one is allowed. */
+  /** True for `reach`: the requests are all that can be done to an object, and one allow is enough. */
   readonly isReach: boolean;
 }
 
@@ -35,7 +35,7 @@ const FLAGS = {
   'field-selector': { type: 'string' },
 } as const;
 
-/** A request that nobody could make is refused to all, so whatever looks like a slip is an error, by line. */
+/** Throws, naming each line that looks mistaken, because a misspelt request would pass every `mayNot`. */
 export function expectationsOf(
   document: SourceDocument,
   file: CheckFile,
@@ -112,7 +112,7 @@ function parseLine(
         throw new Error(`${verb} needs a name, or ${type}/* for all`);
       }
       if (notes.length > 0) throw new Error(notes.join('. '));
-      // What is created is not there yet.
+      // `reach` is about objects that exist, so it leaves out `create`.
       return isReach && verb === 'create' && attributes.subresource === '' ? [] : [attributes];
     }),
   );

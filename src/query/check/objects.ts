@@ -20,7 +20,7 @@ import type { CheckFile } from './schema.js';
 export class CheckedObjects {
   /** The labels of each object that exists. */
   readonly labels = new Map<Vertex, unknown>();
-  /** The profile, reading also the kinds that the expectations ask about. */
+  /** The profile, extended to watch the kinds that the expectations ask about. */
   readonly profile: QueryContext['profile'];
   readonly warnings: string[] = [];
 
@@ -30,7 +30,7 @@ export class CheckedObjects {
   /** The objects that a layer replaces, as they are so far. */
   private readonly beneath = new Map<Vertex, KubeObject | undefined>();
 
-  /** A hub is asked for no more than the agents' objects, and so never for Secrets. */
+  /** From a hub, only the agents' own objects are read beyond what the profile watches, and never Secrets. */
   constructor(
     profile: QueryContext['profile'],
     expectations: readonly Expectation[],
@@ -80,7 +80,7 @@ export class CheckedObjects {
     for (const [kind, given] of this.layers) {
       const key = vertexOf(kind.resource, given);
       const stored = this.beneath.get(key);
-      // Applying a manifest changes neither of these, and people's manifests have neither.
+      // Hand-written manifests have no status and no uid, and applying one keeps those of the stored object.
       const object = { status: stored?.status, ...given, metadata: { uid: stored?.metadata.uid, ...given.metadata } };
       const kept = populator.trim(kind, object);
       if (valueAt(given, '$patch') === 'delete') {
@@ -94,7 +94,7 @@ export class CheckedObjects {
   }
 }
 
-/** An inline object is there for the profile to read, so one that it would pass over is a slip. */
+/** The objects written in the check file. Throws if the profile would ignore one, as that is likely a mistake. */
 export function inlineObjects(document: SourceDocument, file: CheckFile, profile: QueryContext['profile']): Manifest[] {
   const manifests = (file.objects ?? []).flatMap((object, index) => [...unpack(document, object, ['objects', index])]);
   const known = resourcesOf(profile).map((resource) => ({ resource }));

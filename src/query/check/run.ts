@@ -6,6 +6,7 @@ import type { ResourceAttributes, UserInfo } from '../../kube/reviews.js';
 import { meets } from '../../kube/selector-requirements.js';
 import { COLLECTION_VERBS } from '../../kube/verbs.js';
 import { describeQuarantine } from '../../quarantine/record.js';
+import { append } from '../../util/collections.js';
 import { AgentBindings, describeBinding, unreadBindings, type RbacAnswer } from '../bindings.js';
 import { allowing, incompleteNotes, requireCurrent, type QueryContext } from '../context.js';
 import { explain, type Explanation } from '../explain.js';
@@ -21,7 +22,7 @@ export interface CheckResult {
   /** How many agents and known objects it matched. */
   readonly agents: number;
   readonly objects: number;
-  /** Why it could not be put to the test, which fails it. */
+  /** Why the expectation could not be tested. It then counts as failed. */
   readonly problem: string | undefined;
   /** How many pairs of an agent and an object have the wrong answer. `failures` explains the first of them. */
   readonly failed: number;
@@ -34,7 +35,7 @@ export interface CheckResult {
 const MAX_EXPLAINED = 100;
 const OTHER = 'any-other';
 
-/** Puts expectations to a fleet. `labels` has a key for each object that exists, and `unknown` is the file's list. */
+/** Tests expectations. `labels` has a key for each object that exists, and `unknown` is the file's list. */
 export class Checker {
   private readonly known = new Map<string, ObjectName[]>();
   private readonly namespaces = new Set<string>();
@@ -52,16 +53,15 @@ export class Checker {
     if (gap) throw new Error(`nothing was checked, since ${gap}`);
     for (const key of [...new Set([...context.authorizer.populator.graph.vertices(), ...labels.keys()])].sort()) {
       const { kind, namespace, name } = partsOf(key);
-      if (!this.known.has(kind)) this.known.set(kind, []);
       // A request for a Namespace carries its name as the namespace too.
       const home = kind === NAMESPACES.kind ? name : namespace;
-      this.known.get(kind)?.push({ namespace: home, name });
+      append(this.known, kind, { namespace: home, name });
       if (home !== '') this.namespaces.add(home);
       if (kind === context.profile.agentKind) this.agents.set(name, labels.get(key));
     }
   }
 
-  outcomeOf(expectation: Expectation): CheckResult {
+  run(expectation: Expectation): CheckResult {
     const { check, origin, text, may, requests, isReach } = expectation;
     const { namespace = '', name = '' } = requests[0] ?? {};
     const isInvariant = check.labelled !== undefined || `${check.agent ?? ''}${namespace}${name}`.includes('*');
@@ -76,7 +76,8 @@ export class Checker {
 
     const isAllowed = (caller: UserInfo, attributes: ResourceAttributes): boolean => {
       const decision = allowing(this.context, { ...caller, attributes });
-      // Leave to delete what nothing refers to is every agent's or nobody's, and says nothing of what one reaches.
+      // Some grants let any agent delete an object that nothing refers to. That is the same for all agents, so `reach`
+      // does not count it.
       if (!isReach || !decision?.dependsOnAbsence) return decision !== undefined;
       notes.add(`not counted: ${decision.rule} lets agents ${attributes.verb} what nothing refers to`);
       return false;
@@ -104,8 +105,8 @@ export class Checker {
       }
     }
 
-    const isWanted = targets.length > 0 && this.unknown.includes(name);
-    const noObject = matched.length === 0 && !isWanted ? 'it matched no known object' : undefined;
+    const isDeclaredUnknown = targets.length > 0 && this.unknown.includes(name);
+    const noObject = matched.length === 0 && !isDeclaredUnknown ? 'it matched no known object' : undefined;
     if (!may && !isInvariant && noObject && expectation.resource) notes.add(noObject);
     if (!may && isInvariant && !check.as) {
       for (const note of requests.flatMap((request) => roleNotes(this.context, request))) notes.add(note);
@@ -139,38 +140,39 @@ export class Checker {
       .map((name) => this.context.profile.identity.userOf(name));
   }
 
-  /** Whoever is no agent may do nothing, so a misspelt one would pass every `mayNot`. */
+  /** A caller that is no agent is always refused, so a misspelt name would pass every `mayNot`. */
   private callerProblem({ check }: Expectation, callers: readonly UserInfo[]): string | undefined {
     const { identity, agentKind } = this.context.profile;
-    const isWanted = (word: string): boolean => this.unknown.includes(word);
+    const isDeclaredUnknown = (word: string): boolean => this.unknown.includes(word);
     if (!callers.some((caller) => identity.identify(caller))) {
       if (!check.as) return 'it matched no agent';
-      if (!isWanted(check.as)) return `${check.as} is not an agent. ${identity.text}`;
+      if (!isDeclaredUnknown(check.as)) return `${check.as} is not an agent. ${identity.text}`;
     }
     const names = [...callers.flatMap((caller) => identity.identify(caller)?.name ?? []), ...(check.except ?? [])];
-    const missing = names.find((name) => !this.agents.has(name) && !isWanted(name));
+    const missing = names.find((name) => !this.agents.has(name) && !isDeclaredUnknown(name));
     return missing && `${agentKind}:${missing} does not exist, and nothing refers to it`;
   }
 
   /** The known objects that a request is about or, without a name, the known namespaces. */
   private matching({ resource }: Expectation, namespace: string, name: string): ObjectName[] {
-    const homes = namespace === '' ? [''] : [...this.namespaces];
-    const all = name === '' ? homes.map((home) => ({ namespace: home, name })) : this.known.get(resource?.kind ?? '');
+    const namespaces = namespace === '' ? [''] : [...this.namespaces];
+    const all =
+      name === '' ? namespaces.map((home) => ({ namespace: home, name })) : this.known.get(resource?.kind ?? '');
     return (all ?? []).filter((object) => fits(namespace, object.namespace ?? '') && fits(name, object.name));
   }
 
-  /** A grant may open a whole namespace, so one name that nothing has stands for all that are not known there. */
+  /** A grant may open a whole namespace, so a pattern is also tried on one made-up name in each namespace. */
   private unknownObjects(namespace: string, name: string, matched: readonly ObjectName[]): ObjectName[] {
     if (!(namespace + name).includes('*')) return [];
     const covered = new Set(name.includes('*') ? [] : matched.map((object) => object.namespace));
-    const homes = new Set([...this.namespaces, namespace.replaceAll('*', OTHER)]);
-    return [...homes]
+    const namespaces = new Set([...this.namespaces, namespace.replaceAll('*', OTHER)]);
+    return [...namespaces]
       .filter((home) => fits(namespace, home) && !covered.has(home))
       .map((home) => ({ namespace: home, name: name.replaceAll('*', OTHER) }));
   }
 }
 
-/** To list a collection is to read each object in it. */
+/** A list reveals every object in it, so `mayNot list secrets/cloud` also tries the list without a name. */
 function requestsFor(request: ResourceAttributes, may: boolean): ResourceAttributes[] {
   if (may || request.name === '' || !COLLECTION_VERBS.includes(request.verb)) return [request];
   return [request, { ...request, name: '' }];

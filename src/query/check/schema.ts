@@ -38,4 +38,4 @@ export const checkFileSchema = z.strictObject({
 });
 
 export type CheckFile = z.output<typeof checkFileSchema>;
-export type CheckEntry = CheckFile['checks'][number];
+export type CheckInFile = CheckFile['checks'][number];

@@ -28,10 +28,9 @@ import { figure } from './drawing.js';
 import { field, fields, form, more, submit } from './forms.js';
 import { bindingParts } from './risk-views.js';
 
-const VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
 const PHRASES = { allow: 'may', 'no-opinion': 'may not', unavailable: 'gets no decision on' };
 
-export async function askView({ resources }: Status): Promise<Child[]> {
+export async function askView({ verbs, resources }: Status): Promise<Child[]> {
   const [{ agents }, answer] = await Promise.all([
     ask<Overview>('overview', ''),
     answerOf().catch((error: unknown) => [failure(error)]),
@@ -40,7 +39,7 @@ export async function askView({ resources }: Status): Promise<Child[]> {
     form(
       fields(
         field('agent', 'Agent', { hint: 'empty: who can?', suggestions: agents.items }),
-        field('verb', 'Verb', { initial: 'get', required: true, suggestions: VERBS }),
+        field('verb', 'Verb', { initial: 'get', required: true, suggestions: verbs }),
         field('resource', 'Resource/name', { hint: 'secrets/cloud', required: true, suggestions: resources }),
         field('namespace', 'Namespace'),
         submit('Ask'),

@@ -75,8 +75,8 @@ function listParts({ source, from, rows, matched, newer, warnings }: DecisionLis
       table(['Time (UTC)', 'Agent', 'Decision', 'Verb', 'Resource', 'Object', 'Rule'], lines),
       row(
         newer > 0 && link(here({ before: undefined, after: undefined }), 'Newest'),
-        newer > 0 && first && link(here({ before: undefined, after: first.place }), 'Newer'),
-        newer + rows.length < matched && last && link(here({ before: last.place, after: undefined }), 'Older'),
+        newer > 0 && first && link(here({ before: undefined, after: first.cursor }), 'Newer'),
+        newer + rows.length < matched && last && link(here({ before: last.cursor, after: undefined }), 'Older'),
         muted(from ? `${source} The oldest is of ${from}.` : source),
       ),
     ),

@@ -92,7 +92,7 @@ export function joined(parts: readonly Child[], separator: string): HTMLElement 
   return element('span', {}, ...parts.flatMap((part, index) => (index === 0 ? [part] : [separator, part])));
 }
 
-/** Nothing without rows, and no column that is empty throughout. */
+/** Leaves out every column that is empty throughout, and returns nothing if there are no rows. */
 export function table(head: readonly string[], rows: readonly (readonly Child[])[]): Child {
   const columns = [...head.keys()].filter((index) => rows.some((cells) => cells[index]));
   const line = (tag: 'th' | 'td', cells: readonly Child[]): HTMLElement =>
@@ -101,7 +101,7 @@ export function table(head: readonly string[], rows: readonly (readonly Child[])
       {},
       ...columns.map((index) => {
         const cell = element(tag, { 'data-label': head[index] }, cells[index]);
-        // Only such a cell breaks inside words, so that it neither squeezes the others nor pushes them out.
+        // Only a cell with a very long word may break inside words, so that it does not squeeze the other columns.
         if (LONG_WORD.test(cell.textContent)) cell.className = 'long';
         return cell;
       }),
@@ -124,7 +124,7 @@ export function pager({ items, total, offset, pageSize }: Paged<unknown>, anchor
   );
 }
 
-/** Makes the element of this id the same, changing only what differs, so that scrolling, focus and a selection stay. */
+/** Patches the shown element of this id to match, so that scrolling, focus and selection are kept. */
 export function update(wanted: HTMLElement): void {
   const patch = (old: Node, made: Node): void => {
     const isAlike = old.cloneNode().isEqualNode(made.cloneNode()) && old.childNodes.length === made.childNodes.length;
@@ -135,7 +135,7 @@ export function update(wanted: HTMLElement): void {
   if (shown) patch(shown, wanted);
 }
 
-/** The browser has looked for the URL's fragment before there was any content. */
+/** Scrolls to the URL's fragment, which the browser looked for before the content was there. */
 export function showFragment(): void {
   if (location.hash) document.getElementById(location.hash.slice(1))?.scrollIntoView();
 }

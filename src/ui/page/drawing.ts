@@ -87,7 +87,7 @@ function draw(container: HTMLElement, picture: Picture): Cytoscape.Core {
   matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => graph.style(styles()));
   let { clientWidth } = container;
   addEventListener('resize', () => {
-    // A phone's height changes with each scroll.
+    // A phone's height changes with each scroll, so only a change of width counts.
     if (container.clientWidth !== clientWidth) layOut();
     ({ clientWidth } = container);
   });

@@ -16,9 +16,9 @@ import {
   type Child,
 } from './dom.js';
 
-const MOST_NAMED = 5;
+const MAX_NAMED = 5;
 
-/** It takes a pass over the whole graph, so the rest of the view does not wait for it. */
+/** The ranking takes a pass over the whole graph, so it is filled in after the rest of the view is shown. */
 export function rankingCard(): HTMLElement {
   const place = element('div', { 'aria-busy': 'true' }, muted('Counting credentials…'));
   void ask<Ranking>('ranking', '')
@@ -43,7 +43,7 @@ function rankingParts({ agents, credentials, notes }: Ranking): Child[] {
       credentials.map(({ object, agents: names }) => [
         objectLink(object),
         number(names.length),
-        joined(names.slice(0, MOST_NAMED).map(agentLink), ', '),
+        joined(names.slice(0, MAX_NAMED).map(agentLink), ', '),
       ]),
     ),
     ...[...notes, 'seedgate access --all lists them all'].map((note) => element('p', {}, muted(`Note: ${note}`))),

@@ -81,7 +81,7 @@ describe('a replay', () => {
   }
   const changes = ({ rows }) => rows.map(({ agent, verb, resource, rule }) => `${agent} ${verb} ${resource} ${rule}`);
 
-  it('changes nothing under the same profile and landscape', async () => {
+  it('changes nothing under the same profile and objects', async () => {
     expect(await replayOn(exampleFleet('gardener-1.71'))).to.include({ replayed: 10, unchanged: 10, notReplayed: 3 });
   });
 

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { Rbac } from '../../../src/kube/rbac/rbac.js';
+import { allows, Rbac } from '../../../src/kube/rbac/rbac.js';
 import { listRbac, withManifests } from '../../../src/kube/rbac/read.js';
 import { authenticated, resourceAttributes, SUBJECT_ACCESS_REVIEWS } from '../../../src/kube/reviews.js';
 import { binary } from '../../support/binaries.js';
@@ -91,7 +91,10 @@ export function describeRbac(gatedHub: () => GatedHub): void {
               const { status } = (await hub.admin.create(SUBJECT_ACCESS_REVIEWS, {}, { spec })) as { status };
               const [, decisive] = /allowed by \w+ "([^"/]+)/.exec(status.reason ?? '') ?? [];
               for (const rbac of [live, files]) {
-                const names = rbac.allowing(request).map(({ name }) => name);
+                const names = rbac
+                  .of(request)
+                  .filter((one) => allows(one, attributes))
+                  .map(({ name }) => name);
                 expect(names.length > 0, JSON.stringify(request)).to.equal(status.allowed);
                 if (decisive) expect(names).to.include(decisive);
               }

@@ -21,7 +21,7 @@ function written(text: string, name = 'checks.yaml'): string {
 }
 
 const fileOf = (check, rest = {}) => written(HEAD + stringify({ ...rest, checks: [check] }));
-const outcomeOf = async (check, rest = {}, flags = {}) => (await checkFile(fileOf(check, rest), flags)).results[0];
+const resultOf = async (check, rest = {}, flags = {}) => (await checkFile(fileOf(check, rest), flags)).results[0];
 const wrongOf = ({ failures }) =>
   failures.map(({ agent, request }) => `${agent} ${request.verb} ${request.namespace}/${request.name}`);
 const errorOf = (text: string, flags = {}) =>
@@ -124,11 +124,11 @@ describe('seedgate check', () => {
       [{ agent: '*', mayNot: ['list secrets -n garden-prdo'] }, 'it matched no known object'],
     ];
     for (const [check, cause] of cases) {
-      const { passed, problem } = await outcomeOf(check);
+      const { passed, problem } = await resultOf(check);
       expect(passed, cause).to.equal(false);
       expect(problem).to.include(cause);
     }
-    const unheardOf = await outcomeOf({ agent: 'aws', mayNot: ['get secrets/clod -n garden-dev'] });
+    const unheardOf = await resultOf({ agent: 'aws', mayNot: ['get secrets/clod -n garden-dev'] });
     expect(unheardOf).to.deep.include({ passed: true, notes: ['it matched no known object'] });
   });
 
@@ -141,16 +141,16 @@ describe('seedgate check', () => {
 
   describe('an invariant', () => {
     it('gives each agent and object that breaks it, with the path', async () => {
-      const outcome = await outcomeOf({ labelled: 'env in (dev, test)', mayNot: ['reach secrets -n garden-prod*'] });
+      const result = await resultOf({ labelled: 'env in (dev, test)', mayNot: ['reach secrets -n garden-prod*'] });
       const suffixes = ['', '.ca-cluster', '.kubeconfig', '.monitoring', '.ssh-keypair', '.ssh-keypair.old'];
-      expect(wrongOf(outcome)).to.deep.equal(suffixes.map((suffix) => `aws get garden-prod/analytics${suffix}`));
-      expect(outcome).to.include({ passed: false, agents: 1, objects: 17, failed: 6 });
-      expect(outcome.failures[0].path.at(-1)).to.include({ to: 'Seed:aws', field: 'status.seedName' });
+      expect(wrongOf(result)).to.deep.equal(suffixes.map((suffix) => `aws get garden-prod/analytics${suffix}`));
+      expect(result).to.include({ passed: false, agents: 1, objects: 17, failed: 6 });
+      expect(result.failures[0].path.at(-1)).to.include({ to: 'Seed:aws', field: 'status.seedName' });
     });
 
     it('selects agents as Kubernetes selects objects', async () => {
       const selected = async (labelled) =>
-        (await outcomeOf({ labelled, mayNot: ['list shoots'] }, { objects: [seed('bare')] })).failures.map(
+        (await resultOf({ labelled, mayNot: ['list shoots'] }, { objects: [seed('bare')] })).failures.map(
           ({ agent }) => agent,
         );
       expect(await selected('env')).to.deep.equal(['aws', 'gcp']);
@@ -161,7 +161,7 @@ describe('seedgate check', () => {
 
     it('finds rights to objects that nothing refers to', async () => {
       const objects = [secret('token', 'seed-gcp')];
-      expect(wrongOf(await outcomeOf({ agent: '*', mayNot: ['get secrets/* -n seed-*'] }, { objects }))).to.deep.equal([
+      expect(wrongOf(await resultOf({ agent: '*', mayNot: ['get secrets/* -n seed-*'] }, { objects }))).to.deep.equal([
         'aws get seed-aws/any-other',
         'gcp get seed-gcp/token',
         'gcp get seed-gcp/any-other',
@@ -169,8 +169,7 @@ describe('seedgate check', () => {
     });
 
     it('leaves the delete of such objects out of reach, and says so', async () => {
-      const trying = (verb, rest = {}) =>
-        outcomeOf({ agent: 'gcp', mayNot: [`${verb} secrets/* -n garden-dev`] }, rest);
+      const trying = (verb, rest = {}) => resultOf({ agent: 'gcp', mayNot: [`${verb} secrets/* -n garden-dev`] }, rest);
       expect(await trying('reach')).to.deep.include({
         passed: true,
         notes: ['not counted: secrets/unknown-object lets agents delete what nothing refers to'],
@@ -182,17 +181,17 @@ describe('seedgate check', () => {
 
     it('counts a list of the whole collection as reaching each object', async () => {
       const rest = { options: { selectors: 'not-sent' } };
-      const outcome = await outcomeOf({ agent: 'gcp', mayNot: ['reach shoots/web -n garden-dev'] }, rest, {
+      const result = await resultOf({ agent: 'gcp', mayNot: ['reach shoots/web -n garden-dev'] }, rest, {
         profile: 'gardener-1.149',
       });
-      expect(wrongOf(outcome)).to.deep.equal(['gcp list garden-dev/']);
+      expect(wrongOf(result)).to.deep.equal(['gcp list garden-dev/']);
     });
 
     it('under may holds for every verb, agent and object, but for any one way to reach', async () => {
       const enforce = { hardening: 'enforce' };
-      const outcome = await outcomeOf({ agent: '*', may: ['get,update secrets/analytics -n garden-*'] }, enforce);
-      expect(wrongOf(outcome)).to.deep.equal(['aws', 'gcp'].map((agent) => `${agent} update garden-prod/analytics`));
-      const reaching = await outcomeOf({ agent: 'gcp', may: ['reach secrets/cloud -n garden-*'] }, enforce);
+      const result = await resultOf({ agent: '*', may: ['get,update secrets/analytics -n garden-*'] }, enforce);
+      expect(wrongOf(result)).to.deep.equal(['aws', 'gcp'].map((agent) => `${agent} update garden-prod/analytics`));
+      const reaching = await resultOf({ agent: 'gcp', may: ['reach secrets/cloud -n garden-*'] }, enforce);
       expect(wrongOf(reaching)).to.deep.equal(['gcp get garden-dev/cloud']);
     });
 
@@ -212,7 +211,7 @@ describe('seedgate check', () => {
       return { overlay: [folder] };
     }
     const readersOf = async (name, flags, rest = {}) =>
-      (await outcomeOf({ agent: '*', mayNot: [`get secrets/${name} -n garden-dev`] }, rest, flags)).failures.map(
+      (await resultOf({ agent: '*', mayNot: [`get secrets/${name} -n garden-dev`] }, rest, flags)).failures.map(
         ({ agent }) => agent,
       );
 
@@ -235,8 +234,8 @@ describe('seedgate check', () => {
     it("changes an agent's labels", async () => {
       const check = { labelled: 'env=dev', mayNot: ['get secrets/cloud -n garden-prod'] };
       const relabelled = seed('gcp', { metadata: { name: 'gcp', labels: { env: 'dev' } } });
-      expect(await outcomeOf(check)).to.include({ passed: true });
-      expect(wrongOf(await outcomeOf(check, {}, overlayOf(relabelled)))).to.deep.equal(['gcp get garden-prod/cloud']);
+      expect(await resultOf(check)).to.include({ passed: true });
+      expect(wrongOf(await resultOf(check, {}, overlayOf(relabelled)))).to.deep.equal(['gcp get garden-prod/cloud']);
     });
   });
 
@@ -299,6 +298,6 @@ describe('seedgate check', () => {
     const upgraded = await checkFile(inline, { profile: 'gardener-1.149', hardening: 'off' });
     expect(upgraded).to.nested.include({ profile: 'gardener-1.149', hardening: 'off', 'results[0].passed': false });
     const elsewhere = { fromFiles: [written(stringify(seed('gcp')), 'seed.yaml')] };
-    expect((await outcomeOf({ agent: 'aws', may: ['list shoots'] }, {}, elsewhere)).problem).to.include('Seed:aws');
+    expect((await resultOf({ agent: 'aws', may: ['list shoots'] }, {}, elsewhere)).problem).to.include('Seed:aws');
   });
 });

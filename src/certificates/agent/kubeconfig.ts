@@ -8,11 +8,11 @@ import { inspect } from './certificate.js';
 import type { AgentIdentity } from './identity.js';
 import { KEYS, type StoredCredentials, type StoredData } from './stored.js';
 
-/** How to reach and recognise the hub: the part of a kubeconfig's cluster that is handed on to the agent. */
-export interface HubEntry {
+/** How to reach and recognise the hub: the part of a kubeconfig's cluster that is copied for the agent. */
+export interface NamedCluster {
   readonly name: string;
   readonly cluster: Readonly<Record<string, string>> & { readonly server: string };
-  /** Settings that were there and are not handed on. */
+  /** Settings that the given kubeconfig has, and that are not copied. */
   readonly dropped: readonly string[];
 }
 
@@ -20,26 +20,26 @@ const COPIED_SETTINGS = ['certificate-authority', 'certificate-authority-data', 
 const DROPPED_SETTINGS = ['insecure-skip-tls-verify', 'tls-server-name'];
 const CLIENT_GO_LAYOUT = { sortMapEntries: true, indentSeq: false };
 
-export function readHubEntry(kubeconfigPath: string): HubEntry {
-  const entry = currentCluster(readKubeconfig(kubeconfigPath));
-  if (!entry) throw new Error(`cannot use kubeconfig ${kubeconfigPath}: its current-context names no cluster`);
-  return entry;
+export function readHubCluster(kubeconfigPath: string): NamedCluster {
+  const named = currentCluster(readKubeconfig(kubeconfigPath));
+  if (!named) throw new Error(`cannot use kubeconfig ${kubeconfigPath}: its current-context names no cluster`);
+  return named;
 }
 
-export function storedHubEntry(kubeconfig: string | undefined): HubEntry | undefined {
+export function storedHubCluster(kubeconfig: string | undefined): NamedCluster | undefined {
   return currentCluster(parseStored(kubeconfig));
 }
 
-/** `token` is a common name. It is the agent's only if the stored kubeconfig refers to it. */
+/** Others may store a key called `token` too. It is the agent's only if the stored kubeconfig refers to it. */
 export function ownsToken(stored: StoredData): boolean {
   return listAt(parseStored(stored[KEYS.kubeconfig]), 'users').some(
     (entry) => normalize(textAt(entry, 'user', 'tokenFile') ?? '') === KEYS.token,
   );
 }
 
-/** OCM's agent renews if the text is not its own. So it is laid out alike, and one that means the same stays. */
+/** OCM's agent renews when this text changes, so the layout is client-go's and an equivalent text is kept. */
 export function agentKubeconfig(
-  { name, cluster }: HubEntry,
+  { name, cluster }: NamedCluster,
   user: Readonly<Record<string, string>>,
   stored: string | undefined,
 ): string {
@@ -52,13 +52,13 @@ export function agentKubeconfig(
   return stored !== undefined && isDeepStrictEqual(meaning(stored), meaning(wanted)) ? stored : wanted;
 }
 
-export function withEmbeddedAuthority(entry: HubEntry): HubEntry {
-  const { 'certificate-authority': path, ...cluster } = entry.cluster;
-  if (path === undefined) return entry;
-  return { ...entry, cluster: { ...cluster, 'certificate-authority-data': readFileSync(path, 'base64') } };
+export function withEmbeddedAuthority(named: NamedCluster): NamedCluster {
+  const { 'certificate-authority': path, ...cluster } = named.cluster;
+  if (path === undefined) return named;
+  return { ...named, cluster: { ...cluster, 'certificate-authority-data': readFileSync(path, 'base64') } };
 }
 
-/** Shows what the product's own agent has put into its kubeconfig as if it were stored beside it, if that is newer. */
+/** If the product's agent has embedded a newer certificate in its kubeconfig, treats that as the stored one. */
 export function withEmbeddedCredentials(snapshot: StoredCredentials, identity: AgentIdentity): StoredCredentials {
   const { data } = snapshot;
   const [name] = (identity.kind === 'certificate' && identity.embeddedIn) || [];
@@ -79,7 +79,7 @@ function parseStored(kubeconfig = ''): unknown {
   return document.errors.length === 0 ? document.toJS() : undefined;
 }
 
-function currentCluster(kubeconfig: unknown): HubEntry | undefined {
+function currentCluster(kubeconfig: unknown): NamedCluster | undefined {
   const { clusterName: name, cluster } = entriesOf([kubeconfig]);
   const server = textAt(cluster, 'server');
   if (name === undefined || !server) return undefined;

@@ -1,8 +1,8 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { judge } from '../../src/certificates/approver/judge.js';
-import { approvalPolicy } from '../support/certificate-ends.js';
+import { judge } from '../../../src/certificates/approver/judge.js';
+import { approvalPolicy } from '../../support/certificate-ends.js';
 import {
   alternativeNames,
   attribute,
@@ -19,12 +19,12 @@ import {
   seedSubject,
   sequence,
   signingRequest,
-} from '../support/certificate-requests.js';
-import { gardenlet, managedSeed, seed } from '../support/gardener.js';
+} from '../../support/certificate-requests.js';
+import { gardenlet, managedSeed, seed } from '../../support/gardener.js';
 
 const TOKEN = { user: 'system:bootstrap:abcdef', groups: ['system:bootstrappers'] };
 
-/** Gives `outcome rule`. The hub holds `objects`, and allows the requester the subresources in `may`. */
+/** Gives `verdict rule`. The hub holds `objects`, and allows the requester the subresources in `may`. */
 async function ruling(profile, parts, { by = TOKEN, may = ['*'], objects = [], options = {}, spec = {} } = {}) {
   const ofKind = ({ kind }) => objects.filter((object) => object.kind === kind);
   const hub = {
@@ -35,8 +35,8 @@ async function ruling(profile, parts, { by = TOKEN, may = ['*'], objects = [], o
       ofKind(resource).find(({ metadata }) => metadata.name === name && metadata.namespace === namespace),
   };
   const object = signingRequest('r', parts, { username: by.user, groups: by.groups, ...spec });
-  const { outcome, rule } = await judge(object, approvalPolicy(profile, options), hub);
-  return `${outcome} ${rule}`;
+  const { verdict, rule } = await judge(object, approvalPolicy(profile, options), hub);
+  return `${verdict} ${rule}`;
 }
 
 function rows(ask, table) {

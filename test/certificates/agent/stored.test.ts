@@ -2,12 +2,12 @@ import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { inspect } from '../../src/certificates/agent/certificate.js';
-import { FolderStore } from '../../src/certificates/agent/folder-store.js';
-import { KEYS, open, pendingIn, StoreConflict } from '../../src/certificates/agent/stored.js';
-import { createAuthority, DAY_MS, issueCertificate } from '../../src/certificates/authority.js';
-import { pem } from '../support/certificate-requests.js';
-import { scratchFolder } from '../support/processes.js';
+import { inspect } from '../../../src/certificates/agent/certificate.js';
+import { FolderStore } from '../../../src/certificates/agent/folder-store.js';
+import { KEYS, open, pendingIn, StoreConflict } from '../../../src/certificates/agent/stored.js';
+import { createAuthority, DAY_MS, issueCertificate } from '../../../src/certificates/authority.js';
+import { pem } from '../../support/certificate-requests.js';
+import { scratchFolder } from '../../support/processes.js';
 
 describe('credentials in a folder', () => {
   const storeIn = (folder) => new FolderStore(folder, Object.values(KEYS));

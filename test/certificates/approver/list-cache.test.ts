@@ -1,8 +1,8 @@
 import { expect } from 'chai';
-import { ListCache } from '../../src/certificates/approver/list-cache.js';
-import { SECRETS } from '../../src/kube/resources.js';
+import { ListCache } from '../../../src/certificates/approver/list-cache.js';
+import { SECRETS } from '../../../src/kube/resources.js';
 
-describe("the approver's finder", () => {
+describe("the approver's list cache", () => {
   let listCache, names, lists, failure;
   const hub = {
     async list() {

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect } from 'chai';
-import { WorkQueue } from '../../src/certificates/approver/work-queue.js';
-import { eventually } from '../support/processes.js';
+import { WorkQueue } from '../../../src/certificates/approver/work-queue.js';
+import { eventually } from '../../support/processes.js';
 
 describe("the approver's queue", () => {
   let queue, started, controller, running;
