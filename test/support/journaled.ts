@@ -56,7 +56,7 @@ export class Journaled extends Offline {
 }
 
 /** The runtime of a time or a span, and what was said on the way. */
-export async function pastFleet(profile, files: string[], from: number, to = from, hardening = 'audit') {
+export async function pastRuntime(profile, files: string[], from: number, to = from, hardening = 'audit') {
   const warnings: string[] = [];
   const ignore = () => undefined;
   const reporter = { malformed: ignore, progress: ignore, info: ignore, warn: (_, text) => warnings.push(text) };

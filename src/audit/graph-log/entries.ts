@@ -20,13 +20,13 @@ export type Change =
   | { readonly type: 'put' | 'remove'; readonly kind: string; readonly object: KubeObject }
   | { readonly type: 'doubts'; readonly doubts: Readonly<Record<string, SyncState>> };
 
-/** A recording is a `start`, all that there is at that time, the `doubts`, and then what happens. */
+/** A segment is a `start`, a `put` of every object, the sync states (stored as `doubts`), and then the changes. */
 export type LogEntry =
   | Change
   | { readonly type: 'start'; readonly instance: string; readonly settings: Settings }
   | { readonly type: 'alive' };
 
-/** `n` counts the lines of a recording, so that none can go missing unseen. */
+/** `n` counts the lines of a segment, so that none can go missing unseen. */
 export type Line = LogEntry & {
   readonly graph: number;
   readonly time: string;

@@ -12,17 +12,17 @@ import { describeSpans, joined, overlap, without, type Span } from './spans.js';
 
 /** A stretch of time in which the graph of one replica stayed as it is. */
 export interface Snapshot extends Span {
-  /** Whether more may differ from the moment before than some edges and this object. */
+  /** True if anything may differ from the snapshot before. Otherwise only some edges and `object` have changed. */
   readonly isAnew: boolean;
   readonly object?: Vertex | undefined;
 }
 
 interface State {
   readonly objects: ReadonlyMap<string, ReadonlyMap<string, KubeObject>>;
-  readonly doubts: SyncStates;
+  readonly syncStates: SyncStates;
 }
 
-/** Puts what graph logs hold back into a landscape, whose clock it is. */
+/** Replays graph logs through the stores, to rebuild the graph of a past time. `now` is the populator's clock. */
 export class History {
   now = 0;
 
@@ -56,12 +56,12 @@ export class History {
     throw new Error(`the graph log does not cover ${describeSpans([span])}; it covers ${describeSpans(covered)}`);
   }
 
-  /** When no server wrote. */
+  /** The periods in which no server wrote. */
   get gaps(): Span[] {
     return without(this.span, this.segments);
   }
 
-  /** When servers wrote, but none could vouch for its graph. */
+  /** The periods in which servers wrote, but every one's graph was stale. */
   get stale(): Span[] {
     return without(this.span, [...this.gaps, ...this.segments.flatMap(({ fresh }) => fresh)]);
   }
@@ -70,7 +70,7 @@ export class History {
     return [...new Set(this.segments.map(({ instance }) => instance))];
   }
 
-  /** Sets the landscape to the start of the span, as the replica with the fewest doubts had it, and returns those. */
+  /** For a single moment, loads the graph of the replica that had the fewest unsynced kinds, and returns their states. */
   async enter(
     kinds: readonly WatchedKind[],
     storeOptionsFor: (kind: WatchedKind) => StoreOptions,
@@ -78,24 +78,26 @@ export class History {
     for (const kind of [...kinds, QUARANTINES])
       this.stores.set(loggedName(kind), { kind, store: new Store(storeOptionsFor(kind)) });
     const { from: time, to } = this.span;
-    // Over a span, stale spells are told of, and what the graph held in them counts as in reach.
+    // For a longer span, `moments` loads the graphs. Stale periods are reported, and their graphs count as access.
     if (time < to) return ALL_SYNCED;
 
     const isStale = ({ fresh }: Segment): boolean => without(this.span, fresh).length > 0;
     const usable = this.stale.length > 0 ? this.segments : this.segments.filter((one) => !isStale(one));
     const [best, ...others] = usable
       .map((segment) => ({ segment, ...stateOf(segment, time) }))
-      .sort((a, b) => a.doubts.size - b.doubts.size || lastChange(b.segment, time) - lastChange(a.segment, time));
+      .sort(
+        (a, b) => a.syncStates.size - b.syncStates.size || lastChange(b.segment, time) - lastChange(a.segment, time),
+      );
     if (!best) return ALL_SYNCED;
     if (this.stale.length > 0) this.warn('the graph was stale at that time, and may have differed from the hub');
     for (const other of others.filter((one) => !isSame(one, best))) {
       this.warn(`replicas differed at that time: this is by ${best.segment.file}, and not by ${other.segment.file}`);
     }
     await this.load(best, time);
-    return best.doubts;
+    return best.syncStates;
   }
 
-  /** Takes the landscape through the span, once for each replica. A stale graph counts only where there is no other. */
+  /** Takes the graph through the span, once for each replica. A stale graph counts only where there is no other. */
   async *moments(populator: GraphPopulator): AsyncGenerator<Snapshot> {
     const { stale } = this;
     for (const segment of this.segments) {
@@ -134,10 +136,10 @@ export class History {
 
 function stateOf({ changes }: Segment, at: number): State {
   const objects = new Map<string, Map<string, KubeObject>>();
-  let doubts = ALL_SYNCED;
+  let syncStates = ALL_SYNCED;
   for (const { time, change } of changes) {
     if (time > at) break;
-    if (change.type === 'doubts') doubts = new Map(Object.entries(change.doubts));
+    if (change.type === 'doubts') syncStates = new Map(Object.entries(change.doubts));
     else {
       const ofKind = objects.get(change.kind) ?? new Map<string, KubeObject>();
       objects.set(change.kind, ofKind);
@@ -145,14 +147,14 @@ function stateOf({ changes }: Segment, at: number): State {
       else ofKind.delete(objectKeyOf(change.object));
     }
   }
-  return { objects, doubts };
+  return { objects, syncStates };
 }
 
 function lastChange({ from, changes }: Segment, at: number): number {
   return changes.findLast(({ time, change }) => time > from && time <= at && 'object' in change)?.time ?? 0;
 }
 
-/** The reader has made equal objects one. */
+/** Compares by identity, since `readSegments` gives equal objects one instance. */
 function isSame(a: State, b: State): boolean {
   const [ours, theirs] = [a, b].map(({ objects }) => [...objects.values()].flatMap((ofKind) => [...ofKind.values()]));
   return ours?.length === theirs?.length && new Set([ours, theirs].flat()).size === new Set(ours).size;

@@ -10,7 +10,7 @@ const LONGEST_SILENCE_MS = 30 * ALIVE_EVERY_MS;
 
 /** What one server wrote from one `start` on, up to the first line that is missing. */
 export class Segment implements Span {
-  /** Before `from` until all that there was at the start has been read. */
+  /** Stays before `from` until the objects at the start of the segment have all been read. */
   to = -Infinity;
   changes: { readonly time: number; readonly change: Change }[] = [];
 
@@ -25,7 +25,7 @@ export class Segment implements Span {
     readonly settings: Settings,
   ) {}
 
-  /** When the server could vouch for its graph. */
+  /** The periods in which the graph was not stale. */
   get fresh(): Span[] {
     return without(this, this.stale);
   }

@@ -29,7 +29,7 @@ const LINES_PER_TURN = 128;
 
 const nameOnly = trimmer([]);
 
-/** Journals what the graph is made of. A change only joins a queue, which is written between requests. */
+/** Logs the objects from which the graph is built. A change only joins a queue, which is written between requests. */
 export class GraphLog {
   private readonly writer: LineWriter;
   private readonly trimmers: ReadonlyMap<string, (object: KubeObject) => KubeObject>;
@@ -39,7 +39,7 @@ export class GraphLog {
   private draining: Promise<void> | undefined;
   private isRecording = false;
   private time = 0;
-  private doubts: string | undefined;
+  private syncStates: string | undefined;
   private line = { id: '', n: 0 };
 
   constructor(private readonly options: GraphLogOptions) {
@@ -67,17 +67,17 @@ export class GraphLog {
     return { onUpsert: (object) => record('put', object), onDelete: (object) => record('remove', object) };
   }
 
-  /** The journal begins once the graph is whole. */
+  /** The log begins once every kind has been listed. */
   follow(hasSynced: () => boolean): void {
     this.hasSynced = hasSynced;
     this.timer = setInterval(() => this.tick(), ALIVE_EVERY_MS).unref();
     this.tick();
   }
 
-  /** Vouches for the time up to now. */
+  /** Records that the log is complete up to now. */
   tick(): void {
     this.advance();
-    this.addDoubts();
+    this.addSyncStates();
   }
 
   /** The new file starts at the very moment at which the old one ends. */
@@ -102,26 +102,26 @@ export class GraphLog {
   private start(): void {
     const { authorizer, settings } = this.options;
     this.isRecording = true;
-    this.doubts = undefined;
+    this.syncStates = undefined;
     this.add({ type: 'start', instance: hostname(), settings });
     const putAll = (kind: WatchedKind, objects: readonly KubeObject[]): void =>
       objects.forEach((object) => this.add({ type: 'put', kind: loggedName(kind), object }));
     for (const kind of authorizer.profile.watched) putAll(kind, authorizer.populator.objectsOf(kind.resource));
     putAll(QUARANTINES, this.options.quarantines.list().map(quarantineObject));
-    this.addDoubts();
+    this.addSyncStates();
   }
 
-  private addDoubts(): void {
+  private addSyncStates(): void {
     const doubts = Object.fromEntries(this.options.authorizer.options.syncStates());
     const text = JSON.stringify(doubts);
-    this.add(text === this.doubts ? { type: 'alive' } : { type: 'doubts', doubts });
-    this.doubts = text;
+    this.add(text === this.syncStates ? { type: 'alive' } : { type: 'doubts', doubts });
+    this.syncStates = text;
   }
 
   private advance(): void {
     // Dated back to the last change or tick, since which the graph has been as it is.
     if (!this.isRecording && this.writer.bufferedBytes === 0 && this.hasSynced()) this.start();
-    // A clock that is set back must not reorder the journal.
+    // A clock that is set back must not reorder the log.
     this.time = Math.max(this.time, (this.options.now ?? Date.now)());
   }
 

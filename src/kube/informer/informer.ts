@@ -25,7 +25,7 @@ export interface InformerOptions extends StoreOptions {
 }
 
 /**
- * Why a kind cannot be taken at its word.
+ * Why a kind's objects cannot be fully trusted.
  * - `behind`: its objects are recent, but a fault is known that may have hidden new ones.
  * - `unserved`: the hub does not serve it, and no object of it was ever seen. Storage may still hold some.
  * - `unknown`: it is not listed yet, is stale, is known to be wrong, or its watch misses changes.
@@ -46,13 +46,34 @@ export interface InformerStatus {
   readonly notReady: string | undefined;
 }
 
-/** Pages after a failed list, in case their size was the cause. */
+/** What the informer has learned about its objects. Their age is apart from this: see `confirmedAt`. */
+type State =
+  /** No problem is known. This is also the state before the first list. */
+  | { readonly phase: 'following' }
+  /** The objects may be wrong, for example after a restore of etcd. The next consistent list ends this. */
+  | { readonly phase: 'outdated' }
+  /** An open watch has left out changes. A list does not end this; only a watch that is seen to work does. */
+  | { readonly phase: 'missing-changes'; readonly missed: MissedChanges }
+  /** The hub does not serve the kind, and no object of it was ever seen. */
+  | { readonly phase: 'unserved' }
+  /** The hub has stopped serving the kind. Its objects are kept, but not trusted. */
+  | { readonly phase: 'no-longer-served' };
+
+/**
+ * How the next list is made.
+ * - `from-cache`: the first one, from the API server's watch cache.
+ * - `paged`: a consistent list.
+ * - `small-pages`: the same after a failed list, in case the size of its pages was the cause.
+ * - `past-cache`: object by object from etcd, because the watch cache has outlived a restore of etcd.
+ */
+type ListMode = 'from-cache' | 'paged' | 'small-pages' | 'past-cache';
+
 const SMALL_PAGE = 50;
 const SETTLE_STEPS = 20;
 
 /**
  * Follows one kind by a watch that stays open, and beside it reads the hub to know how old its view is.
- * Events and open sockets prove nothing: an API server whose watch cache has stalled keeps up both.
+ * Bookmarks and an open socket prove nothing, since an API server with a stalled watch cache still provides both.
  * Only a consistent list renews `confirmedAt`.
  */
 export class Informer {
@@ -64,17 +85,11 @@ export class Informer {
   private readonly store: Store;
   private readonly health: InformerHealth;
   private readonly watch: WatchLoop;
+  private state: State = { phase: 'following' };
+  private listMode: ListMode = 'from-cache';
+  /** The reads to make. Requests are counted, so that a list which began before a request does not settle it. */
+  private readonly due = { lists: 1, checks: 0, checkAt: 0 };
   private wake = new AbortController();
-  /** Both count requests, so that a list which began before a request does not pass for the answer to it. */
-  private readonly owed = { lists: 1, checks: 0 };
-  private checkAt = 0;
-  private lists: 'untried' | 'working' | 'failing' = 'untried';
-  private installed = true;
-  /** The objects are known to be wrong, or are of a kind that is no longer served. */
-  private isOutdated = false;
-  private isCacheWrong = false;
-  /** Set from when an open watch has missed changes until it has been seen to work. */
-  private missed: MissedChanges | undefined;
 
   constructor(private readonly options: InformerOptions) {
     const { client, resource, namespace, metadataOnly, maxStalenessMs, log } = options;
@@ -91,7 +106,7 @@ export class Informer {
       timing: this.timing,
       opened: () => options.changed?.(),
       ended: (failure) => {
-        if (failure) this.owed[failure.isExpired ? 'lists' : 'checks']++;
+        if (failure) this.due[failure.isExpired ? 'lists' : 'checks']++;
         options.changed?.();
         this.wake.abort();
       },
@@ -104,9 +119,10 @@ export class Informer {
 
   syncState(): SyncState | undefined {
     const isStale = performance.now() - this.confirmedAt > this.options.maxStalenessMs;
-    if (isStale || this.isOutdated || this.missed) return 'unknown';
-    if (!this.installed) return 'unserved';
-    return this.watch.state !== 'open' || this.owed.lists + this.owed.checks > 0 ? 'behind' : undefined;
+    const { phase } = this.state;
+    if (isStale) return 'unknown';
+    if (phase !== 'following') return phase === 'unserved' ? 'unserved' : 'unknown';
+    return this.watch.state !== 'open' || this.due.lists + this.due.checks > 0 ? 'behind' : undefined;
   }
 
   status(): InformerStatus {
@@ -115,7 +131,7 @@ export class Informer {
       kind: this.options.resource.kind,
       resource: this.name,
       objects: this.store.size,
-      installed: this.installed,
+      installed: this.isServed,
       ageSeconds: Number.isFinite(ageMs) ? ageMs / 1_000 : undefined,
       fresh: this.syncState() !== 'unknown',
       failures: this.health.failures,
@@ -149,27 +165,28 @@ export class Informer {
   private async renew(reader: KindReader, signal: AbortSignal): Promise<number> {
     const startedAt = performance.now();
     const cached = await this.probe(reader);
-    if (this.isCacheWrong) return this.listPastCache(reader, cached, startedAt);
-    const { lists, checks } = this.owed;
+    if (this.listMode === 'past-cache') return this.listPastCache(reader, cached, startedAt);
+    const { lists, checks } = this.due;
     if (lists > 0) this.watch.skipTo(cached);
     this.watch.start();
 
-    if (this.lists === 'untried' && this.confirmedAt === -Infinity) {
+    if (this.listMode === 'from-cache' && this.confirmedAt === -Infinity) {
       // The cache answers several times as fast as an old etcd. It confirms nothing: the check that follows does.
       await this.store.replace(this.listing(reader, { query: { resourceVersion: '0' } }));
-      this.owed.lists -= lists;
+      this.due.lists -= lists;
       return 0;
     }
-    if (lists + checks > 0 || startedAt >= this.checkAt) {
+    if (lists + checks > 0 || startedAt >= this.due.checkAt) {
       if (lists > 0) await this.list(reader, cached);
       else if (!(await this.check(reader, signal))) return 0;
-      this.owed.lists -= lists;
-      this.owed.checks -= checks;
-      this.checkAt = startedAt + this.timing.checkEveryMs;
+      this.due.lists -= lists;
+      this.due.checks -= checks;
+      this.due.checkAt = startedAt + this.timing.checkEveryMs;
       this.markListed();
       this.confirm(startedAt);
     }
-    return this.missed ? this.tryWatch(reader, this.missed) : Math.max(this.checkAt - performance.now(), 0);
+    if (this.state.phase === 'missing-changes') return this.tryWatch(reader, this.state.missed);
+    return Math.max(this.due.checkAt - performance.now(), 0);
   }
 
   /** Proves that the API server reaches etcd, and that etcd has not gone back. Returns the watch cache's version. */
@@ -177,12 +194,13 @@ export class Informer {
     try {
       const cached = await reader.cachedVersion();
       const latest = later(later(cached, this.watch.reached), this.store.listedAt);
-      if (!this.isCacheWrong && !(await reader.etcdHasReached(latest))) await this.startOver(reader, cached);
+      if (this.listMode !== 'past-cache' && !(await reader.etcdHasReached(latest)))
+        await this.startOver(reader, cached);
       return cached;
     } catch (error) {
       this.watch.mayRetry = false;
-      // Out of sight, etcd may be restored and reach its old revision again. Only the objects' content would tell.
-      this.owed.lists++;
+      // While the hub cannot be reached, etcd may be restored and regain its revision. Only a full list would show that.
+      this.due.lists++;
       this.options.changed?.();
       throw error;
     }
@@ -206,45 +224,45 @@ export class Informer {
       }
     });
     if (differences.size === 0) {
-      if (isBefore(since, this.watch.lastChange)) this.trustWatch();
+      if (isBefore(since, this.watch.lastChange)) this.trustWatch('following');
       return true;
     }
     // No watch could have told of a change from before the last list. Such a one comes from a restore of etcd.
     if ([...differences.values()].some(({ version, isGone }) => !isGone && isUpTo(version, since))) {
-      this.isOutdated = true;
+      if (this.state.phase === 'following') this.state = { phase: 'outdated' };
     } else if (this.watch.state !== 'broken') {
-      this.missed = { differences, since };
+      this.state = { phase: 'missing-changes', missed: { differences, since } };
     }
     this.options.log.warn({ resource: this.name }, 'the watch has missed changes; listing again');
-    this.owed.lists++;
+    this.due.lists++;
     this.options.changed?.();
     return false;
   }
 
-  /** An idle kind has no new change by which a watch could prove itself, so it is asked for those that it missed. */
+  /** A kind may have no new changes to show that watches work again, so a new watch is asked for the missed ones. */
   private async tryWatch(reader: KindReader, missed: MissedChanges): Promise<number> {
     const { pollSeconds } = this.timing;
     const nextAt = performance.now() + pollSeconds * 1_000;
     if (!(await reader.replays(missed, pollSeconds))) return Math.max(nextAt - performance.now(), 0);
     // The fault may lie in the connection, and more may have been missed since the last list.
     await this.watch.disconnect();
-    this.isOutdated = true;
-    this.owed.checks++;
-    this.trustWatch();
+    this.due.checks++;
+    this.trustWatch('outdated');
     return 0;
   }
 
-  private trustWatch(): void {
-    if (this.missed) this.options.log.info({ resource: this.name }, 'the watch works again');
-    this.missed = undefined;
+  private trustWatch(phase: 'following' | 'outdated'): void {
+    if (this.state.phase !== 'missing-changes') return;
+    this.options.log.info({ resource: this.name }, 'the watch works again');
+    this.state = { phase };
   }
 
   private listing(reader: KindReader, options: ListOptions): List {
-    const list = reader.list({ ...options, pageSize: this.lists === 'failing' ? SMALL_PAGE : undefined });
+    const list = reader.list({ ...options, pageSize: this.listMode === 'small-pages' ? SMALL_PAGE : undefined });
     return async (visit) => {
-      this.lists = 'failing';
+      this.listMode = 'small-pages';
       const version = await list(visit);
-      this.lists = 'working';
+      this.listMode = 'paged';
       return version;
     };
   }
@@ -253,20 +271,21 @@ export class Informer {
   private async listPastCache(reader: KindReader, cached: string, startedAt: number): Promise<number> {
     let differences = 0;
     await this.store.replace(reader.listPastCache(cached, this.store.values(), () => differences++));
-    this.lists = 'working';
-    this.isCacheWrong = differences > 0 || isBefore(this.store.listedAt, cached);
+    const isCacheWrong = differences > 0 || isBefore(this.store.listedAt, cached);
+    if (!isCacheWrong) this.listMode = 'paged';
     this.markListed();
     this.confirm(startedAt);
-    return this.isCacheWrong ? this.timing.watchSeconds * 1_000 : 0;
+    return isCacheWrong ? this.timing.watchSeconds * 1_000 : 0;
   }
 
   private async startOver(reader: KindReader, cached: string): Promise<void> {
-    this.isOutdated = true;
-    this.owed.lists++;
+    this.state = { phase: this.isServed ? 'outdated' : 'no-longer-served' };
+    this.due.lists++;
     this.options.changed?.();
     await this.forgetVersions();
-    this.isCacheWrong = !(await reader.etcdHasReached(cached));
-    const message = this.isCacheWrong
+    const isCacheWrong = !(await reader.etcdHasReached(cached));
+    if (isCacheWrong) this.listMode = 'past-cache';
+    const message = isCacheWrong
       ? "the API server's watch cache is ahead of etcd; polling until it is restarted"
       : 'etcd has gone back to an earlier state; listing again';
     this.options.log.warn({ resource: this.name }, message);
@@ -274,16 +293,12 @@ export class Informer {
 
   private async ifUnserved(error: unknown): Promise<number> {
     if (!isUnserved(error)) throw error;
-    if (this.installed) {
-      this.installed = false;
-      const message = this.store.hasHeldObjects
-        ? 'kind is no longer served'
-        : 'kind is not served; waiting for it to appear';
-      this.options.log.warn({ resource: this.name }, message);
-    }
-    this.isOutdated = this.store.hasHeldObjects;
-    this.owed.lists++;
-    if (this.store.hasHeldObjects) this.options.changed?.();
+    const { hasHeldObjects } = this.store;
+    const message = hasHeldObjects ? 'kind is no longer served' : 'kind is not served; waiting for it to appear';
+    if (this.isServed) this.options.log.warn({ resource: this.name }, message);
+    this.state = { phase: hasHeldObjects ? 'no-longer-served' : 'unserved' };
+    this.due.lists++;
+    if (hasHeldObjects) this.options.changed?.();
     else this.confirm(performance.now());
     // A kind that comes back may come from another etcd.
     await this.forgetVersions();
@@ -293,13 +308,16 @@ export class Informer {
 
   private async forgetVersions(): Promise<void> {
     await this.watch.stop();
-    this.store.listedAt = this.missed = undefined;
+    this.store.listedAt = undefined;
   }
 
   private markListed(): void {
-    if (!this.installed) this.options.log.info({ resource: this.name }, 'kind is now served');
-    this.installed = true;
-    this.isOutdated = false;
+    if (!this.isServed) this.options.log.info({ resource: this.name }, 'kind is now served');
+    if (this.state.phase !== 'missing-changes') this.state = { phase: 'following' };
+  }
+
+  private get isServed(): boolean {
+    return this.state.phase !== 'unserved' && this.state.phase !== 'no-longer-served';
   }
 
   private confirm(moment: number): void {
@@ -311,9 +329,11 @@ export class Informer {
   private whyNotReady(): string | undefined {
     const { missingPermission, lastError } = this.health;
     if (missingPermission) return missingPermission;
-    if (!this.installed && this.isOutdated) return `${this.name}: no longer served`;
-    if (this.missed) return `${this.name}: the watch misses changes; if this lasts, restart the API server`;
-    const awaitsWatch = this.watch.state === 'untried' && this.installed && !this.isCacheWrong;
+    const { phase } = this.state;
+    if (phase === 'no-longer-served') return `${this.name}: no longer served`;
+    if (phase === 'missing-changes')
+      return `${this.name}: the watch misses changes; if this lasts, restart the API server`;
+    const awaitsWatch = this.watch.state === 'untried' && this.isServed && this.listMode !== 'past-cache';
     if (this.syncState() !== 'unknown' && !awaitsWatch) return undefined;
     const state = awaitsWatch || this.confirmedAt === -Infinity ? 'not synced' : 'stale';
     return `${this.name}: ${state}${lastError === undefined ? '' : ` (${lastError})`}`;

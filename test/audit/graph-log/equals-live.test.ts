@@ -6,7 +6,7 @@ import { access, AccessLister } from '../../../src/query/access.js';
 import { pastAccess } from '../../../src/query/past-access.js';
 import { managedSeed, secretBinding, seed, shoot } from '../../support/gardener.js';
 import { changed, fleetOf, gardenletObject, MANAGED_ISSUER } from '../../support/gardener-fleet.js';
-import { Journaled, pastFleet } from '../../support/journaled.js';
+import { Journaled, pastRuntime } from '../../support/journaled.js';
 import { cluster, work } from '../../support/karmada.js';
 import * as ocm from '../../support/ocm.js';
 
@@ -85,14 +85,14 @@ describe('the history of a graph', () => {
         await live.graphLog.close();
 
         for (const { time, edges, quarantines } of seen.filter((_, index) => (index + probed) % 5 === 0)) {
-          const replayed = await pastFleet(profile, live.files, time);
+          const replayed = await pastRuntime(profile, live.files, time);
           expect([edgesOf(replayed), replayed.quarantines.list()]).to.deep.equal([edges, quarantines]);
           expect(replayed.warnings).to.deep.equal([]);
         }
 
         const during = seen.slice(skipped, seen.length - (probed % 8));
-        const fleet = await pastFleet(profile, live.files, during[0].time, during.at(-1).time);
-        const answer = await pastAccess(fleet, fleet.history, caller, []);
+        const runtime = await pastRuntime(profile, live.files, during[0].time, during.at(-1).time);
+        const answer = await pastAccess(runtime, runtime.history, caller, []);
         expect(answer.warnings).to.deep.equal([]);
         expect(rightsOf(answer)).to.have.members([...new Set(during.flatMap(({ reach }) => rightsOf(reach)))]);
         for (const { object, resource, inReach, credential, sharedWith } of answer.objects) {

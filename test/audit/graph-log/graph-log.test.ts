@@ -10,7 +10,7 @@ import { parseQuestion } from '../../../src/query/question.js';
 import { linesOfFile } from '../../../src/util/log-lines.js';
 import { PROJECT_ROOT } from '../../support/binaries.js';
 import { gardenlet, managedSeed, onSecret, secretBinding, seed, shoot } from '../../support/gardener.js';
-import { Journaled, pastFleet } from '../../support/journaled.js';
+import { Journaled, pastRuntime } from '../../support/journaled.js';
 import { cluster } from '../../support/karmada.js';
 import { asLines, fileWith, logRecord } from '../../support/logs.js';
 import { eventually } from '../../support/processes.js';
@@ -26,14 +26,14 @@ const OBJECTS = [seed('aws'), seed('gcp'), secretBinding('web'), shoot('web', 'a
 const QUESTION = parseQuestion(profile, { verb: 'get', target: 'secrets/web', namespace: 'garden-dev' });
 
 const verdictAt = async (files, seconds) =>
-  explain(await pastFleet(profile, files, at(seconds)), gardenlet('aws'), QUESTION).decision;
+  explain(await pastRuntime(profile, files, at(seconds)), gardenlet('aws'), QUESTION).decision;
 const failureOf = (work) => work.then(String, ({ message }) => message);
 
 async function during(files, from, to, ...logs) {
-  const fleet = await pastFleet(profile, files, at(from), at(to));
-  const answer = await pastAccess(fleet, fleet.history, gardenlet('aws'), logs.map(linesOfFile));
+  const runtime = await pastRuntime(profile, files, at(from), at(to));
+  const answer = await pastAccess(runtime, runtime.history, gardenlet('aws'), logs.map(linesOfFile));
   const named = (name) => answer.objects.find(({ object }) => object === `Secret:${name}`);
-  return { ...answer, named, warnings: [...fleet.warnings, ...answer.warnings] };
+  return { ...answer, named, warnings: [...runtime.warnings, ...answer.warnings] };
 }
 
 /** The Shoot leaves aws after 10 of 20 seconds. */
@@ -123,9 +123,9 @@ describe('the graph log', () => {
     expect((await during(both, 12, 20)).named('garden-dev/web').inReach).to.deep.equal([
       { from: iso(12), to: iso(14) },
     ]);
-    expect((await pastFleet(profile, both, at(12))).warnings.join()).to.contain('replicas differed');
+    expect((await pastRuntime(profile, both, at(12))).warnings.join()).to.contain('replicas differed');
     expect(await verdictAt(both, 12)).to.equal('no-opinion');
-    expect((await pastFleet(profile, both, at(15))).warnings).to.deep.equal([]);
+    expect((await pastRuntime(profile, both, at(15))).warnings).to.deep.equal([]);
   });
 
   it('starts anew after the file could not be written, and shows the gap', async () => {
@@ -151,9 +151,9 @@ describe('the graph log', () => {
 
   it('tells when it was written under other settings', async () => {
     const { files, lines } = await moved();
-    expect(await failureOf(pastFleet(profileNamed('ocm'), files, at(1)))).to.contain('of the profile gardener-1.71');
+    expect(await failureOf(pastRuntime(profileNamed('ocm'), files, at(1)))).to.contain('of the profile gardener-1.71');
     const older = [fileWith(asLines(lines.with(0, lines[0].replace('"spec.secretBindingName",', ''))))];
-    expect((await pastFleet(profile, older, at(1), at(1), 'enforce')).warnings).to.deep.equal([
+    expect((await pastRuntime(profile, older, at(1), at(1), 'enforce')).warnings).to.deep.equal([
       'the server ran with --hardening audit, unlike this answer',
       'edges may be missing, as the server did not keep spec.secretBindingName of Shoot',
     ]);
