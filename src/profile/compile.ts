@@ -14,7 +14,8 @@ import { Kinds } from './compile/kinds.js';
 import { compileStockBindings } from './compile/stock-bindings.js';
 import { fieldReadsOf } from './lint/field-reads.js';
 import { refuseOpenEntries } from './lint/open-entries.js';
-import { checkReferences, warningsOf, type Parts } from './lint/warnings.js';
+import { checkPluginNames, checkReferences, type Parts } from './lint/references.js';
+import { warningsOf } from './lint/warnings.js';
 import type { Plugin } from './plugin.js';
 import type { Profile } from './profile.js';
 import type { Sections } from './sections.js';
@@ -49,6 +50,7 @@ export function compileProfile(
   const grants = compileGrants(sections.grants, context);
   const edges = compileEdges(context);
   const hardening = compileHardening(edges, context);
+  const watched = withAlarms(watchedKindsOf(edges, context), context);
   const policy: Policy = {
     name,
     file,
@@ -60,7 +62,7 @@ export function compileProfile(
       hardening.flatMap((rule) => rule.grants),
       context,
     ),
-    watched: withAlarms(watchedKindsOf(edges, context), context),
+    watched,
     useLimits: useLimitsOf(hardening, edges),
     hardening,
     authorizationPath: AUTHORIZATION_PATH,
@@ -74,8 +76,9 @@ export function compileProfile(
   const admission = webhooksOf(ownAdmission, ofPlugin, (others) => builtInRules(policy, others, references));
 
   const written = [...ofPlugin.flatMap(({ rules }) => rules), ...ownAdmission.map(({ rule }) => rule)];
-  const parts: Parts = { sections, identity, grants, edges, hardening, ownAdmission, admission: written };
+  const parts: Parts = { sections, watched, identity, grants, edges, hardening, ownAdmission, admission: written };
   checkReferences(parts);
+  checkPluginNames(plugin.reliesOn ?? {}, parts);
   refuseOpenEntries(context);
   const fieldReads = requireFields(fieldReadsOf(context), () => undefined);
   return {

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ZodType } from 'zod';
 import { readVersionedFile, validated } from '../util/versioned-file.js';
 import { compileProfile } from './compile.js';
 import { Location } from './location.js';
 import { configure, valueProblem } from './options.js';
 import type { Plugin } from './plugin.js';
 import type { Profile } from './profile.js';
-import { profileSchema } from './schema.js';
+import { profileSchema, type ProfileDocument } from './schema.js';
 import { sectionsOf, type Sections } from './sections.js';
 
 /** The profiles that come with seedgate. */
@@ -30,7 +31,7 @@ export function loadProfile(nameOrPath: string, builtIns: BuiltIns, given?: Read
     const names = [...plugins.keys()].join(', ');
     throw new Error(`unknown profile ${JSON.stringify(file)}: it is no file, nor one of ${names}`);
   }
-  const sections = readSections(file ?? join(folder, `${nameOrPath}.yaml`), builtIns);
+  const sections = readSections(file ?? join(folder, `${nameOrPath}.yaml`), builtIns, profileSchema());
   const plugin = sections.plugin ? sections.pluginLocation.find(plugins, sections.plugin, 'plug-in') : {};
   for (const option of sections.options.values()) {
     const problem = valueProblem(option, option.default);
@@ -40,13 +41,13 @@ export function loadProfile(nameOrPath: string, builtIns: BuiltIns, given?: Read
   return configure({ options, build: (option) => compileProfile(sections, plugin, option, file) }, given);
 }
 
-function readSections(file: string, builtIns: BuiltIns): Sections {
+function readSections(file: string, builtIns: BuiltIns, schema: ZodType<ProfileDocument>): Sections {
   const { folder, plugins, parts } = builtIns;
   const source = readVersionedFile(file, 'profile');
-  const document = validated(source, profileSchema());
+  const document = validated(source, schema);
   if (document.extends === undefined) return sectionsOf(source, document);
   if (!plugins.has(document.extends) && !(parts.includes(document.extends) && document.plugin)) {
     throw new Location(source).at('extends').error(`must be a built-in profile: ${[...plugins.keys()].join(', ')}`);
   }
-  return sectionsOf(source, document, readSections(join(folder, `${document.extends}.yaml`), builtIns));
+  return sectionsOf(source, document, readSections(join(folder, `${document.extends}.yaml`), builtIns, schema));
 }

@@ -1,5 +1,5 @@
-import type { SourceDocument } from '../util/source-document.js';
-import { describeProblem, type Keys } from '../util/versioned-file.js';
+import type { Keys, SourceDocument } from '../util/source-document.js';
+import { describeProblem } from '../util/versioned-file.js';
 
 /** Where in which file something is written. */
 export class Location {
@@ -28,7 +28,7 @@ export class Location {
     return Array.isArray(given) ? given.map((value, index) => [value, this.at(index)]) : [[given, this]];
   }
 
-  /** The mappings of a list, each with its place. */
+  /** The mappings of a list, each with its location. */
   all<T>(list: T[] | undefined): Located<T>[] {
     return this.each(list).map(([entry, location]) => ({ ...entry, location }));
   }

@@ -79,6 +79,10 @@ export function labelOf({ id, on, kind = on, role }: Entry): string {
   return kind === undefined ? id : `${kind}/${id}${role === undefined ? '' : ` for the role ${role}`}`;
 }
 
+export function rolesOf({ identities }: Sections): string[] {
+  return identities.map(({ id, role = id }) => role);
+}
+
 /** A replacement must say that it is one: else a misspelt id would leave the old entry in force. */
 function joinList<T extends Entry>(list: Location, own: T[] = [], inherited: readonly Located<T>[] = []): Located<T>[] {
   const entries = list.all(own);

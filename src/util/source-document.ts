@@ -2,10 +2,21 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { isCollection, isNode, isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
 import { messageOf } from './errors.js';
 
+/** The way to a value within a document. */
+export type Keys = readonly (string | number)[];
+
 /** One document of a file, and the way to the line of any value in it. */
 export interface SourceDocument {
   readonly value: unknown;
-  locate(keys: readonly (string | number)[]): string;
+  locate(keys: Keys): string;
+}
+
+/** Writes keys as in `grants[3].kind`. */
+export function pathOf(keys: Keys): string {
+  return keys
+    .map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`))
+    .join('')
+    .slice(1);
 }
 
 export function readText(file: string, maxMiB: number, descriptor?: number): string {
@@ -36,7 +47,7 @@ export function parseYaml(file: string, text: string, maxAliases = Infinity): So
     const [error] = document.errors;
     if (error) throw new Error(`${at(error.pos[0])}: ${error.message}`);
     checkKeysAndAliases(document, maxAliases, at);
-    const locate = (keys: readonly (string | number)[]): string => {
+    const locate = (keys: Keys): string => {
       const node = document.getIn(keys, true);
       return isNode(node) || keys.length === 0 ? at(startOf(node)) : locate(keys.slice(0, -1));
     };

@@ -1,10 +1,8 @@
 import type { z } from 'zod';
 import { valueAt } from './json.js';
-import { parseYaml, readText, type SourceDocument } from './source-document.js';
+import { parseYaml, pathOf, readText, type Keys, type SourceDocument } from './source-document.js';
 
 // Reads the files that people write for seedgate: one YAML document with a version. Errors name the line.
-
-export type Keys = readonly (string | number)[];
 
 export interface Problem {
   readonly path: Keys;
@@ -40,7 +38,8 @@ export function readVersionedFile(file: string, format: string): SourceDocument 
 
 /** Throws an error with one line, starting `file:line`, for each thing that is wrong. */
 export function validated<Schema extends z.ZodType>(document: SourceDocument, schema: Schema): z.output<Schema> {
-  const parsed = schema.safeParse(document.value, { error: describeIssue });
+  // A file is checked once, so generating code for its schema would cost more than it saves.
+  const parsed = schema.safeParse(document.value, { error: describeIssue, jitless: true });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.flatMap((issue) => problemsOf(issue, []));
   throw errorListing(document, problems);
@@ -53,8 +52,7 @@ export function errorListing(document: SourceDocument, problems: readonly Proble
 }
 
 export function describeProblem(document: SourceDocument, { path, message }: Problem): string {
-  const place = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
-  return `${document.locate(path)}: ${place.slice(1)}: ${message}`;
+  return `${document.locate(path)}: ${pathOf(path)}: ${message}`;
 }
 
 /** Limits depth and size, counting each alias as the value that it expands to. */

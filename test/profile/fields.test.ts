@@ -58,7 +58,7 @@ describe('the fields that a profile file reads', () => {
       'edges[0].where.spec.slip',
     ],
     [edge({}, { watch: { Backup: { required: ['spec.slip'] } } }), 'watch.Backup.required[0]'],
-    [edge({}, { watch: { Backup: { defaults: { spec: { warning: 'x' } } } } }), 'watch.Backup.defaults.spec'],
+    [edge({}, { watch: { Backup: { defaults: { spec: { slip: 'x' } } } } }), 'watch.Backup.defaults.spec'],
     [rule({ mayChange: ['spec.site', 'spec.slip'] }), 'admission[0].mayChange[1]'],
     [rule({ subresources: ['status'], requires: '!has(oldObject.spec.slip)' }), 'admission[0].requires'],
     [alarm({ when: 'has(oldObject.spec.slip)' }), 'alarms[0].when'],

@@ -266,3 +266,21 @@ describe('a profile that extends another', () => {
     expect(rules).to.deep.equal(['services/out-of-scope', 'services/all', 'services/one', 'secrets/own']);
   });
 });
+
+describe("a profile file's refusals", () => {
+  const options = { mode: { text: 'How.', choices: ['a', 'b', 'c'], default: 'a' } };
+  const grants = [
+    { kind: 'Secret', id: 'path', verbs: ['get'], needs: 'path' },
+    { kind: 'Secret', id: 'more', if: { mode: ['b', 'c'] }, verbs: ['get', 'delete'], names: ['ops/key'] },
+  ];
+
+  it('name the options under which a grant would fit, unless one fits already', () => {
+    const offline = new Offline(acme({ options, grants, edges: [TO_SITE, TO_SECRET] }));
+    const reasonFor = (...asked: [string, string?]) => offline.decide('east', onSecret(...asked)).reason;
+    expect(reasonFor('delete')).to.equal(
+      'an agent may only get secrets; --profile-option mode=b or mode=c has a grant for this',
+    );
+    expect(reasonFor('delete', 'other')).to.equal('an agent may only get secrets');
+    expect(reasonFor('get')).to.equal('no path that allows this leads from the object to east');
+  });
+});

@@ -75,7 +75,9 @@ describe('bindings in answers', () => {
       `--from-files=${file}`,
     ]);
     expect(code).to.equal(0);
-    expect(stdout).to.match(/could not be read: the RoleBinding at \S+more.json:1 lacks its name or namespace/);
+    expect(stdout).to.match(
+      /could not be read: the RoleBinding at \S+more.json:1: items\S+ lacks its name or namespace/,
+    );
   });
 });
 

@@ -2,15 +2,14 @@ import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../util/errors.js';
 import { isRecord, textAt, valueAt } from '../../util/json.js';
-import { endsOfValues, lineAt, offsetOf } from '../../util/json-places.js';
-import { MIB, parseYaml, readText, type SourceDocument } from '../../util/source-document.js';
+import { MIB, parseYaml, pathOf, readText, type Keys, type SourceDocument } from '../../util/source-document.js';
 
 export interface Manifest {
   /** This and the kind are empty for a document in a folder that is no Kubernetes object. */
   readonly apiVersion: string;
   readonly kind: string;
   readonly object: Readonly<Record<string, unknown>>;
-  /** `file:line`. Worked out on demand, as that means searching a JSON file. */
+  /** `file:line`, and within a JSON list also the item. Worked out on demand, as that means counting lines. */
   readonly origin: () => string;
 }
 
@@ -60,24 +59,28 @@ function readDocuments(path: string): SourceDocument[] {
 
 /** One value, or several in a row, as from several runs of kubectl. */
 function parseJsonValues(file: string, text: string): SourceDocument[] {
-  const parse = (start: number, end: number): SourceDocument => {
-    try {
-      const value: unknown = JSON.parse(text.slice(start, end));
-      return { value, locate: (keys) => `${file}:${lineAt(text, offsetOf(text, start, keys))}` };
-    } catch (cause) {
-      // The parser's own message may quote a Secret.
-      const position = /JSON at position (\d+)/.exec(messageOf(cause))?.[1];
-      const offset = position ? start + Number(position) : messageOf(cause).includes('end of JSON') ? end : undefined;
-      const place = offset === undefined ? file : `${file}:${lineAt(text, offset)}`;
-      throw new Error(`${place}: ${offset === end ? 'the JSON is cut off' : 'this is not valid JSON'}`, { cause });
-    }
+  const lineAt = (offset: number): string => `${file}:${1 + (text.slice(0, offset).match(/\n/g)?.length ?? 0)}`;
+  const documents: SourceDocument[] = [];
+  // JSON.parse knows no lines, and the YAML parser needs a hundred times its time and memory to find them.
+  const add = (start: number, end: number): void => {
+    const locate = (keys: Keys): string => lineAt(start) + (keys.length > 0 ? `: ${pathOf(keys)}` : '');
+    documents.push({ value: JSON.parse(text.slice(start, end)), locate });
   };
-  try {
-    return [parse(0, text.length)];
-  } catch {
-    const ends = [...endsOfValues(text)];
-    if (text.slice(ends.at(-1)).trim() !== '') ends.push(text.length);
-    return ends.map((end, index) => parse(ends[index - 1] ?? 0, end));
+  for (let start = text.search(/\S/); ;) {
+    try {
+      add(start, text.length);
+      return documents;
+    } catch (cause) {
+      // The parser's own message may quote a Secret, so only its position is used.
+      const [, where, position] = /(in|after) JSON at position (\d+)/.exec(messageOf(cause)) ?? [];
+      const offset = messageOf(cause).includes('end of JSON') ? text.length : start + Number(position);
+      if (where !== 'after') {
+        const problem = offset === text.length ? 'the JSON is cut off' : 'this is not valid JSON';
+        throw new Error(`${Number.isNaN(offset) ? file : lineAt(offset)}: ${problem}`, { cause });
+      }
+      add(start, offset);
+      start = offset;
+    }
   }
 }
 
@@ -99,7 +102,7 @@ function filesAt(path: string, foldersSeen: Set<string>): string[] {
 export function* unpack(
   document: SourceDocument,
   value: unknown,
-  keys: readonly (string | number)[],
+  keys: Keys,
   implied: { apiVersion?: string; kind?: string } = {},
 ): Generator<Manifest> {
   const origin = (): string => document.locate(keys);

@@ -5,7 +5,7 @@ import type { ProductOperator } from '../../core/authorizer/product-facts.js';
 import type { Endpoint } from '../../core/populator/edge-rules.js';
 import type { Fields } from '../../core/populator/fields.js';
 import type { ApiResource } from '../../kube/objects.js';
-import type { Plugin } from '../../profile/plugin.js';
+import type { FileNames, Plugin } from '../../profile/plugin.js';
 import { messageOf } from '../../util/errors.js';
 import { GARDENERS_APPROVER, type Bootstrapping } from './certificate-approver.js';
 import { gardenletCertificates } from './certificates.js';
@@ -18,6 +18,8 @@ import { requestedSeed, type ShapeTest } from './seed-request.js';
 interface Version extends Bootstrapping {
   readonly requestShape: readonly ShapeTest[];
   readonly operator?: ProductOperator;
+  /** Beyond the names that every version relies on. */
+  readonly reliesOn?: Pick<FileNames, 'choice' | 'role' | 'grant' | 'field'>;
   /** The self-hosted shoot that a certificate request asks to become. */
   readonly requestedShoot?: (request: CertificateRequest, usages: readonly string[]) => Vertex | undefined;
 }
@@ -26,7 +28,7 @@ const REQUEST = ['spec.request', 'spec.usages[]'];
 const USED_TOKEN = 'UsedBootstrapToken';
 
 export function gardenerPlugin(version: Version): Plugin {
-  const { tokenSecretName, requestShape, requestedShoot } = version;
+  const { tokenSecretName, requestShape, requestedShoot, deployers, reliesOn } = version;
   const identityIn = (object: Fields, orElse?: Version['requestedShoot']): Vertex[] => {
     try {
       const [request, usages] = [
@@ -56,6 +58,12 @@ export function gardenerPlugin(version: Version): Plugin {
     },
   };
   return {
+    reliesOn: {
+      ...reliesOn,
+      role: ['gardenlet', ...(reliesOn?.role ?? [])],
+      edge: ['ManagedSeed/template-credentials'],
+      kind: [SEEDS, SHOOTS, BACKUP_BUCKETS, ...deployers].map(({ kind }) => kind),
+    },
     certificates: gardenletCertificates(version),
     facts: { approver: GARDENERS_APPROVER, operator: version.operator },
     ends: new Map(Object.entries({ 'requested-identity': requestedIdentity, 'used-token': usedToken })),

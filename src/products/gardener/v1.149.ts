@@ -19,7 +19,7 @@ import { forOwnShoot, secretRule, type SecretScheme } from './admission/secrets.
 import { GARDENER_OPERATOR } from './garden-resource.js';
 import { foreignBucket } from './hardening/backups.js';
 import { looseBootstrapObject } from './hardening/bootstrap-objects.js';
-import { gardenerReferences, lastingReferences } from './hardening/references.js';
+import { DEFAULT_DOMAINS, gardenerReferences, lastingReferences } from './hardening/references.js';
 import { finalizersOnly, noExtensionToken, ownSeedStatus, smallHoles, under } from './hardening/rules.js';
 import {
   after,
@@ -116,8 +116,23 @@ const rules: readonly AdmissionRule[] = [
 
 const deployers = [MANAGED_SEEDS, GARDENLETS];
 
+const SELECTED_KINDS = ['Bastion', 'ControllerInstallation', 'Gardenlet', 'ManagedSeed', 'Seed', 'Shoot'];
+const reliesOn = {
+  choice: ['selectors=sent', 'selectors=not-sent'],
+  role: ['extension'],
+  grant: SELECTED_KINDS.map((kind) => `${kind}/selector`),
+  field: [`Seed/${DEFAULT_DOMAINS}`],
+};
+
 export const gardener1149: Plugin = {
-  ...gardenerPlugin({ tokenSecretName, requestShape, requestedShoot, deployers, operator: GARDENER_OPERATOR }),
+  ...gardenerPlugin({
+    tokenSecretName,
+    requestShape,
+    requestedShoot,
+    deployers,
+    reliesOn,
+    operator: GARDENER_OPERATOR,
+  }),
   refusalRules: refusals1149,
   references: (profile, option) => gardenerReferences(profile, option, deployers, 'default-domain-secrets'),
   admission: (profile, option) => [

@@ -17,7 +17,13 @@ function wrongGroup(selfCheck: string): RefusalRule {
   };
 }
 
+const SELF_CHECKED_KINDS = ['CertificateSigningRequest', 'CoreEvent', 'Event', 'ManagedCluster', 'ManifestWork'];
+
 export const ocm: Plugin = {
+  reliesOn: {
+    choice: ['self-check=grant', 'addon-subjects=custom'],
+    grant: SELF_CHECKED_KINDS.map((kind) => `${kind}/self-check`),
+  },
   certificates: { approver: ocmApprover, agent: ocmAgent },
   facts: {
     approver: {
@@ -29,7 +35,7 @@ export const ocm: Plugin = {
     limitsOn,
   },
   admission: (_, option) => [agentRestriction(option('addon-subjects')), clusterValidation],
-  // What only the operator's self-check asks about is not offered to an agent. That is all there is for core Events.
+  // Refusals do not offer the grants that exist only for the operator's self-check. Core Events have no others.
   refusalRules: ({ resource }, option, usual) =>
     resource === CORE_EVENTS ? [wrongGroup(option('self-check'))] : usual((id) => id !== 'self-check'),
 };

@@ -34,9 +34,10 @@ export function compileEnd(entry: EndEntry, context: EdgeContext, location: Loca
   const { plugin, ...reference } = entry;
   if (plugin === undefined) return referenceEnd(reference, context, location);
   if (Object.keys(reference).length > 0) throw location.error('plugin goes with no other key');
-  return location
-    .at('plugin')
-    .find(context.plugin.ends ?? new Map<string, Endpoint>(), plugin, 'end in the plug-in called');
+  const at = location.at('plugin');
+  const end = at.find(context.plugin.ends ?? new Map<string, Endpoint>(), plugin, 'end in the plug-in called');
+  for (const kind of end.kinds) context.kinds.vertexKind(kind, at);
+  return end;
 }
 
 function templateEnd(text: string, context: EdgeContext, location: Location): Endpoint {

@@ -70,6 +70,11 @@ export function compileGrants(
   });
 }
 
+/** The kind of the vertex that the grant's `needs` is about. */
+export function subjectKindOf({ grant, resource }: CompiledGrant): string {
+  return grant.subject?.kind ?? resource.kind;
+}
+
 /** One rule for each kind and role, also where the options leave it no grant. */
 export function rulesOf(
   compiled: readonly CompiledGrant[],

@@ -15,7 +15,6 @@ interface Caller extends Identity {
 }
 
 export interface CompiledIdentity extends Caller {
-  readonly roles: readonly string[];
   readonly distrusts: readonly { readonly id: string; readonly location: Location }[];
 }
 
@@ -40,7 +39,6 @@ export function compileIdentity(context: Context): CompiledIdentity {
     agentOf: (user) => main.agentOf(user),
     matchExpression: (groups, user) =>
       [...new Set(callers.map((caller) => caller.matchExpression(groups, user)))].join(' || '),
-    roles: identities.map(({ id, role = id }) => role),
     distrusts: callers.flatMap(({ entry: { distrustedBy: id, location } }) =>
       id ? { id, location: location.at('distrustedBy') } : [],
     ),

@@ -11,6 +11,7 @@ import { compileCaller, IDENTITY_INPUTS } from '../compile/identity.js';
 import { fill, parseTemplate } from '../compile/templates.js';
 import type { Located } from '../location.js';
 import type { EntryOf } from '../schema.js';
+import { rolesOf } from '../sections.js';
 
 // Entries that are well-formed, but open far more than their author is likely to have meant.
 
@@ -41,7 +42,7 @@ export function refuseOpenEntries(context: Context): void {
   for (const entry of [...grants, ...exceptions]) if (!entry.unchecked) checkGrant(entry, context);
 }
 
-/** A grant that is left out allows nothing, but any other entry may be what keeps something shut. */
+/** A mistyped option value must not drop an entry that restricts agents. Grants are exempt: dropping one allows less. */
 function requireChoices({ sections }: Context): void {
   const { identities, edges, admission, hardening, alarms, options } = sections;
   for (const entry of [...identities, ...edges, ...admission, ...hardening, ...alarms]) {
@@ -131,7 +132,7 @@ function holdsForAnyObject(entry: GrantEntry, context: Context): boolean {
   const { kind, verbs, subresources = [''], location } = entry;
   const resource = context.kinds.resource(kind, location);
   const condition = compileCondition(entry, resource, context);
-  const roles = entry.role ? [entry.role] : context.sections.identities.map(({ id, role = id }) => role);
+  const roles = entry.role ? [entry.role] : rolesOf(context.sections);
   const { group, version, plural } = resource;
   const requests = (verbs === 'any' ? ['get', 'list', 'create'] : verbs).flatMap((verb) =>
     (subresources === 'any' ? ['', 'token'] : subresources).flatMap((subresource) => {

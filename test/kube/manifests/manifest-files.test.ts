@@ -101,12 +101,12 @@ items:
     expect(await asking('\n')).to.include({ code: 2, stderr: 'error: standard input is empty\n' });
   });
 
-  it('name the line in a large JSON dump within a small heap', async () => {
+  it('name the item or the line in a large JSON dump within a small heap', async () => {
     const items = Array.from({ length: 50_000 }, (_, index) => shoot(`"[{\\${index}`, 'aws'));
     const text = JSON.stringify({ ...list, items: [...items, { ...objects[1], metadata: { name: 'last' } }] }, null, 2);
     const lineOf = (offset) => text.slice(0, offset).split('\n').length;
     const cases = [
-      [text, `:${lineOf(text.lastIndexOf('\n    {') + 1)}: Shoot "last" has no metadata.namespace`],
+      [text, ':1: items[50000]: Shoot "last" has no metadata.namespace'],
       [text.slice(0, 12e6), `:${lineOf(12e6)}: the JSON is cut off`],
     ];
     for (const [content, cause] of cases) {
@@ -127,7 +127,11 @@ items:
     ],
     'a JSON item without a name': [
       JSON.stringify({ ...list, items: [nameless] }, null, 2),
-      /bad\.yaml:5: a Seed needs a string as metadata\.name/,
+      /bad\.yaml:1: items\[0\]: a Seed needs a string as metadata\.name/,
+    ],
+    'a later JSON value without a name': [
+      `\n${[...objects, nameless].map((object) => JSON.stringify(object)).join('\n\n')}`,
+      /bad\.yaml:6: a Seed needs a string as metadata\.name/,
     ],
     'a missing namespace': [
       stringify({ ...objects[1], metadata: { name: 'web' } }),
@@ -151,7 +155,7 @@ items:
     'a merge of itself': ['spec: &a\n  <<: *a\n', /bad\.yaml:2: the alias/],
     'endless lists': [
       `${'{"apiVersion":"v1","kind":"List","items":['.repeat(1e4)}${']}'.repeat(1e4)}`,
-      /bad\.yaml:1: lists are nested/,
+      /bad\.yaml:1: items\S+ lists are nested/,
     ],
     'an alias bomb': [
       `a: &a [x,x,x,x,x,x,x,x,x]\n${[...'bcdefgh'].map((key, index) => `${key}: &${key} [${Array(9).fill(`*${'abcdefg'[index]}`)}]`).join('\n')}`,

@@ -19,7 +19,7 @@ import { approvalsIn } from './approvals.js';
 
 type Option = (name: string) => string;
 
-const DEFAULT_DOMAINS = 'spec.dns.defaults[].credentialsRef';
+export const DEFAULT_DOMAINS = 'spec.dns.defaults[].credentialsRef';
 
 /** Where a kind that deploys a gardenlet embeds the Seed that this will register. */
 const TEMPLATES = new Map([
