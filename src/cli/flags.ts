@@ -1,10 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { HARDENING_MODES } from '../core/authorizer/policy.js';
+import { DEFAULT_HARDENING, HARDENING_MODES } from '../core/authorizer/policy.js';
 import { collect, parseDuration, parsePort } from './values.js';
 
 // Flags that several commands share, so that they are spelled and explained alike.
-
-export const DEFAULT_HARDENING = 'enforce';
 
 const SHORTEST_STALENESS_MS = 2_000;
 

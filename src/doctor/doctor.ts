@@ -2,6 +2,8 @@ import { KubeClient } from '../kube/client/client.js';
 import { Rbac } from '../kube/rbac/rbac.js';
 import { listRbac } from '../kube/rbac/read.js';
 import { askServeStatus } from '../probes/serve-status.js';
+import { describeQuarantine } from '../quarantine/record.js';
+import { listQuarantines } from '../quarantine/store.js';
 import { messageOf } from '../util/errors.js';
 import { checkAdmission } from './admission.js';
 import { checkAggregated } from './aggregated.js';
@@ -10,12 +12,11 @@ import { checkApprover } from './approver.js';
 import { checkAuthorizers } from './authorizers.js';
 import { checkBypasses } from './bypasses.js';
 import { checkCache } from './cache.js';
-import { unchecked, type Check, type DoctorSettings, type Finding } from './check.js';
+import { limit, unchecked, type Check, type DoctorSettings, type Finding } from './check.js';
 import { checkConfinedWrites } from './confined-writes.js';
 import { checkProfileFields } from './fields.js';
 import { checkIdentities } from './identities.js';
 import { checkModes } from './modes.js';
-import { checkQuarantines } from './quarantines.js';
 import { checkKinds, checkPermissions } from './reads.js';
 import { checkWebhook } from './webhook.js';
 
@@ -33,7 +34,9 @@ const CHECKS = {
   approver: checkApprover,
   bypasses: checkBypasses,
   identities: checkIdentities,
-  quarantines: checkQuarantines,
+  // An agent whose quarantine has been forgotten looks broken.
+  quarantines: async ({ client }) =>
+    (await listQuarantines(client)).map((one) => limit('quarantine-active', describeQuarantine(one))),
   alarms: checkAlarms,
   product: async ({ client, profile }) =>
     (await profile.facts?.limitsOn?.(client))?.map((one): Finding => ({ status: 'limit', ...one })) ?? [],

@@ -30,11 +30,11 @@ export async function placeQuarantine(client: KubeClient, agent: string, reason:
   await poll(put, (stored) => isKubeObject(stored) && !isBeingDeleted(stored));
 }
 
-/** Returns whether there was one, and the record that is there afterwards, if any. */
+/** `problem` says why the agent is still quarantined. If there was no quarantine, nothing is lifted and there is no problem. */
 export async function liftQuarantine(
   client: KubeClient,
   agent: string,
-): Promise<{ existed: boolean; left: KubeObject | undefined }> {
+): Promise<{ lifted: boolean; problem?: string }> {
   const name = QUARANTINE_PREFIX + agent;
   const deleted = await client
     .call({ method: 'DELETE', path: pathOf(QUARANTINES.resource, { name }) })
@@ -43,7 +43,9 @@ export async function liftQuarantine(
     () => storedQuarantine(client, agent),
     (stored) => !stored || !isBeingDeleted(stored),
   );
-  return { existed: deleted !== undefined, left };
+  if (!left) return { lifted: deleted !== undefined };
+  const problem = isBeingDeleted(left) ? describeFinalizers(left) : 'somebody has placed it again meanwhile';
+  return { lifted: false, problem };
 }
 
 export function isBeingDeleted({ metadata }: KubeObject): boolean {

@@ -29,6 +29,13 @@ export interface Verification {
   readonly remaining: readonly Binding[];
 }
 
+export interface VerificationInputs {
+  /** Who `seedgate serve` is on the hub. */
+  readonly serveUser: UserInfo;
+  /** Reads the bindings of all callers that act for the agent's cluster. */
+  readonly readBindings: () => Promise<Binding[]>;
+}
+
 /** What one webhook made of a probe. */
 interface Probe {
   /** Undefined if seedgate did not answer. */
@@ -40,7 +47,7 @@ interface Probe {
 export async function verifyQuarantine(
   connection: Connection,
   agent: string,
-  { serveUser, readBindings }: { serveUser: UserInfo; readBindings: () => Promise<Binding[]> },
+  { serveUser, readBindings }: VerificationInputs,
 ): Promise<Verification> {
   const { client, profile } = connection;
   const problems: string[] = [];

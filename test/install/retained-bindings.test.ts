@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { RetainedBindings } from '../../src/install/retained-bindings.js';
+import { RetainedBindings } from '../../src/audit/reports/retained-bindings.js';
 import { Rbac } from '../../src/kube/rbac/rbac.js';
 import { resourceAttributes } from '../../src/kube/reviews.js';
 import { profileNamed } from '../../src/products/index.js';

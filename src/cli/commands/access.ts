@@ -6,10 +6,9 @@ import { ranking } from '../../query/ranking.js';
 import { linesOfFile } from '../../util/log-lines.js';
 import { spanFlags, withHistoryFlags, type HistoryFlags } from '../history-flags.js';
 import { loadRuntime } from '../load-runtime.js';
-import { accessLines, rankingLines } from '../print/answers.js';
-import { outputFlag, printJson, printLines } from '../print/output.js';
-import { printPastAccess } from '../print/past-access.js';
-import { printAccessSheet, printRankingSheet } from '../print/sheets.js';
+import { accessView, rankingView } from '../print/answers.js';
+import { outputFlag, printAnswer, warn } from '../print/output.js';
+import { pastAccessView } from '../print/past-access.js';
 import { chosenProfile } from '../profile-flags.js';
 import { withCallerFlags, withSourceFlags, type QueryFlags } from '../query-flags.js';
 
@@ -35,17 +34,13 @@ Examples:
     const profile = chosenProfile(flags);
     if (flags.all) {
       if (agent !== undefined) throw new Error('name one agent or pass --all, not both');
-      const ranked = await ranking(await loadRuntime(profile, flags));
-      if (flags.output === 'csv') return printRankingSheet(ranked);
-      return flags.output === 'json' ? printJson(ranked) : printLines(rankingLines(ranked));
+      return printAnswer(flags.output, await ranking(await loadRuntime(profile, flags)), rankingView);
     }
     const caller = parseCaller(profile, { ...flags, agent });
     const runtime = await loadRuntime(profile, flags);
-    if (runtime.history && flags.at === undefined) {
-      const logs = [...new Set(flags.log)].map(linesOfFile);
-      return printPastAccess(await pastAccess(runtime, runtime.history, caller, logs), flags.output);
-    }
-    const answer = await access(runtime, caller);
-    if (flags.output === 'csv') return printAccessSheet(answer);
-    await (flags.output === 'json' ? printJson(answer) : printLines(accessLines(answer)));
+    if (!runtime.history || flags.at !== undefined)
+      return printAnswer(flags.output, await access(runtime, caller), accessView);
+    const answer = await pastAccess(runtime, runtime.history, caller, [...new Set(flags.log)].map(linesOfFile));
+    await printAnswer(flags.output, answer, pastAccessView);
+    answer.warnings.forEach(warn);
   });

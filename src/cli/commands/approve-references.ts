@@ -3,7 +3,7 @@ import { isAgentName, isReference, type Approval } from '../../core/authorizer/a
 import { editApproval, listApprovals } from '../../install/approvals.js';
 import { KubeClient } from '../../kube/client/client.js';
 import { contextFlag, kubeconfigFlag, type ClusterFlags } from '../flags.js';
-import { outputFlag, printJson, printLines } from '../print/output.js';
+import { outputFlag, printAnswer } from '../print/output.js';
 import { table } from '../print/tables.js';
 
 interface ApproveFlags extends ClusterFlags {
@@ -47,7 +47,7 @@ Examples:
         ? editApproval(client, agent, edit).then((approval) => [approval])
         : listApprovals(client).then((all) => all.filter((approval) => (agent ?? approval.agent) === approval.agent));
     const approvals = await work.finally(() => client.close());
-    await (flags.output === 'json' ? printJson({ approvals }) : printLines(linesOf(approvals)));
+    await printAnswer(flags.output, { approvals }, { text: () => linesOf(approvals) });
   });
 
 function linesOf(approvals: readonly Approval[]): string[] {

@@ -1,19 +1,17 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { LogReader, problemsOf, type DecisionRecord } from '../../audit/reader/log-reader.js';
-import { Replayer } from '../../audit/reports/replay.js';
-import { Summarizer } from '../../audit/reports/summary.js';
+import { problemsOf, type LogHealth } from '../../audit/reader/log-reader.js';
 import type { TopCounts } from '../../audit/reports/tally.js';
 import type { Policy } from '../../core/authorizer/policy.js';
-import { RetainedBindings } from '../../install/retained-bindings.js';
 import type { ApiResource } from '../../kube/objects.js';
 import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
-import { CHOICES, LogFilter, type FilterWording } from '../../query/log-filter.js';
+import type { Profile } from '../../profile/profile.js';
+import { CHOICES, type FilterWording } from '../../query/log-filter.js';
+import { LogSearch } from '../../query/log-search.js';
 import { resourcesOf } from '../../query/resource-names.js';
-import { linesOfFile, type LineBatch } from '../../util/log-lines.js';
 import { counted } from '../../util/words.js';
 import { loadRuntime } from '../load-runtime.js';
 import { cutLines, rankingsCsv, replayLines, summaryLines } from '../print/log-reports.js';
-import { outputFlag, printJson, printLines, warn } from '../print/output.js';
+import { outputFlag, printAnswer, printLines, warn } from '../print/output.js';
 import { clearProgress, showProgress } from '../print/progress.js';
 import { recordFormatter } from '../print/records.js';
 import { chosenProfile, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
@@ -27,8 +25,6 @@ interface AuditFlags extends FilterWording, ProfileFlags {
 }
 
 const TABLE_ROWS = 20;
-// Longer than the server waits before it corrects an allow.
-const PAUSE_MS = 1_500;
 
 const queryCommand = logCommand(
   'query',
@@ -68,121 +64,69 @@ export const command = new Command('audit')
   .addHelpText('after', '\nExample:\n  seedgate audit summary decisions.jsonl');
 
 async function query(files: readonly string[], flags: AuditFlags): Promise<void> {
-  const reader = readerFor(flags);
+  const search = searchOf(files, flags);
   const format = recordFormatter(flags.output);
-  let matched = 0;
-  for await (const records of matching(reader, linesOf(files, notingPauses), filterOf(flags))) {
-    matched += records.length;
+  for await (const records of search.records({ follow: true }))
     if (records.length > 0) await printLines(format(records));
-  }
-  if (matched === 0 && flags.output === 'csv') await printLines(format([]));
-  if (matched === 0) process.stderr.write(`No match among ${counted(reader.health.records, 'decision')}.\n`);
-  problemsOf(reader.health).forEach(warn);
+  if (search.matched === 0 && flags.output === 'csv') await printLines(format([]));
+  if (search.matched === 0) process.stderr.write(`No match among ${counted(search.health.records, 'decision')}.\n`);
+  problemsOf(search.health).forEach(warn);
 }
 
 async function summarize(files: readonly string[], flags: AuditFlags): Promise<void> {
-  const reader = readerFor(flags);
-  const summarizer = new Summarizer(flags.user !== undefined);
-  const filter = filterOf(flags);
-  let matched = 0;
-  for await (const records of matching(reader, linesOf(files), filter)) {
-    matched += records.length;
-    for (const record of records) summarizer.add(record);
-  }
-  const top = flags.top ?? (flags.output === 'table' ? TABLE_ROWS : undefined);
-  const leftOut = matched < reader.health.records ? ['the filters left out some records'] : [];
-  const summary = summarizer.summary(reader, { top, filterNotes: [...leftOut, ...filter.notes()] });
+  const summary = await searchOf(files, flags).summary(
+    flags.top ?? (flags.output === 'table' ? TABLE_ROWS : undefined),
+  );
   const { agents, refusals, secretsRead, allowsWithoutPath, hardening } = summary;
   const { rules: hardeningRules, wouldRefuse } = hardening;
-  if (flags.output === 'table') await printLines(summaryLines(summary));
-  else if (flags.output === 'json') await printJson(summary);
-  else await printCsv({ agents, refusals, secretsRead, allowsWithoutPath, hardeningRules, wouldRefuse });
-  if (flags.output !== 'table') problemsOf(reader.health).forEach(warn);
+  const tables = { agents, refusals, secretsRead, allowsWithoutPath, hardeningRules, wouldRefuse };
+  await printReport(flags.output, summary, summaryLines, tables);
 }
 
 async function replay(files: readonly string[], flags: AuditFlags & QueryFlags): Promise<void> {
   if (flags.fromFiles?.includes('-') && (files.length === 0 || files.includes('-'))) {
     throw new Error('standard input cannot hold both the log and the objects');
   }
-  const [lines, profile] = [linesOf(files), chosenProfile(flags)];
-  const filter = filterOf(flags, resourcesOf(profile));
-  const reader = readerFor(flags);
-  const runtime = await loadRuntime(profile, flags);
-  const switched = new RetainedBindings(runtime, flags.acceptBinding);
-  const replayer = new Replayer(runtime.authorizer, (request) => switched.keptBy(request));
-  for await (const records of matching(reader, lines, filter)) for (const record of records) replayer.add(record);
-  const result = replayer.result(reader.health, flags.top);
-  switched.warnings().forEach(warn);
-  if (result.replayed === 0) {
-    problemsOf(reader.health).forEach(warn);
-    if (result.notAgents > 0) throw new Error(`nothing was replayed: no caller is an agent. ${profile.identity.text}`);
-    throw new Error(
-      `nothing was replayed: no whole authorization matches among ${counted(reader.health.records, 'decision')}`,
-    );
-  }
-  if (flags.output === 'table') await printLines(replayLines(result));
-  else if (flags.output === 'json') await printJson(result);
-  else await printCsv({ nowRefused: result.nowRefused, nowAllowed: result.nowAllowed, leftToRbac: result.leftToRbac });
-  if (flags.output !== 'table') problemsOf(reader.health).forEach(warn);
+  const profile = chosenProfile(flags);
+  const search = searchOf(files, flags, resourcesOf(profile));
+  const result = await search.replay(await loadRuntime(profile, flags), flags.acceptBinding, flags.top);
+  const { nowRefused, nowAllowed, leftToRbac } = result;
+  await printReport(flags.output, result, replayLines, { nowRefused, nowAllowed, leftToRbac });
 }
 
-async function printCsv(rankings: Record<string, TopCounts<object>>): Promise<void> {
-  await printLines(rankingsCsv(rankings));
-  for (const [name, ranking] of Object.entries(rankings))
-    for (const line of cutLines(ranking)) warn(`${name}: ${line}`);
+/** The text says itself what is missing from it. With the other formats, that goes to standard error. */
+async function printReport<Report extends { readonly log: LogHealth }>(
+  format: string,
+  report: Report,
+  text: (report: Report) => string[],
+  tables: Record<string, TopCounts<object>>,
+): Promise<void> {
+  await printAnswer(format, report, { text, csv: () => rankingsCsv(tables) });
+  if (format === 'csv')
+    for (const [name, counts] of Object.entries(tables)) for (const line of cutLines(counts)) warn(`${name}: ${line}`);
+  if (format !== 'table') problemsOf(report.log).forEach(warn);
 }
 
-type Lines = AsyncGenerator<LineBatch | undefined>;
-
-function linesOf(files: readonly string[], followed = (input: AsyncGenerator<LineBatch>): Lines => input): Lines[] {
+function searchOf(files: readonly string[], flags: AuditFlags, resources: readonly ApiResource[] = []): LogSearch {
   if (files.length === 0 && process.stdin.isTTY) throw new Error('name a decision log, or pipe one in');
-  return [...new Set(files.length === 0 ? ['-'] : files)].map((file) =>
-    file === '-' ? followed(linesOfFile(file)) : linesOfFile(file),
-  );
+  // A log may come from any profile.
+  const builtIns = (): Profile[] => PROFILE_NAMES.map((name) => profileNamed(name));
+  let profiles: Policy[] | undefined;
+  return new LogSearch({
+    files: files.length === 0 ? ['-'] : files,
+    wording: flags,
+    resources: [...resources, ...(flags.resource ? builtIns().flatMap(resourcesOf) : [])],
+    profiles: () => (profiles ??= flags.profile ? [chosenProfile(flags)] : builtIns()),
+    progress: (count) =>
+      count === undefined ? clearProgress() : showProgress(() => `Read ${counted(count, 'record')}`),
+    warn,
+  });
 }
 
 function withIdentityFlags(command: Command): Command {
   return command
     .option('--profile <name>', "tells who is an agent in kube-apiserver's log (default: any built-in profile)")
     .addOption(profileOptionFlag());
-}
-
-function readerFor(flags: ProfileFlags): LogReader {
-  let profiles: Policy[] | undefined;
-  return new LogReader(
-    () => (profiles ??= flags.profile ? [chosenProfile(flags)] : PROFILE_NAMES.map((name) => profileNamed(name))),
-  );
-}
-
-function filterOf(wording: FilterWording, known: readonly ApiResource[] = []): LogFilter {
-  // A log may come from any profile.
-  const builtIn = wording.resource ? PROFILE_NAMES.flatMap((name) => resourcesOf(profileNamed(name))) : [];
-  return new LogFilter(wording, [...known, ...builtIn]);
-}
-
-async function* matching(reader: LogReader, lines: Lines[], filter: LogFilter): AsyncGenerator<DecisionRecord[]> {
-  try {
-    for await (const records of reader.read(lines)) {
-      yield records.filter(filter.test);
-      showProgress(() => `Read ${counted(reader.health.records, 'record')}`);
-    }
-    filter.notes().forEach(warn);
-  } finally {
-    clearProgress();
-  }
-}
-
-/** Yields undefined when the input falls silent, so that `kubectl logs -f` shows its last records too. */
-async function* notingPauses(batches: AsyncIterator<LineBatch>): Lines {
-  for (;;) {
-    const next = batches.next();
-    let timer: NodeJS.Timeout | undefined;
-    const pause = new Promise<undefined>((resolve) => (timer = setTimeout(resolve, PAUSE_MS, undefined)));
-    if (!(await Promise.race([next, pause]).finally(() => clearTimeout(timer)))) yield undefined;
-    const result = await next;
-    if (result.done) return;
-    yield result.value;
-  }
 }
 
 function topFlag(): Option {

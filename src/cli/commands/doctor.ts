@@ -4,7 +4,7 @@ import { examine, type Diagnosis } from '../../doctor/doctor.js';
 import { loadCredentials } from '../../kube/client/credentials.js';
 import { authenticated } from '../../kube/reviews.js';
 import { contextFlag, kubeconfigFlag, serveUserFlag, type ClusterFlags } from '../flags.js';
-import { outputFlag, printJson, printLines } from '../print/output.js';
+import { outputFlag, printAnswer } from '../print/output.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 import { collect } from '../values.js';
 
@@ -62,12 +62,9 @@ async function doctor(flags: DoctorFlags): Promise<void> {
   const totals = { faults: count('fault'), unchecked: count('unchecked'), limits: count('limit') };
 
   if (totals.faults > 0) process.exitCode = 1;
-  if (flags.output === 'json') {
-    await printJson({ profile: profile.name, ...totals, findings });
-  } else {
-    const summary = `faults: ${totals.faults}, unchecked: ${totals.unchecked}, limits: ${totals.limits}`;
-    await printLines([...findings.flatMap(linesOf), '', summary]);
-  }
+  const summary = `faults: ${totals.faults}, unchecked: ${totals.unchecked}, limits: ${totals.limits}`;
+  const text = (): string[] => [...findings.flatMap(linesOf), '', summary];
+  await printAnswer(flags.output, { profile: profile.name, ...totals, findings }, { text });
 }
 
 /** A cure that several findings in a row share is shown once, after the last. */

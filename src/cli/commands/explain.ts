@@ -4,7 +4,7 @@ import { parseCaller, type CallerWording } from '../../query/question.js';
 import { withHistoryFlags } from '../history-flags.js';
 import { loadRuntime } from '../load-runtime.js';
 import { explanationLines } from '../print/answers.js';
-import { outputFlag, printJson, printLines } from '../print/output.js';
+import { outputFlag, printAnswer } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
 import { questionOf, withCallerFlags, withQuestion, withSourceFlags, type QueryFlags } from '../query-flags.js';
 
@@ -29,5 +29,5 @@ Examples:
     const [caller, question] = [parseCaller(profile, flags), questionOf(profile, command)];
     const explanation = explain(await loadRuntime(profile, flags), caller, question);
     process.exitCode = { allow: 0, 'no-opinion': 1, unavailable: 2 }[explanation.decision];
-    await (flags.output === 'json' ? printJson(explanation) : printLines(explanationLines(explanation)));
+    await printAnswer(flags.output, explanation, { text: explanationLines });
   });

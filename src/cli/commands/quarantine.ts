@@ -1,28 +1,18 @@
 import { Command, Option } from 'commander';
-import type { Profile } from '../../profile/profile.js';
 import { KubeClient } from '../../kube/client/client.js';
 import { loadCredentials } from '../../kube/client/credentials.js';
 import { authenticated } from '../../kube/reviews.js';
 import type { Connection } from '../../probes/connection.js';
-import { askServeStatus } from '../../probes/serve-status.js';
 import { PROFILE_NAMES, profileNamed } from '../../products/index.js';
+import { quarantineAgent, servedProfile, UNSTOPPED } from '../../quarantine/place.js';
 import { LONGEST_REASON } from '../../quarantine/record.js';
-import {
-  describeFinalizers,
-  isBeingDeleted,
-  liftQuarantine,
-  listQuarantines,
-  placeQuarantine,
-  storedQuarantine,
-} from '../../quarantine/store.js';
-import { verifyQuarantine } from '../../quarantine/verify.js';
+import { liftQuarantine, listQuarantines } from '../../quarantine/store.js';
 import { AgentBindings } from '../../query/bindings.js';
 import { knownAgents, type QueryContext } from '../../query/context.js';
-import { messageOf } from '../../util/errors.js';
 import { contextFlag, kubeconfigFlag, serveUserFlag, type ClusterFlags } from '../flags.js';
 import { loadRuntime } from '../load-runtime.js';
 import { bindingLines } from '../print/answers.js';
-import { outputFlag, printJson, printLines } from '../print/output.js';
+import { outputFlag, printAnswer } from '../print/output.js';
 import { indented, section, table } from '../print/tables.js';
 import { chosenProfile, profileFlag, profileOptionFlag, type ProfileFlags } from '../profile-flags.js';
 
@@ -35,11 +25,6 @@ interface QuarantineFlags extends ProfileFlags, ClusterFlags {
 }
 
 const AGENT_NAME = /^[^\s/%*\p{C}]{1,253}$/u;
-const UNSTOPPED = [
-  'Open watches, which go on until they end or the API servers are restarted',
-  'Credentials that it has read, and tokens that it has made: rotate what `seedgate access` lists',
-  'What RBAC gives every user',
-];
 
 export const command = new Command('quarantine')
   .argument('[agent]', "the name of the agent's cluster; without it, the quarantines are listed")
@@ -76,7 +61,7 @@ Examples:
     const work =
       agent === undefined ? list(client) : lift ? end(client, agent) : place({ credentials, client }, flags, agent);
     const [answer, lines] = await work.finally(() => client.close());
-    await (flags.output === 'json' ? printJson(answer) : printLines(lines));
+    await printAnswer(flags.output, answer, { text: () => lines });
   });
 
 type Result = Promise<[answer: object, lines: string[]]>;
@@ -89,32 +74,25 @@ async function list(client: KubeClient): Result {
 }
 
 async function end(client: KubeClient, agent: string): Result {
-  const { existed, left } = await liftQuarantine(client, agent);
-  const lifted = existed && !left;
+  const { lifted, problem } = await liftQuarantine(client, agent);
   if (!lifted) process.exitCode = 1;
-  if (!left)
-    return [{ agent, lifted }, [lifted ? `The quarantine of ${agent} is lifted` : `${agent} is not quarantined`]];
-  const problem = isBeingDeleted(left) ? describeFinalizers(left) : 'somebody has placed it again meanwhile';
-  return [{ agent, lifted, problems: [problem] }, [`${agent} is still quarantined: ${problem}`]];
+  if (problem) return [{ agent, lifted, problems: [problem] }, [`${agent} is still quarantined: ${problem}`]];
+  return [{ agent, lifted }, [lifted ? `The quarantine of ${agent} is lifted` : `${agent} is not quarantined`]];
 }
 
 async function place(hub: Hub, flags: QuarantineFlags, agent: string): Result {
-  const profile = flags.profile === undefined ? await servedProfile(hub, flags) : chosenProfile(flags);
-  const connection = { ...hub, profile };
-  const { identity } = profile;
-  if (identity.identify(identity.userOf(agent))?.name !== agent)
-    throw new Error(`no agent can be called ${agent}. ${identity.text}`);
-  const runtime = (): Promise<QueryContext> => loadRuntime(profile, { ...flags, hardening: 'off' });
-  if (!flags.force) await requireAgent(connection, agent, runtime);
-
-  await placeQuarantine(hub.client, agent, flags.reason ?? '');
+  const name = flags.profile ?? (await servedProfile(hub, PROFILE_NAMES, profileNamed));
+  const profile = chosenProfile({ ...flags, profile: name });
+  const readHub = (): Promise<QueryContext> => loadRuntime(profile, { ...flags, hardening: 'off' });
   let bindings: AgentBindings | undefined;
-  const { seen, problems, remaining } = await verifyQuarantine(connection, agent, {
+  const { seen, problems, remaining } = await quarantineAgent({ ...hub, profile }, agent, {
+    ...flags,
     serveUser: authenticated(flags.serveUser),
+    knownAgents: async () => knownAgents(await readHub()),
     async readBindings() {
-      const read = await runtime();
-      if (read.rbac?.source.unread) throw new Error(read.rbac.source.unread);
-      bindings = new AgentBindings(read);
+      const context = await readHub();
+      if (context.rbac?.source.unread) throw new Error(context.rbac.source.unread);
+      bindings = new AgentBindings(context);
       return bindings.ofCluster(agent);
     },
   });
@@ -131,30 +109,4 @@ async function place(hub: Hub, flags: QuarantineFlags, agent: string): Result {
       ...bindingLines('Remaining bindings:', rbac, []),
     ],
   ];
-}
-
-/** In an emergency nobody should have to look up which profile the hub runs with. */
-async function servedProfile(hub: Hub, flags: QuarantineFlags): Promise<Profile> {
-  for (const name of PROFILE_NAMES) {
-    const served = (await askServeStatus({ ...hub, profile: profileNamed(name) }))?.profile;
-    if (served !== undefined && PROFILE_NAMES.includes(served)) return chosenProfile({ ...flags, profile: served });
-  }
-  throw new Error('nothing is stored: pass --profile, since no seedgate with a built-in profile answers on this hub');
-}
-
-/** A misspelt name would be quarantined with success, while the agent that was meant goes on. */
-async function requireAgent(
-  { client, profile }: Connection,
-  agent: string,
-  runtime: () => Promise<QueryContext>,
-): Promise<void> {
-  const cure = 'nothing is stored; pass --force to quarantine that name anyway';
-  const isKnown = async (): Promise<boolean> =>
-    (await storedQuarantine(client, agent)) !== undefined ||
-    (profile.agentResource && (await client.get(profile.agentResource, { name: agent }))) !== undefined ||
-    knownAgents(await runtime()).includes(agent);
-  const known = await isKnown().catch((cause: unknown) => {
-    throw new Error(`cannot tell whether ${agent} is an agent: ${messageOf(cause)}; ${cure}`, { cause });
-  });
-  if (!known) throw new Error(`the hub has no ${profile.agentKind} ${agent}, and nothing refers to one; ${cure}`);
 }

@@ -2,9 +2,8 @@ import { Command } from 'commander';
 import { whoCan } from '../../query/who-can.js';
 import { withHistoryFlags } from '../history-flags.js';
 import { loadRuntime } from '../load-runtime.js';
-import { whoCanLines } from '../print/answers.js';
-import { outputFlag, printJson, printLines } from '../print/output.js';
-import { printWhoCanSheet } from '../print/sheets.js';
+import { whoCanView } from '../print/answers.js';
+import { outputFlag, printAnswer } from '../print/output.js';
 import { chosenProfile } from '../profile-flags.js';
 import { questionOf, withQuestion, withSourceFlags, type QueryFlags } from '../query-flags.js';
 
@@ -21,7 +20,5 @@ Examples:
     const flags = command.opts<QueryFlags>();
     const profile = chosenProfile(flags);
     const question = questionOf(profile, command);
-    const answer = await whoCan(await loadRuntime(profile, flags), question);
-    if (flags.output === 'csv') return printWhoCanSheet(answer);
-    await (flags.output === 'json' ? printJson(answer) : printLines(whoCanLines(answer)));
+    await printAnswer(flags.output, await whoCan(await loadRuntime(profile, flags), question), whoCanView);
   });

@@ -7,7 +7,8 @@ import type { Ranking } from '../../query/ranking.js';
 import { listed, subresourcesOf } from '../../query/reference.js';
 import type { WhoCan } from '../../query/who-can.js';
 import { counted } from '../../util/words.js';
-import { Columns, section, table } from './tables.js';
+import type { View } from './output.js';
+import { Columns, csvTable, section, table, textTable, type Table } from './tables.js';
 
 const VERDICT_WORDS = {
   allow: ['yes', 'may'],
@@ -33,29 +34,84 @@ export function explanationLines(explanation: Explanation): string[] {
   ];
 }
 
-export function whoCanLines({ request, agents, everyAgent, unknownAgents, rbac, notes }: WhoCan): string[] {
+const ALLOWED_AGENTS: Table<WhoCan['agents'][number]> = {
+  text: ['agent', 'rule', 'enforce refuses by', 'path'],
+  csv: ['agent', 'by', 'rule', 'path', 'hardening'],
+  row: ({ name, known, rule, path, hardening = '' }, format) => ({
+    agent: known || format === 'csv' ? name : `${name} (not in the graph)`,
+    by: 'seedgate',
+    rule,
+    hardening,
+    'enforce refuses by': hardening,
+    path: chainText(path),
+  }),
+};
+
+export const whoCanView: View<WhoCan> = {
+  text: whoCanLines,
+  csv: ({ agents, rbac }) =>
+    csvTable(
+      ALLOWED_AGENTS,
+      agents,
+      rbac.bindings.flatMap((binding) =>
+        binding.agents.map((agent) => ({ agent, by: 'RBAC', rule: describeBinding(binding) })),
+      ),
+    ),
+  csvNotes: ({ unknownAgents, notes, rbac }) =>
+    [unknownAgents ? 'so may any agent that the graph does not know' : [], notes, rbac.incomplete ?? []].flat(),
+};
+
+function whoCanLines({ request, agents, everyAgent, unknownAgents, rbac, notes }: WhoCan): string[] {
   const listedAgents = agents.length === 0 ? 'No agent' : counted(agents.length, 'agent');
   const some = unknownAgents
     ? `${counted(agents.length, 'known agent')}, and any that the graph does not know,`
     : listedAgents;
-  const rows = agents.map(({ name, known, rule, path, hardening = '' }) => ({
-    agent: known ? name : `${name} (not in the graph)`,
-    rule,
-    'enforce refuses by': hardening,
-    path: chainText(path),
-  }));
   return [
     `${everyAgent ? 'Every agent, known or not,' : some} may ${describeRequest(request)}${everyAgent ? '' : exception(rbac)}`,
-    ...(rows.length > 0 ? ['', ...table(rows)] : []),
+    ...(agents.length > 0 ? ['', ...textTable(ALLOWED_AGENTS, agents)] : []),
     ...bindingLines(LETS_THROUGH, rbac, notes),
   ];
 }
 
-export function accessLines(answer: Access): string[] {
+function reachedObjects(agent: string): Table<ReachedObject> {
+  return {
+    text: ['object', 'verbs', 'enforce refuses', 'shared with'],
+    csv: ['agent', 'by', 'object', 'resource', 'verbs', 'credential', 'sharedWith', 'condition'],
+    row: (reached) => ({
+      agent,
+      by: 'seedgate',
+      object: reached.object,
+      resource: reached.resource,
+      verbs: verbsText(reached),
+      credential: String(reached.credential),
+      'enforce refuses': reached.marked.join(','),
+      'shared with': reached.sharedWith.join(', '),
+      sharedWith: reached.sharedWith.join(' '),
+    }),
+  };
+}
+
+export const accessView: View<Access> = {
+  text: accessLines,
+  csv: ({ agent, objects, general, rbac }) =>
+    csvTable(reachedObjects(agent), objects, [
+      ...general.map((right) => {
+        const verbs = [listed(right.verbs), subresourcesOf(right)].filter(Boolean).join('; ');
+        return { agent, by: 'seedgate', resource: right.resource, verbs, condition: right.condition };
+      }),
+      ...rbac.bindings.flatMap((binding) =>
+        binding.rules.map((verbs) => ({ agent, by: 'RBAC', verbs, condition: describeBinding(binding) })),
+      ),
+    ]),
+  csvNotes: ({ notes, rbac }) => [notes, rbac.incomplete ?? []].flat(),
+};
+
+function accessLines(answer: Access): string[] {
   const { agent, role, quarantine, rbac, notes } = answer;
   const { objects, general } = quarantine ?? answer;
   const reaches = quarantine ? 'is quarantined, and seedgate allows it nothing. Otherwise it would reach' : 'reaches';
   const credentials = objects.filter(({ credential }) => credential);
+  const others = objects.filter(({ credential }) => !credential);
   const shared = credentials.filter(({ sharedWith }) => sharedWith.length > 0);
   const rights = general.map((right) => ({
     resource: right.resource,
@@ -67,20 +123,33 @@ export function accessLines(answer: Access): string[] {
   return [
     `${agent} (${role}) ${reaches} ${counted(objects.length, 'object')}: ${counted(credentials.length, 'credential')}, ` +
       `${shared.length} of them shared with other agents`,
-    ...section('Credentials:', table(credentials.map(objectRow))),
-    ...section('Other objects:', table(objects.filter(({ credential }) => !credential).map(objectRow))),
+    ...section('Credentials:', textTable(reachedObjects(agent), credentials)),
+    ...section('Other objects:', textTable(reachedObjects(agent), others)),
     ...section('Beyond these objects:', table(rights)),
     ...bindingLines('RBAC adds:', rbac, notes),
   ];
 }
 
-export function rankingLines({ agents, credentials, notes }: Ranking): string[] {
-  const shared = credentials.filter((credential) => credential.agents.length > 1);
-  const agentRows = agents.map(({ name, quarantined, bindings, ...counts }) => ({
-    agent: quarantined ? `${name} (quarantined)` : name,
+const RANKED_AGENTS: Table<Ranking['agents'][number]> = {
+  text: ['agent', 'credentials', 'shared', 'RBAC also lets it read Secrets by'],
+  csv: ['agent', 'credentials', 'shared', 'quarantined', 'bindings'],
+  row: ({ name, quarantined, bindings, ...counts }, format) => ({
+    agent: quarantined && format === 'text' ? `${name} (quarantined)` : name,
     ...counts,
+    quarantined: String(quarantined),
+    bindings: bindings.join(', '),
     'RBAC also lets it read Secrets by': abridged(bindings, ', '),
-  }));
+  }),
+};
+
+export const rankingView: View<Ranking> = {
+  text: rankingLines,
+  csv: ({ agents }) => csvTable(RANKED_AGENTS, agents),
+  csvNotes: ({ notes }) => notes,
+};
+
+function rankingLines({ agents, credentials, notes }: Ranking): string[] {
+  const shared = credentials.filter((credential) => credential.agents.length > 1);
   const credentialRows = shared.map(({ object, agents: names }) => ({
     credential: object,
     agents: names.length,
@@ -88,7 +157,7 @@ export function rankingLines({ agents, credentials, notes }: Ranking): string[] 
   }));
   return [
     `${counted(agents.length, 'agent')} and ${counted(credentials.length, 'credential')} in their reach, ${shared.length} of them shared`,
-    ...section('Agents:', table(agentRows)),
+    ...section('Agents:', textTable(RANKED_AGENTS, agents)),
     ...section('Shared credentials:', table(credentialRows)),
     ...noteLines(notes),
   ];
@@ -99,7 +168,7 @@ function abridged(texts: readonly string[], separator: string): string {
   return [...texts.slice(0, MOST_SHOWN), ...more].join(separator);
 }
 
-export function chainText(path: readonly Hop[]): string {
+function chainText(path: readonly Hop[]): string {
   return [...path.slice(0, 1).map(({ from }) => from), ...path.map(({ to }) => to)].join(' -> ');
 }
 
@@ -108,16 +177,6 @@ export function verbsText({ verbs, subresources }: ReachedObject): string {
     its.join() === verbs.join() ? `also ${part}` : `${part}: ${its.join(',')}`,
   );
   return [verbs.join(','), ...parts].filter(Boolean).join('; ');
-}
-
-function objectRow(reached: ReachedObject): Record<string, string> {
-  const { object, marked, sharedWith } = reached;
-  return {
-    object,
-    verbs: verbsText(reached),
-    'enforce refuses': marked.join(','),
-    'shared with': sharedWith.join(', '),
-  };
 }
 
 function pathLines(path: readonly Hop[]): string[] {

@@ -3,9 +3,7 @@ import type { Replay } from '../../audit/reports/replay.js';
 import type { HardeningOutlook, Summary } from '../../audit/reports/summary.js';
 import type { TopCounts } from '../../audit/reports/tally.js';
 import { counted } from '../../util/words.js';
-import { csvLine, indented, section, table, type Row } from './tables.js';
-
-type AnyRanking = TopCounts<object>;
+import { csvTable, indented, section, table, type Row } from './tables.js';
 
 const CSV_COLUMNS = ['count', 'agent', 'verb', 'resource', 'namespace', 'name', 'decision', 'rule', 'was', 'mode'];
 
@@ -46,15 +44,13 @@ function notAgentsLines({ notAgents }: { notAgents: number }): string[] {
 }
 
 /** Several tables as one, told apart by the first column. */
-export function rankingsCsv(rankings: Readonly<Record<string, AnyRanking>>): string[] {
-  const columns = [...CSV_COLUMNS, ...(rankings.leftToRbac?.total ? ['binding'] : [])];
-  const lines = Object.entries(rankings).flatMap(([name, { rows }]) =>
-    rows.map((row: Row) => csvLine([name, ...columns.map((column) => row[column] ?? '')])),
-  );
-  return [csvLine(['table', ...columns]), ...lines];
+export function rankingsCsv(rankings: Readonly<Record<string, TopCounts<object>>>): string[] {
+  const csv = ['table', ...CSV_COLUMNS, ...(rankings.leftToRbac?.total ? ['binding'] : [])];
+  const all = Object.entries(rankings).flatMap(([name, { rows }]) => rows.map((row): Row => ({ table: name, ...row })));
+  return csvTable({ csv, row: (row) => row }, all);
 }
 
-export function cutLines({ moreRows, cut }: AnyRanking): string[] {
+export function cutLines({ moreRows, cut }: TopCounts<object>): string[] {
   return [
     ...(moreRows > 0 ? [`and ${counted(moreRows, 'more row')}; raise --top`] : []),
     ...(cut ? ['too many distinct rows to keep: rare ones are missing and counts may be low; narrow the filters'] : []),
@@ -80,7 +76,7 @@ function outlookLines({ enforce, doubts, rules, wouldRefuse }: HardeningOutlook)
   ];
 }
 
-function ranked(title: string, ranking: AnyRanking): string[] {
+function ranked(title: string, ranking: TopCounts<object>): string[] {
   const rows = ranking.rows.map(({ count, ...cells }) => ({ count, ...cells }));
   return ['', `${title}: ${ranking.total.toLocaleString('en')}`, ...indented([...table(rows), ...cutLines(ranking)])];
 }

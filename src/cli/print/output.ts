@@ -2,6 +2,14 @@ import { Option } from 'commander';
 import { printable, printableJson } from '../../util/printable.js';
 import { clearProgress } from './progress.js';
 
+/** The lines of an answer in each format but JSON, which is the answer itself. */
+export interface View<Answer> {
+  readonly text: (answer: Answer) => readonly string[];
+  readonly csv?: (answer: Answer) => readonly string[];
+  /** What the text says beside its tables. With CSV, this goes to standard error. */
+  readonly csvNotes?: (answer: Answer) => readonly string[];
+}
+
 // A failed write is also emitted as an event, which would end the process with a stack trace.
 const leftToCallback = (): void => undefined;
 
@@ -28,6 +36,17 @@ export function printLines(lines: readonly string[]): Promise<void> {
 
 export function printJson(value: unknown): Promise<void> {
   return write(`${printableJson(JSON.stringify(value, undefined, 2))}\n`);
+}
+
+export function printAnswer<Answer>(
+  format: string,
+  answer: Answer,
+  { text, csv, csvNotes }: View<Answer>,
+): Promise<void> {
+  if (format === 'json') return printJson(answer);
+  if (format !== 'csv' || !csv) return printLines(text(answer));
+  csvNotes?.(answer).forEach(warn);
+  return printLines(csv(answer));
 }
 
 export function warn(message: string): void {

@@ -1,26 +1,34 @@
 import type { DecisionRecord } from '../../audit/reader/log-reader.js';
 import { apiServerPart, markOn, requestRow } from '../../audit/reports/rows.js';
 import { printableJson } from '../../util/printable.js';
-import { Columns, csvLine } from './tables.js';
+import { cellsOf, Columns, csvLine, type Table } from './tables.js';
 
-const TABLE_HEAD = ['TIME', 'AGENT', 'DECISION', 'VERB', 'RESOURCE', 'NAMESPACE', 'NAME', 'RULE'];
-const CSV_HEAD = 'time,id,type,agent,user,decision,verb,resource,namespace,name,rule,hardening,reason,path';
+const RECORDS: Table<DecisionRecord> = {
+  text: ['time', 'agent', 'decision', 'verb', 'resource', 'namespace', 'name', 'rule'],
+  csv: 'time,id,type,agent,user,decision,verb,resource,namespace,name,rule,hardening,reason,path'.split(','),
+  row(record, format) {
+    const { time, id, type, agent = '', user, decision, rule, reason } = record;
+    const row = { time, id, type, user, decision, rule, reason, ...requestRow(record) };
+    if (format === 'text')
+      return { ...row, namespace: row.namespace || '-', name: row.name || '-', rule: ruleWithRemarks(record) };
+    const path = record.type === 'authorization' ? record.path.join(' -> ') : '';
+    return { ...row, agent, hardening: markOn(record)?.rule ?? '', path };
+  },
+};
 
 /** Makes a function that gives the lines for one batch of records after another. The first call gives the heading too. */
 export function recordFormatter(format: string): (records: readonly DecisionRecord[]) => string[] {
   if (format === 'json') return (records) => records.map((record) => printableJson(JSON.stringify(record)));
+  const form = format === 'csv' ? 'csv' : 'text';
   const columns = new Columns();
-  let isFirst = true;
+  const head = [form === 'csv' ? RECORDS.csv : RECORDS.text.map((key) => key.toUpperCase())];
   return (records) => {
-    const needsHead = isFirst;
-    isFirst = false;
-    if (format === 'csv') return [...(needsHead ? [CSV_HEAD] : []), ...records.map(csvCells).map(csvLine)];
-    return columns.align([...(needsHead ? [TABLE_HEAD] : []), ...records.map(tableCells)]);
+    const rows = [...head.splice(0), ...records.map((record) => cellsOf(RECORDS.row(record, form), RECORDS[form]))];
+    return form === 'csv' ? rows.map(csvLine) : columns.align(rows);
   };
 }
 
-function tableCells(record: DecisionRecord): string[] {
-  const { agent, verb, resource, namespace, name } = requestRow(record);
+function ruleWithRemarks(record: DecisionRecord): string {
   const { code = 0, impersonator, dryRun } = apiServerPart(record) ?? {};
   const remarks = [
     record.type !== 'authorization' && record.type,
@@ -31,14 +39,5 @@ function tableCells(record: DecisionRecord): string[] {
   ]
     .filter(Boolean)
     .join(', ');
-  const rule = remarks ? `${record.rule} (${remarks})` : record.rule;
-  return [record.time, agent, record.decision, verb, resource, namespace || '-', name || '-', rule];
-}
-
-function csvCells(record: DecisionRecord): string[] {
-  const { time, id, type, agent = '', user, decision, rule, reason } = record;
-  const { verb, resource, namespace, name } = requestRow(record);
-  const path = record.type === 'authorization' ? record.path.join(' -> ') : '';
-  const hardening = markOn(record)?.rule ?? '';
-  return [time, id, type, agent, user, decision, verb, resource, namespace, name, rule, hardening, reason, path];
+  return remarks ? `${record.rule} (${remarks})` : record.rule;
 }

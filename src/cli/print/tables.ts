@@ -2,6 +2,14 @@ import { printable } from '../../util/printable.js';
 
 export type Row = Readonly<Record<string, string | number>>;
 
+/** Describes a table once for both formats: what the cells of an item hold, and which of them each format shows. */
+export interface Table<Item> {
+  /** The headings, which are keys of a row. Scripts read the CSV, so its columns stay even where they are empty. */
+  readonly text: readonly string[];
+  readonly csv: readonly string[];
+  readonly row: (item: Item, format: 'text' | 'csv') => Row;
+}
+
 // One long cell must not push the rest of every row out of sight.
 const WIDEST_PADDING = 64;
 
@@ -25,14 +33,32 @@ export class Columns {
   }
 }
 
-/** Headed by the rows' keys, without the columns that are empty throughout. */
-export function table(rows: readonly Row[]): string[] {
-  const keys = filledKeys(rows);
+export function textTable<Item>({ text, row }: Table<Item>, items: readonly Item[]): string[] {
+  return table(
+    items.map((item) => row(item, 'text')),
+    text,
+  );
+}
+
+/** A CSV file holds one table, so `more` takes the rows that the text shows in tables of their own. */
+export function csvTable<Item>(
+  { csv, row }: Omit<Table<Item>, 'text'>,
+  items: readonly Item[],
+  more: readonly Row[] = [],
+): string[] {
+  const rows = [...items.map((item) => row(item, 'csv')), ...more];
+  return [csv, ...rows.map((one) => cellsOf(one, csv))].map(csvLine);
+}
+
+/** Aligned text, without the columns that are empty throughout. The headings default to the first row's keys. */
+export function table(rows: readonly Row[], headings?: readonly string[]): string[] {
+  const keys = filledKeys(rows, headings);
   if (keys.length === 0) return [];
-  return new Columns().align([
-    keys.map((key) => key.toUpperCase()),
-    ...rows.map((row) => keys.map((key) => row[key] ?? '')),
-  ]);
+  return new Columns().align([keys.map((key) => key.toUpperCase()), ...rows.map((row) => cellsOf(row, keys))]);
+}
+
+export function cellsOf(row: Row, keys: readonly string[]): (string | number)[] {
+  return keys.map((key) => row[key] ?? '');
 }
 
 export function markdownTable(rows: readonly Row[]): string[] {
@@ -40,7 +66,7 @@ export function markdownTable(rows: readonly Row[]): string[] {
   const head = keys.map((key) => key.charAt(0).toUpperCase() + key.slice(1));
   const body = rows.map((row) => keys.map((key) => markdownText(String(row[key] ?? ''))));
   const lines = [head, keys.map(() => '---'), ...body].map((row) => `| ${row.join(' | ')} |`);
-  // Aligned, one long sentence would pad every row, and changing it would change them all.
+  // Prettier would pad every row to the longest cell, so that a change to one cell would show in all rows of a diff.
   return ['<!-- prettier-ignore -->', ...lines];
 }
 
@@ -67,6 +93,6 @@ export function section(heading: string, lines: readonly string[]): string[] {
   return lines.length > 0 ? ['', heading, ...indented(lines)] : [];
 }
 
-function filledKeys(rows: readonly Row[]): string[] {
-  return Object.keys(rows[0] ?? {}).filter((key) => rows.some((row) => row[key] !== ''));
+function filledKeys(rows: readonly Row[], keys: readonly string[] = Object.keys(rows[0] ?? {})): string[] {
+  return keys.filter((key) => rows.some((row) => row[key] !== ''));
 }

@@ -118,6 +118,7 @@ export interface ResourceRule {
 
 export const HARDENING_MODES = ['off', 'audit', 'enforce'] as const;
 export type HardeningMode = (typeof HARDENING_MODES)[number];
+export const DEFAULT_HARDENING: HardeningMode = 'enforce';
 
 /** Closes one hole in the rules. It is consulted only for requests that they allow, so it never allows more. */
 export interface Hardening {

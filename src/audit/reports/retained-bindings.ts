@@ -1,8 +1,8 @@
-import type { Policy } from '../core/authorizer/policy.js';
-import { namespacedName } from '../kube/objects.js';
-import { allows, isSharedGroup, standsFor, type Binding, type Rbac } from '../kube/rbac/rbac.js';
-import type { AccessRequest } from '../kube/reviews.js';
-import { isStockBinding } from '../probes/rights.js';
+import type { Policy } from '../../core/authorizer/policy.js';
+import { namespacedName } from '../../kube/objects.js';
+import { allows, isSharedGroup, standsFor, type Binding, type Rbac } from '../../kube/rbac/rbac.js';
+import type { AccessRequest } from '../../kube/reviews.js';
+import { isStockBinding } from '../../probes/rights.js';
 
 /** What RBAC will still allow agents once seedgate has taken the place of their bindings. */
 export class RetainedBindings {
