@@ -20,7 +20,7 @@ export function contextFlag(): Option {
   return new Option('--context <name>', "the kubeconfig's context to use in place of its current one");
 }
 
-/** A command with arguments of its own takes one path per flag, or it would swallow them. */
+/** A command with positional arguments takes one path per flag, or the flag would swallow those arguments. */
 export function fromFilesFlag(paths: 'one' | 'many'): Option {
   const help =
     'read objects from YAML or JSON files and folders, or - for standard input, instead of a cluster; may be repeated';

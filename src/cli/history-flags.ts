@@ -13,7 +13,7 @@ export interface HistoryFlags {
 
 const PRESENT = ['kubeconfig', 'context', 'fromFiles'];
 
-/** Gives the command's options a `history`, where one is asked about. */
+/** Adds the flags for questions about the past, and turns them into the option `history`. */
 export function withHistoryFlags(command: Command, ...more: Option[]): Command {
   command
     .option(
@@ -39,7 +39,7 @@ export function spanFlags(): Option[] {
 
 function historyOf(command: Command): RuntimeSettings['history'] {
   const { graphLog, at, since = at, until = at, log } = command.opts<HistoryFlags>();
-  // A variable may be meant for other commands: in a server's pod, one names the log that is being written.
+  // Only typed flags count here. In a server's pod, SEEDGATE_GRAPH_LOG is set for `serve`, and asks for no history.
   const isTyped = (name: string): boolean =>
     command.getOptionValue(name) !== undefined &&
     !process.env[command.options.find((option) => option.attributeName() === name)?.envVar ?? ''];

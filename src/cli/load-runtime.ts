@@ -6,7 +6,7 @@ import { clearProgress, showProgress } from './print/progress.js';
 
 const MAX_WARNINGS = 10;
 
-/** For a command that answers and ends, with progress and warnings on the terminal. */
+/** Reads the objects once, for a command that answers and exits. Progress and warnings go to the terminal. */
 export async function loadRuntime(
   profile: Profile,
   settings: RuntimeSettings,

@@ -6,7 +6,7 @@ import { contextFlag, fromFilesFlag, hardeningFlag, kubeconfigFlag } from './fla
 import { profileFlag, profileOptionFlag, type ProfileFlags } from './profile-flags.js';
 import { collect } from './values.js';
 
-// What the commands that question a fleet have in common.
+// The flags that explain, who-can, access and similar commands share.
 
 export interface QueryFlags extends ProfileFlags, RuntimeSettings {
   readonly output: string;

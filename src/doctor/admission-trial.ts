@@ -14,8 +14,9 @@ import { fault, ok, type CheckContext, type Finding } from './check.js';
 const { group, plural } = CERTIFICATE_SIGNING_REQUESTS;
 
 /**
- * In a dry run, an agent asks for its own certificate. Other webhooks admit that, and seedgate refuses it as a probe.
- * Undefined if the webhook does not judge such requests. `names` are those under which it is registered.
+ * Sends a dry run in which an agent asks for its own certificate. Other webhooks admit that, while seedgate refuses it
+ * with a signed answer, which proves that it was called. Undefined if the webhook does not judge certificate requests.
+ * `names` are the names under which the webhook is registered.
  */
 export async function tryAdmission(
   context: CheckContext,

@@ -40,7 +40,7 @@ export const checkAdmission: Check = async (context) => {
     : [...findings, ...(await withheldWrites(context))];
 };
 
-/** Goes by the very test with which `serve` decides whether it can rely on admission. */
+/** Finds the writes that `serve` withholds because admission does not cover them. It uses the same test as `serve`. */
 async function withheldWrites({ client, profile, serve, hardening = 'enforce' }: CheckContext): Promise<Finding[]> {
   if ((serve?.hardening ?? hardening) !== 'enforce') return [];
   const coverage = new AdmissionCoverage(profile);
@@ -94,7 +94,7 @@ function registrationProblems(profile: Profile, webhook: AdmissionWebhook, entri
   ];
 }
 
-/** In words, what of `wanted` none of the entries is registered for. */
+/** Describes the wanted rules that none of the entries is registered for. */
 function uncovered(wanted: readonly RegisteredRule[], entries: readonly unknown[]): string {
   const rules = entries.flatMap((entry) => listAt(entry, 'rules'));
   const missing = wanted.flatMap((one) => {

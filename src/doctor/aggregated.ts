@@ -13,7 +13,7 @@ const CURE =
   'give it the admission.yaml and the client certificate of seedgate init, with --admission-control-config-file, ' +
   'keep its plugin ValidatingAdmissionWebhook on, and let it reach seedgate';
 
-/** An aggregated API server runs admission for its own kinds, with credentials of its own. */
+/** An aggregated API server calls admission webhooks itself, with its own credentials, so each is tried separately. */
 export const checkAggregated: Check = async (context) => {
   const { client, profile } = context;
   const withoutAdmission = profile.facts?.groupsWithoutAdmission ?? [];
@@ -54,14 +54,15 @@ async function tryServer(context: CheckContext, server: string, groups: readonly
       const names = (await entriesFor(context, path)).flatMap((entry) => textAt(entry, 'name') ?? []);
       if (names.length === 0) return notTried('admission is not registered');
 
-      // The product's own webhook lets a cluster's agent pass, and so leaves the answer to seedgate.
+      // The product's own webhook could refuse a made-up agent first, so a cluster's object is written as its own
+      // agent.
       const agent = unhinderedAgent(profile, resource.kind === profile.agentKind ? object.metadata.name : PROBE, path);
       const { refusal, answer } = await dryRun(credentials, agent, (own, options) =>
         own.mergePatch(resource, object.metadata, {}, options),
       );
       if (refusal === undefined || answer?.words === NOT_JUDGED)
         return fault('aggregated-skips-admission', `${server} admits an agent's write without seedgate`, CURE);
-      // The webhook for all writes may refuse first, which shows as much.
+      // The webhook for all writes may refuse first. That also shows that this server calls seedgate.
       if (answer ?? refusal.includes(`"${CONFINE_WRITES.name}" denied`))
         return ok('aggregated-calls-admission', `${server} calls seedgate`);
       return isFailedCall(refusal, names)

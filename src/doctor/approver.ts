@@ -24,18 +24,20 @@ export const checkApprover: Check = async ({ client, profile }) => {
   const hasOwnApprovals = approvals.some(({ message }) => message.startsWith(APPROVAL_PREFIX));
   const isInUse = hasOwnApprovals || (await mayApprove(client, APPROVER_ACCOUNT));
 
-  // Its rights tell about the present. Its approvals stay for an hour after it has been stopped.
+  // The product's approver is judged by its rights where it has a binding, since its approvals outlast it by an hour.
   const binding = stock.binding && (await client.get(CLUSTER_ROLE_BINDINGS, { name: stock.binding }));
-  const signs = binding ? [] : approvals.filter(({ message }) => stock.message.test(message)).map(({ name }) => name);
+  const evidence = binding
+    ? []
+    : approvals.filter(({ message }) => stock.message.test(message)).map(({ name }) => name);
   for (const { kind, name } of binding ? subjectsOf(binding) : []) {
     if (await mayApprove(client, kind === 'Group' ? { user: '', groups: [name] } : authenticated(name)))
-      signs.push(name);
+      evidence.push(name);
   }
 
-  if (signs.length > 0) {
+  if (evidence.length > 0) {
     const atWork = binding
-      ? `the product's own approver is at work, as ${abridged(signs)} may approve`
-      : `the product's own approver was at work within the last hour or so, on ${abridged(signs)}`;
+      ? `the product's own approver is at work, as ${abridged(evidence)} may approve`
+      : `the product's own approver was at work within the last hour or so, on ${abridged(evidence)}`;
     return isInUse
       ? [
           fault(

@@ -61,16 +61,19 @@ async function otherAuthorizers(context: CheckContext): Promise<Finding[]> {
   if (ownAnswers === 0) return [];
   if (allowed.size === 0 && otherWords === undefined) return [await silentWebhooks(context)];
 
-  const sign = allowed.size > 0 ? `allows them ${abridged([...allowed])}` : `says "${otherWords ?? ''}"`;
-  const message = `an authorizer ahead of seedgate or behind it is asked about agents, and ${sign}`;
+  const evidence = allowed.size > 0 ? `allows them ${abridged([...allowed])}` : `says "${otherWords ?? ''}"`;
+  const message = `an authorizer ahead of seedgate or behind it is asked about agents, and ${evidence}`;
   return [bypass(context, 'other-authorizer', message, CURE)];
 }
 
-/** One that gives no reason, and allows a made-up agent nothing, shows only in how often it is called. */
+/**
+ * Finds webhooks that give no reason and allow a made-up agent nothing. They show only in the API server's count of
+ * calls.
+ */
 async function silentWebhooks({ client, credentials, profile }: CheckContext): Promise<Finding> {
   const questions = refusedQuestions(profile);
   const before = await webhookCalls(credentials);
-  // A name of its own keeps each question out of any cache.
+  // A random name keeps each question out of the API server's cache.
   for (const { question } of questions)
     await review(client, { ...question, attributes: { ...question.attributes, name: crypto.randomUUID() } });
   const asked = [...(await webhookCalls(credentials))].flatMap(([name, calls]) =>
@@ -84,7 +87,9 @@ async function silentWebhooks({ client, credentials, profile }: CheckContext): P
   );
 }
 
-/** By name. An API server that lacks this metric is too old to have more than one webhook. */
+/**
+ * Counts the calls to each authorization webhook. An API server without this metric is too old to have more than one.
+ */
 async function webhookCalls(credentials: Credentials): Promise<Map<string, number>> {
   const transport = new Transport(credentials);
   const metrics = await transport.exchange({ method: 'GET', path: '/metrics' }, text).finally(() => transport.close());

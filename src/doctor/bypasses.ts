@@ -11,9 +11,9 @@ import { abridged } from '../util/words.js';
 import { bypass, fault, limit, orElseOk, unchecked, type Check, type CheckContext, type Finding } from './check.js';
 import { isTrial } from './modes.js';
 
-// Without an authorizer to stand in for it, an agent that loses a binding is locked out.
+// An agent that loses its binding before seedgate is wired in would be locked out.
 const ONCE_WIRED = "once seedgate is among the API server's authorizers";
-// The product puts a deleted one back, or holds it with a finalizer.
+// The product would restore a deleted binding, or hold it with a finalizer, so its bindings are emptied instead.
 const STOCK_CURE =
   `${ONCE_WIRED}, apply the ${STOCK_BINDINGS_FILE} of seedgate init and empty the product's bindings as ` +
   'docs/stock-bindings.md says; do not delete them';
@@ -48,7 +48,7 @@ export const checkBypasses: Check = async (context) => {
   return orElseOk(findings, 'no-bypass', `none of ${bindings.length} bindings gives an agent what seedgate confines`);
 };
 
-/** The worst that a binding does for the agents that are its subjects. */
+/** Reports the most dangerous thing that a binding allows the agents among its subjects. */
 function judge(context: CheckContext, binding: Binding, areWritesConfined: boolean): Finding | undefined {
   const rights = rightsOf(binding, context.profile);
   const gives = (what: string, holds: (right: Right) => boolean): string | undefined => {
@@ -70,7 +70,7 @@ function judge(context: CheckContext, binding: Binding, areWritesConfined: boole
   const writes = !areWritesConfined && gives('writes that admission does not always refuse', ({ isWrite }) => isWrite);
   if (opensReads?.status === 'fault') return opensReads;
   if (writes) {
-    // Where seedgate has no authorizer, agents live on their bindings during a trial.
+    // With --admission-only, agents still need their bindings, so open writes are expected during a trial.
     const isExpected = context.serve?.admissionOnly && isTrial(context, 'confineWrites');
     return isExpected
       ? (opensReads ?? limit('binding-opens-writes', writes))

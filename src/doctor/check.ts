@@ -9,7 +9,7 @@ import type { Code } from './codes.js';
 export interface DoctorSettings extends Omit<Connection, 'client'> {
   /** Who `seedgate serve` is on the hub. */
   readonly serveUser: UserInfo;
-  /** The weakest modes that the operator has chosen. They say nothing of how the hub runs. */
+  /** The weakest modes that the operator accepts. The modes in which seedgate really runs are in `serve`. */
   readonly hardening?: HardeningMode;
   readonly confineWrites?: HardeningMode;
   /** Bindings that the operator has chosen to keep, as NAME or NAMESPACE/NAME. */
@@ -27,19 +27,24 @@ export type Finding = { readonly code: string; readonly message: string } & (
   { readonly status: 'ok' | 'limit' | 'unchecked' } | { readonly status: 'fault'; readonly cure: string }
 );
 
-/** Changes nothing on the hub. One that throws is reported as unchecked; one that does not apply finds nothing. */
+/**
+ * A check changes nothing on the hub. If it throws, it is reported as unchecked. If it does not apply, it returns
+ * nothing.
+ */
 export type Check = (context: CheckContext) => Promise<Finding[]>;
 
 export function fault(code: Code, message: string, cure: string): Finding {
   return { status: 'fault', code, message, cure };
 }
 
-/** Something that stays open on this hub, and that nothing can cure or the operator has accepted. It is no fault. */
+/**
+ * A risk that stays on this hub, because it has no cure or the operator has accepted it. It does not count as a fault.
+ */
 export function limit(code: Code, message: string): Finding {
   return { status: 'limit', code, message };
 }
 
-/** A way past the authorizer, which is no fault only where seedgate has none. */
+/** A way past the authorizer. It is a fault, except under --admission-only, where seedgate runs no authorizer. */
 export function bypass({ serve }: CheckContext, code: Code, message: string, cure: string): Finding {
   return serve?.admissionOnly ? limit(code, message) : fault(code, message, cure);
 }

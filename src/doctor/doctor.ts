@@ -63,7 +63,7 @@ export async function examine(
       rbac: () => (rbac ??= readRbac(client)),
     };
     const diagnoses: Diagnosis[] = [];
-    // One after another, as the check of the cache counts calls to the webhook.
+    // The checks run one after another, because the check of the authorizers counts the calls to each webhook.
     for (const check of checks) {
       const findings = await CHECKS[check](context).catch((error: unknown) => [
         unchecked('check-failed', messageOf(error)),

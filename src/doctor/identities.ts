@@ -13,8 +13,8 @@ import { fault, ok, unchecked, type Check, type Finding } from './check.js';
 const MOST_EDITS = 2;
 
 /**
- * If the identities are wrong, the real agents are strangers to every other check, and keep all that RBAC gives them.
- * A finished installation has no bindings for agents, so their absence alone shows nothing.
+ * Checks that the profile's identities match the real agents. If they do not, no other check recognizes those agents,
+ * and they keep all that RBAC gives them. It is no fault if no binding names an agent: a finished installation has none.
  */
 export const checkIdentities: Check = async (context) => {
   const { profile, serve, serveUser } = context;
@@ -50,7 +50,9 @@ export const checkIdentities: Check = async (context) => {
   return [unchecked('identities-not-confirmed', message)];
 };
 
-/** Its name is nearly one that the profile gives an agent, or it is a user's that ends in a cluster's name. */
+/**
+ * Whether the subject's name is almost one that the profile gives an agent, or is a user name that ends in a cluster's.
+ */
 function resemblesAgent({ kind, name }: BindingSubject, identity: Identity, clusters: readonly string[]): boolean {
   if (kind === 'User' && clusters.some((cluster) => name.endsWith(`:${cluster}`))) return true;
   return [...name.split(':'), ...clusters].some((cluster) => {

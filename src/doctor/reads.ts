@@ -4,7 +4,7 @@ import { Discovery } from '../kube/client/discovery.js';
 import { apiVersionOf, qualifiedResource } from '../kube/objects.js';
 import { fault, orElseOk, type Check, type Finding } from './check.js';
 
-// Whether `seedgate serve` can read what its decisions rest on.
+// These check that `seedgate serve` can read the objects from which it decides.
 
 export const checkPermissions: Check = async ({ client, profile, serveUser }) => {
   const findings: Finding[] = [];

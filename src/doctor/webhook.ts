@@ -3,10 +3,13 @@ import { PROBE, questionsWith, refusedQuestions, review, type Answer } from '../
 import { abridged } from '../util/words.js';
 import { bypass, fault, ok, unchecked, type Check, type CheckContext, type Finding } from './check.js';
 
-/** The API server passes a webhook's reasons on, so an agent's refusals show who answers, and by which rules. */
+/**
+ * Compares the reasons for an agent's refusals with the profile's. They show whether seedgate answers, and by which
+ * rules.
+ */
 export const checkWebhook: Check = async (context) => {
   const { client, profile } = context;
-  const refusalRules: (Answer & { expected: string; resource: string })[] = [];
+  const refusals: (Answer & { expected: string; resource: string })[] = [];
   for (const { question, reason } of refusedQuestions(profile)) {
     const answer = await review(client, question);
     if (answer.allowed) continue;
@@ -15,10 +18,10 @@ export const checkWebhook: Check = async (context) => {
       return [fault('webhook-call-fails', `the API server's call to a webhook fails: ${answer.failure}`, cure)];
     }
     const { resource, group } = question.attributes;
-    refusalRules.push({ ...answer, expected: reason, resource: qualifiedResource(resource, group) });
+    refusals.push({ ...answer, expected: reason, resource: qualifiedResource(resource, group) });
   }
 
-  if (refusalRules.length === 0) {
+  if (refusals.length === 0) {
     return [
       bypass(
         context,
@@ -29,15 +32,15 @@ export const checkWebhook: Check = async (context) => {
       ),
     ];
   }
-  if (refusalRules.every(({ own }) => own === undefined)) {
-    const message = refusalRules.some(({ others, expected }) => others.includes(expected))
+  if (refusals.every(({ own }) => own === undefined)) {
+    const message = refusals.some(({ others, expected }) => others.includes(expected))
       ? "seedgate is not wired in: the answers come from the product's own authorizer, or an older seedgate than the doctor"
       : `no authorizer knows the agents of ${profile.name}: seedgate is not wired in, or serves another profile`;
     const cure = `start every kube-apiserver with the flags from seedgate init --profile ${profile.file ?? profile.name}`;
     return [bypass(context, 'webhook-not-wired', message, cure)];
   }
 
-  const strange = refusalRules.filter(({ own, expected }) => own !== expected).map(({ resource }) => resource);
+  const strange = refusals.filter(({ own, expected }) => own !== expected).map(({ resource }) => resource);
   if (strange.length === 0) return [await checkGraph(context)];
   return [
     fault(

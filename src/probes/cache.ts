@@ -2,7 +2,7 @@ import type { KubeClient } from '../kube/client/client.js';
 import type { Connection } from './connection.js';
 import { agentsToAskAs, questionsWith, review, type ProbeQuestion } from './reviews.js';
 
-// Enough to meet one API server twice, even if a balancer shares the calls out.
+// This many calls should meet some API server twice, even behind a load balancer.
 const REPEATS = 8;
 
 export async function firstAllowed(connection: Connection): Promise<ProbeQuestion | undefined> {
@@ -15,7 +15,7 @@ export async function firstAllowed(connection: Connection): Promise<ProbeQuestio
   return undefined;
 }
 
-/** Undefined if that cannot be told. */
+/** Undefined if no request was found that seedgate allows, or if seedgate did not answer every time. */
 export async function areAllowsCached(connection: Connection): Promise<boolean | undefined> {
   const question = await firstAllowed(connection);
   return question && isCached(connection.client, question);

@@ -9,7 +9,7 @@ import { messageOf } from '../util/errors.js';
 import type { Connection } from './connection.js';
 import { PROBE, unhinderedAgent } from './reviews.js';
 
-// No agent has a use for one.
+// The probe writes a PodTemplate, because every hub has that kind and no agent needs it.
 const POD_TEMPLATES = kindsOf('', 'v1')('PodTemplate', 'podtemplates', 'namespaced');
 const TEMPLATE = {
   metadata: { generateName: `${PROBE}-` },
@@ -42,7 +42,10 @@ export async function dryRun(
   }
 }
 
-/** A write that no profile grants and that every authorizer lets pass, so that only the webhook for all writes stops it. */
+/**
+ * Tries a write that no profile grants but every authorizer passes, so that only the webhook for all writes can stop
+ * it.
+ */
 export function ungrantedWrite({ credentials, profile }: Connection, agent: string): Promise<DryRun> {
   return dryRun(credentials, unhinderedAgent(profile, agent, CONFINE_WRITES.path), (client, options) =>
     client.create(POD_TEMPLATES, { namespace: 'default' }, TEMPLATE, options),

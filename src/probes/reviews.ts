@@ -23,7 +23,7 @@ export interface Answer {
   readonly own: string | undefined;
   readonly id: string | undefined;
   readonly serve: ServeStatus | undefined;
-  /** The reasons of the other authorizers, less RBAC's complaints in a refusal. */
+  /** The reasons of the other authorizers. In a refusal, RBAC's notes about missing roles are left out. */
   readonly others: readonly string[];
   /** Why an authorizer could not answer. */
   readonly failure: string | undefined;
@@ -46,7 +46,9 @@ export async function review(client: KubeClient, { attributes, ...user }: ProbeQ
   };
 }
 
-/** A request that no rule grants. Its name is new each time, which gets it past the API server's cache. */
+/**
+ * Asks about a request that no rule grants. Its name is new each time, so the API server cannot answer from its cache.
+ */
 export function reviewAnew(client: KubeClient, { identity }: Policy, agent: string): Promise<Answer> {
   const attributes = resourceAttributes({ verb: PROBE, resource: PROBE, name: crypto.randomUUID() });
   return review(client, { ...asProbe(identity.userOf(agent)), attributes });
@@ -78,19 +80,23 @@ export function grantedQuestions(profile: Policy, agent = PROBE): ProbeQuestion[
   });
 }
 
-/** Questions that get this verdict from a seedgate that has no graph. Those that are `unavailable` rest on it. */
+/**
+ * The questions that get this verdict while the graph is unknown. The `unavailable` ones are those that need the graph.
+ */
 export function questionsWith(verdict: Verdict, profile: Policy, agent = PROBE): ProbeQuestion[] {
   const authorizer = withoutGraph(profile);
   return grantedQuestions(profile, agent).filter((question) => authorizer.authorize(question).verdict === verdict);
 }
 
-/** For a dry run that is to reach the admission webhook at `path`: system:masters gets it past every authorizer. */
+/**
+ * An agent in system:masters, so that its dry run passes every authorizer and reaches the admission webhook at `path`.
+ */
 export function unhinderedAgent({ identity }: Policy, name: string, path: string): UserInfo {
   const agent = identity.userOf(name);
   return asProbe({ ...agent, groups: [...agent.groups, 'system:masters'] }, path);
 }
 
-/** The made-up agent, and then a few real ones, for profiles that allow an unknown agent nothing. */
+/** Yields the made-up agent and then a few real ones, since some profiles allow an unknown agent nothing. */
 export async function* agentsToAskAs({ client, profile }: Connection): AsyncGenerator<string> {
   yield PROBE;
   if (!profile.agentResource) return;

@@ -22,7 +22,7 @@ export interface Right {
    */
   readonly scope: 'escape' | 'confined' | 'granted' | 'other';
   readonly isWrite: boolean;
-  /** Whether a refusal by admission leaves the agent nothing of it. */
+  /** Whether admission can take the right away entirely, by refusing the write. */
   readonly isStoppedByAdmission: boolean;
   readonly isOnSecrets: boolean;
 }
@@ -43,7 +43,9 @@ interface Escape {
   readonly namespaced?: boolean;
 }
 
-/** No webhook is shown any of these, and each makes an agent somebody else, or switches off what confines it. */
+/**
+ * Rights that let an agent become somebody else, or switch off what confines it. No admission webhook sees their use.
+ */
 const ESCAPES: readonly Escape[] = [
   { verbs: ['impersonate'], group: '', resources: ['users', 'groups'] },
   { verbs: ['impersonate'], group: '', resources: ['serviceaccounts'], namespaced: true },
@@ -52,7 +54,7 @@ const ESCAPES: readonly Escape[] = [
   { verbs: WRITE_VERBS, group: WEBHOOK_CONFIGURATIONS.group, resources: ADMISSION_CONFIGURATIONS },
   { verbs: ['bind', 'escalate'], group: ROLES.group, resources: ['roles', 'clusterroles'], namespaced: true },
   { verbs: ['approve', 'sign'], group: CERTIFICATE_SIGNING_REQUESTS.group, resources: ['signers'] },
-  // A kubelet asks for this itself, and then runs commands in any of its pods.
+  // A kubelet checks this right before it runs a command in one of its pods.
   { verbs: ['get', 'create'], group: '', resources: ['nodes/proxy'] },
 ];
 
@@ -78,7 +80,7 @@ export function describeRights(rights: readonly Right[]): string[] {
 
 function escapesOf(rule: RoleRule, { namespace }: Binding): Right[] {
   const has = (words: readonly string[], word: string): boolean => words.includes(word) || words.includes('*');
-  // The key of a user's extra stands where a subresource would.
+  // In `userextras/scopes`, the key of the extra takes the place of a subresource.
   const names = (resource: string): boolean =>
     has(rule.resources, resource) ||
     rule.resources.includes(resource.replace(/^\w+\//, '*/')) ||
@@ -109,7 +111,9 @@ interface Target {
   readonly grants?: ResourceRule['hardenedGrants'];
 }
 
-/** A wildcard stands for each resource of the profile that it fits, and for all the rest. */
+/**
+ * A wildcard gives one target for each resource of the profile that it matches, and one more for all other resources.
+ */
 function targetsOf(group: string, resource: string, { namespace }: Binding, { rules }: Policy): Target[] {
   const [plural = '', subresource = ''] = resource.split('/');
   const general = rules.filter(({ role }) => role === undefined);
@@ -149,7 +153,7 @@ function rightsOn(
     const isGranted = grants?.some(
       (grant) => isUnconditional(grant) && hasVerb(grant, verb) && hasSubresource(grant, subresource),
     );
-    // The product's own bindings are known to write there, which the check of aggregated API servers states.
+    // The product's own bindings write to such groups by design. The doctor reports that once, for the API server.
     const isEscape = hasNoAdmission && !isStock && (isWrite || subresource === 'proxy');
     return {
       verb,

@@ -3,7 +3,10 @@ import type { Connection } from './connection.js';
 import { ungrantedWrite } from './dry-run.js';
 import { PROBE, reviewAnew } from './reviews.js';
 
-/** How `seedgate serve` runs, as it tells through admission or the authorizers. Undefined if neither reaches it. */
+/**
+ * Asks `seedgate serve` for its profile and modes, through admission or else the authorizers. Undefined if neither
+ * reaches it.
+ */
 export async function askServeStatus(connection: Connection): Promise<ServeStatus | undefined> {
   const { answer } = await ungrantedWrite(connection, PROBE);
   return (

@@ -6,7 +6,10 @@ import type { Identity } from '../core/authorizer/policy.js';
 import { CLUSTER_ROLES } from '../kube/resources.js';
 import { QUARANTINE_PREFIX, QUARANTINE_RULE, type Quarantines } from './record.js';
 
-/** Comes first at every webhook and in every mode. It also keeps agents from the ClusterRoles that seedgate stores. */
+/**
+ * Refuses the writes of a quarantined agent, at every webhook and in every mode. It also keeps all agents from writing
+ * the ClusterRoles in which seedgate stores quarantines and approvals.
+ */
 export function quarantineValidator(identity: Identity, quarantines: Quarantines): Validator {
   return {
     validate({ caller, group, resource, name }) {

@@ -4,7 +4,7 @@ import { messageOf } from '../util/errors.js';
 import { QUARANTINE_RULE, QUARANTINED } from './record.js';
 import { storedQuarantine } from './store.js';
 
-/** Asks the hub itself before each approval, and approves nothing without its answer. */
+/** Holds back the certificate of a quarantined agent. It asks the hub each time, and approves nothing if that fails. */
 export function unlessQuarantined(client: KubeClient): (approval: ApprovalDecision) => Promise<ApprovalDecision> {
   return async (approval) => {
     const withheld = { ...approval, rule: QUARANTINE_RULE };

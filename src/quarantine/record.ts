@@ -10,9 +10,9 @@ import { textAt } from '../util/json.js';
 
 export const QUARANTINES: WatchedKind = { resource: CLUSTER_ROLES, edgeRules: [] };
 export const QUARANTINE_PREFIX = 'seedgate:quarantine:';
-/** Names the decisions that a quarantine makes. */
+/** The rule id of the decisions that a quarantine causes. */
 export const QUARANTINE_RULE = 'quarantine';
-/** All that the agent is told. The operator's reason is not for its eyes. */
+/** The agent is told only this, and never the operator's reason. */
 export const QUARANTINED = 'this cluster is quarantined';
 const NOT_KNOWN = 'seedgate cannot tell who is quarantined, as its view of the ClusterRoles is missing or stale';
 
@@ -23,7 +23,7 @@ const REASON = 'seedgate/reason';
 export interface Quarantine {
   readonly agent: string;
   readonly reason: string;
-  /** Files need not tell. */
+  /** Undefined if the quarantine comes from a file that has no creationTimestamp. */
   readonly since: string | undefined;
 }
 
@@ -33,7 +33,7 @@ export function quarantineObject({ agent, reason, since }: Quarantine): KubeObje
   return { apiVersion: apiVersionOf(CLUSTER_ROLES), kind: CLUSTER_ROLES.kind, metadata };
 }
 
-/** The name alone decides, so that a form that this release cannot read still cuts the agent off. */
+/** The name alone makes a quarantine, so that one written by a later release still cuts the agent off. */
 export function quarantineOf({ metadata }: KubeObject): Quarantine | undefined {
   if (!metadata.name.startsWith(QUARANTINE_PREFIX)) return undefined;
   const reason = textAt(metadata, 'annotations', VERSION) === '1' ? textAt(metadata, 'annotations', REASON) : undefined;
@@ -48,9 +48,9 @@ export function describeQuarantine({ agent, reason, since }: Quarantine): string
   return `${agent} is quarantined${since ? ` since ${since}` : ''}: ${reason}`;
 }
 
-/** The clusters whose agents are allowed nothing. Only the deletion of its object lifts one, never a failure to read. */
+/** The quarantines in force. One ends only when its object is deleted, and never because a read fails. */
 export class Quarantines implements EventHandler {
-  /** False while a new one could go unseen. Nothing is allowed then. */
+  /** False while the watch could miss a new quarantine. No agent is allowed anything then. */
   areKnown = (): boolean => true;
 
   private readonly byAgent = new Map<string, Quarantine>();
@@ -65,7 +65,7 @@ export class Quarantines implements EventHandler {
     if (quarantine) this.byAgent.delete(quarantine.agent);
   }
 
-  /** All that the authorizer and admission need to know. */
+  /** The answer for all requests of this agent, or undefined if they are to be decided as usual. */
   cutOff(agent: string): Withheld | undefined {
     if (this.byAgent.has(agent)) return { verdict: 'no-opinion', rule: QUARANTINE_RULE, reason: QUARANTINED };
     return this.areKnown() ? undefined : { verdict: 'unavailable', rule: QUARANTINE_RULE, reason: NOT_KNOWN };

@@ -5,7 +5,7 @@ import { isKubeObject, type KubeObject } from '../kube/objects.js';
 import { listAt } from '../util/json.js';
 import { QUARANTINE_PREFIX, quarantineObject, quarantineOf, QUARANTINES, type Quarantine } from './record.js';
 
-// A quarantine is one object, so it is either there or not. One that is being deleted holds until it is gone.
+// Reads and writes the quarantines on the hub. One whose object is being deleted holds until the object is gone.
 
 const PATIENCE_MS = 3_000;
 const POLL_MS = 100;
@@ -19,7 +19,9 @@ export async function listQuarantines(client: KubeClient): Promise<Quarantine[]>
   return roles.flatMap((role) => quarantineOf(role) ?? []);
 }
 
-/** One that is there already gets the new reason, and keeps its age. One that is being deleted is given time to go. */
+/**
+ * An existing quarantine gets the new reason and keeps its age. If it is being deleted, this waits and stores it anew.
+ */
 export async function placeQuarantine(client: KubeClient, agent: string, reason: string): Promise<void> {
   const object = quarantineObject({ agent, reason, since: undefined });
   const put = (): Promise<unknown> =>
@@ -30,7 +32,7 @@ export async function placeQuarantine(client: KubeClient, agent: string, reason:
   await poll(put, (stored) => isKubeObject(stored) && !isBeingDeleted(stored));
 }
 
-/** `problem` says why the agent is still quarantined. If there was no quarantine, nothing is lifted and there is no problem. */
+/** `lifted` is also false if there was no quarantine. `problem` says why the agent is still quarantined. */
 export async function liftQuarantine(
   client: KubeClient,
   agent: string,
@@ -56,7 +58,7 @@ export function describeFinalizers({ metadata }: KubeObject): string {
   return `the ClusterRole ${metadata.name} is being deleted, and is held by the finalizers ${listAt(metadata, 'finalizers').join(', ')}`;
 }
 
-/** The first result that is final, or the last one after some seconds. */
+/** Repeats the attempt until its result is final. After some seconds it gives up, and returns the last result. */
 export async function poll<T>(attempt: () => Promise<T>, isFinal: (result: T) => boolean): Promise<T> {
   for (const deadline = performance.now() + PATIENCE_MS; ;) {
     const result = await attempt();

@@ -15,13 +15,13 @@ import { abridged } from '../util/words.js';
 import { QUARANTINE_RULE, QUARANTINED, QUARANTINES } from './record.js';
 import { describeFinalizers, isBeingDeleted, poll, storedQuarantine } from './store.js';
 
-// Whether a stored quarantine cuts its agent off, as the API server's own answers show.
+// Checks, by the API server's own answers, that a stored quarantine cuts its agent off.
 
 /** Calls that are made at once take connections of their own, and so are likely to meet several replicas. */
 const PROBES_AT_ONCE = 6;
 
 export interface Verification {
-  /** Whether seedgate has refused the agent as quarantined, wherever it answered. */
+  /** Whether every webhook that answered has refused the agent as quarantined. */
   readonly seen: boolean;
   /** Each way in which the agent is not cut off, or was not seen to be. */
   readonly problems: readonly string[];
@@ -36,14 +36,16 @@ export interface VerificationInputs {
   readonly readBindings: () => Promise<Binding[]>;
 }
 
-/** What one webhook made of a probe. */
-interface Probe {
+/** How one webhook answered a probe. */
+interface ProbeResult {
   /** Undefined if seedgate did not answer. */
   readonly isRefused: boolean | undefined;
   readonly failure: string | undefined;
 }
 
-/** Never rejects: the quarantine is stored, and no failure may hide that. */
+/**
+ * Reports every failure as a problem and never throws, so that the operator still learns that the quarantine is stored.
+ */
 export async function verifyQuarantine(
   connection: Connection,
   agent: string,
@@ -65,8 +67,8 @@ export async function verifyQuarantine(
       return { isRefused: answer && answer.words === `deny ${QUARANTINE_RULE}`, failure: answer ? undefined : refusal };
     }),
   ]);
-  const outcomes = [authorizer.isRefused, admission.isRefused];
-  const seen = outcomes.includes(true) && !outcomes.includes(false) && authorizer.failure === undefined;
+  const refusals = [authorizer.isRefused, admission.isRefused];
+  const seen = refusals.includes(true) && !refusals.includes(false) && authorizer.failure === undefined;
 
   if (seen) await check('ask the authorizers', () => otherAllows(connection, agent, admission.isRefused === true));
   else problems.push(await whyUnseen(connection, serveUser, authorizer, admission));
@@ -89,7 +91,7 @@ export async function verifyQuarantine(
     return problem === undefined ? open : [problem, ...open];
   });
 
-  // Last, since somebody may have lifted it during all of the above.
+  // This comes last, since somebody may have lifted the quarantine during the other checks.
   await check('read the quarantine back', async () => {
     const stored = await storedQuarantine(client, agent);
     if (!stored) return ['somebody has lifted it meanwhile'];
@@ -100,11 +102,13 @@ export async function verifyQuarantine(
   return { seen, problems, remaining: remaining.map(({ binding }) => binding) };
 }
 
-/** The worst of a round of probes, once the replicas have had time to learn of the quarantine. */
-function probe(send: () => Promise<Probe>): Promise<Probe> {
-  const round = async (): Promise<Probe> => {
+/**
+ * Sends rounds of probes until no replica lets the agent pass, or time is up. Returns the last round's worst result.
+ */
+function probe(send: () => Promise<ProbeResult>): Promise<ProbeResult> {
+  const round = async (): Promise<ProbeResult> => {
     const sent = Array.from({ length: PROBES_AT_ONCE }, () =>
-      send().catch((error: unknown): Probe => ({ isRefused: undefined, failure: messageOf(error) })),
+      send().catch((error: unknown): ProbeResult => ({ isRefused: undefined, failure: messageOf(error) })),
     );
     const probes = await Promise.all(sent);
     const worst = probes.find(({ isRefused }) => isRefused === false) ?? probes.find(({ isRefused }) => !isRefused);
@@ -113,7 +117,11 @@ function probe(send: () => Promise<Probe>): Promise<Probe> {
   return poll(round, ({ isRefused }) => isRefused !== false);
 }
 
-async function whyUnseen({ client, profile }: Connection, serveUser: UserInfo, ...probes: Probe[]): Promise<string> {
+async function whyUnseen(
+  { client, profile }: Connection,
+  serveUser: UserInfo,
+  ...probes: ProbeResult[]
+): Promise<string> {
   const failure = probes.find((one) => one.failure !== undefined)?.failure;
   if (!probes.some(({ isRefused }) => isRefused === false)) {
     return failure === undefined
@@ -126,7 +134,10 @@ async function whyUnseen({ client, profile }: Connection, serveUser: UserInfo, .
 }
 
 /** Why admission cannot be relied on to refuse the writes that RBAC allows. */
-async function problemWithWrites(connection: Connection, { isRefused, failure }: Probe): Promise<string | undefined> {
+async function problemWithWrites(
+  connection: Connection,
+  { isRefused, failure }: ProbeResult,
+): Promise<string | undefined> {
   const entry = await everyWriteEntry(connection);
   if (entry === undefined)
     return 'no webhook brings seedgate every write of an agent; apply the registration.yaml of seedgate init';
@@ -134,7 +145,7 @@ async function problemWithWrites(connection: Connection, { isRefused, failure }:
   return failsOpen(entry) ? 'its writes are admitted whenever seedgate is down or slow' : undefined;
 }
 
-/** RBAC's allows are left to the list of bindings. */
+/** Finds what other authorizers still allow the agent. What RBAC allows is reported with the bindings instead. */
 async function otherAllows({ client, profile }: Connection, agent: string, onlyReads: boolean): Promise<string[]> {
   const questions = grantedQuestions(profile, agent).filter(
     ({ attributes }) => !onlyReads || READ_VERBS.includes(attributes.verb),
@@ -148,7 +159,7 @@ async function otherAllows({ client, profile }: Connection, agent: string, onlyR
     : [];
 }
 
-/** Another profile may count other callers among the cluster's, whose bindings would be missed. */
+/** If seedgate serves another profile, it may count more callers as this agent, and their bindings would be missed. */
 async function otherProfile(connection: Connection): Promise<string[]> {
   const served = (await askServeStatus(connection))?.profile ?? connection.profile.name;
   return served === connection.profile.name ? [] : [`seedgate serves ${served}; run this again with that --profile`];
@@ -160,7 +171,7 @@ async function cachedAllows(connection: Connection): Promise<string[]> {
     : [];
 }
 
-/** What every user has is not the agent's to lose, unless it opens Secrets or leads out of the confinement. */
+/** A binding for all users counts only if it gives Secrets, confined writes or a way out of the confinement. */
 function remainingRights(binding: Binding, { profile }: Connection): Right[] {
   const rights = rightsOf(binding, profile);
   return binding.subjects.every(isEverybody)

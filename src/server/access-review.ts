@@ -71,7 +71,7 @@ function answer(apiVersion: Version, status: { allowed: boolean; reason?: string
 
 const ALLOWED = { [V1]: answer(V1, { allowed: true }), [V1BETA1]: answer(V1BETA1, { allowed: true }) };
 
-/** There is no way to say `denied` here: whatever seedgate does not allow is left to the other authorizers. */
+/** Never sets `denied`, so that whatever seedgate does not allow is left to the other authorizers. */
 export function accessAnswer(review: AccessReview, { verdict, reason }: Decision, signedReason?: string): string {
   const { apiVersion } = review;
   if (signedReason) return answer(apiVersion, { allowed: verdict === 'allow', reason: signedReason });

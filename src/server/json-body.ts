@@ -5,7 +5,7 @@ import { BadRequest } from './wire.js';
 
 export interface BodyLimits {
   readonly maxBytes: number;
-  /** For all unfinished bodies together, so that many half-sent ones cannot exhaust memory. */
+  /** The limit for all unfinished bodies together, so that many half-sent ones cannot exhaust memory. */
   readonly maxPendingBytes: number;
 }
 

@@ -1,7 +1,7 @@
 import type { Metric, Registry } from 'prom-client';
 
-// For what every request records. prom-client builds and looks up a string of the labels each time, which shows in the
-// benchmark.
+// These replace prom-client's Counter and Histogram for the metrics that every request updates. prom-client builds
+// and looks up a string of the labels at each update, which is slow enough to show in the benchmark.
 
 /** Counts decisions by rule, type and verdict. */
 export class DecisionTally {

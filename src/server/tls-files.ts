@@ -36,7 +36,7 @@ export class TlsFiles {
     return new Date(new X509Certificate(this.current.cert).validTo);
   }
 
-  /** Files that are unreadable or only half replaced leave the last good ones in use. */
+  /** Reloads the files when they change. While they are unreadable or half replaced, the last good ones stay in use. */
   async follow(use: (tls: TlsMaterial) => void, log: Logger, signal: AbortSignal): Promise<void> {
     let lastProblem: string | undefined;
     while (!signal.aborted) {

@@ -22,7 +22,7 @@ export interface WebhookParts {
   readonly validators: readonly Validator[];
   readonly admissionOnly: boolean;
   readonly signer: ProbeSigner;
-  /** Where callers have no certificate: what must stand before the path of an admission webhook. */
+  /** If callers need no certificate, this secret must come before the path of each admission webhook. */
   readonly secretPath: string | undefined;
   readonly decisionLog: DecisionLog;
   /** Hold back each allow until its record is written, and withhold it if that fails. */
@@ -119,7 +119,7 @@ function admit(path: string, bodies: JsonBodyReader, parts: WebhookParts): Reque
   };
 }
 
-/** Takes as long whichever character differs. */
+/** Compares in constant time, so that timing does not reveal the secret. */
 function startsWith(url: string, secret: string): boolean {
   const [given, wanted] = [Buffer.from(url).subarray(0, secret.length), Buffer.from(secret)];
   return given.length === wanted.length && timingSafeEqual(given, wanted);
@@ -150,7 +150,7 @@ function answerError({ metrics, log }: WebhookParts): ErrorRequestHandler {
   return (error: unknown, request, response, next): void => {
     if (response.headersSent) return next(error);
     if (!(error instanceof BadRequest)) {
-      // Not 500, which kube-apiserver would retry for seconds.
+      // The status is 503, because kube-apiserver would retry a 500 for seconds.
       log.error({ err: error }, 'a request failed');
       metrics.countUnanswered(503);
       return send(response, 503, 'seedgate failed to decide; see its log\n');

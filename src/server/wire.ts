@@ -12,7 +12,7 @@ export class BadRequest extends Error {
 
 const NONE: readonly never[] = [];
 
-// These check by hand because they run for every request. As in Kubernetes, null and absent mean empty.
+// These functions run for every request, so they use no schema library. As in Kubernetes, null and absent mean empty.
 
 export function text(value: unknown, field: string): string {
   if (typeof value === 'string') return value;

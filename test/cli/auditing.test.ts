@@ -24,15 +24,15 @@ describe('the auditing commands', () => {
     const items = [secretBinding(AWKWARD_NAME), shoot(AWKWARD_NAME, AWKWARD_NAME)];
     const dump = fileWith(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), 'dump.json');
     const log = fileWith(asLines([logRecord({ agent: AWKWARD_NAME }, onSecret('get', `${AWKWARD_NAME}?`))]));
-    const fleet = ['--profile=gardener-1.71', `--from-files=${dump}`];
-    const question = ['get', `secrets/${AWKWARD_NAME}`, '-n', 'garden-dev', ...fleet];
+    const source = ['--profile=gardener-1.71', `--from-files=${dump}`];
+    const question = ['get', `secrets/${AWKWARD_NAME}`, '-n', 'garden-dev', ...source];
     const commands = [
       ['explain', ...question, '--agent=aws'],
       ['who-can', ...question, '-o', 'json'],
-      ['access', AWKWARD_NAME, ...fleet],
+      ['access', AWKWARD_NAME, ...source],
       ['audit', 'query', log],
       ['audit', 'summary', log, '-o', 'csv'],
-      ['audit', 'replay', log, ...fleet],
+      ['audit', 'replay', log, ...source],
     ];
     for (const { stdout, stderr } of await Promise.all(commands.map((args) => runSeedgate(args)))) {
       expect(stdout, stderr).to.contain('alert(1)>\\u001b[2J\\u009b31m\\u202e');

@@ -188,7 +188,7 @@ function exception({ bindings }: RbacAnswer): string {
   return bindings.length > 0 ? ` by seedgate's rules; RBAC allows it by ${counted(bindings.length, 'binding')}` : '';
 }
 
-/** The end of an answer: its bindings, and its notes. */
+/** The last lines of an answer, which list its RBAC bindings and its notes. */
 export function bindingLines(
   heading: string,
   { bindings, incomplete }: RbacAnswer,

@@ -43,7 +43,7 @@ function notAgentsLines({ notAgents }: { notAgents: number }): string[] {
   return notAgents > 0 ? [`${counted(notAgents, 'request')} of callers who are not agents passed over`] : [];
 }
 
-/** Several tables as one, told apart by the first column. */
+/** Joins several tables into one CSV, whose first column names the table of each row. */
 export function rankingsCsv(rankings: Readonly<Record<string, TopCounts<object>>>): string[] {
   const csv = ['table', ...CSV_COLUMNS, ...(rankings.leftToRbac?.total ? ['binding'] : [])];
   const all = Object.entries(rankings).flatMap(([name, { rows }]) => rows.map((row): Row => ({ table: name, ...row })));
@@ -70,7 +70,7 @@ function outlookLines({ enforce, doubts, rules, wouldRefuse }: HardeningOutlook)
   }));
   return [
     `Switching to --hardening enforce: ${verdicts[enforce]}`,
-    ...indented(doubts.map((doubt) => (enforce === 'unsafe' ? `There may be more: ${doubt}` : doubt))),
+    ...indented(doubts.map((reason) => (enforce === 'unsafe' ? `There may be more: ${reason}` : reason))),
     ...section('By hardening rule:', [...table(byRule), ...cutLines(rules)]),
     ...(wouldRefuse.total > 0 ? ranked('Would be refused', wouldRefuse) : []),
   ];

@@ -29,7 +29,7 @@ export async function write(text: string): Promise<void> {
   if (error) throw new Error(`cannot write the answer: ${error.message}`);
 }
 
-/** Names come from objects and requests, so nothing in a line may act on the terminal. */
+/** Escapes control characters, since names from objects and requests must not act on the terminal. */
 export function printLines(lines: readonly string[]): Promise<void> {
   return write(lines.map((line) => `${printable(line)}\n`).join(''));
 }

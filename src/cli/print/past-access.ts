@@ -67,7 +67,7 @@ function when(spans: readonly TimeSpan[], { from, to }: TimeSpan): string {
   return spans[0]?.from === from && spans[0].to === to ? 'throughout' : spans.map(shortSpan).join(', ') || 'by no path';
 }
 
-/** To the second, and with the date once where both ends have the same. */
+/** Leaves out fractions of a second, and the second date if both ends fall on one day. */
 function shortSpan(span: TimeSpan): string {
   const [from, to] = [`${span.from.slice(0, 19)}Z`, `${span.to.slice(0, 19)}Z`];
   return from === to ? from : `${from} to ${from.startsWith(to.slice(0, 11)) ? to.slice(11) : to}`;

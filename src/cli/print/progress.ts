@@ -4,7 +4,7 @@ const REDRAW_MS = 100;
 
 let drawnAt: number | undefined;
 
-/** One line on standard error that each call replaces. Only a terminal gets it. */
+/** Draws a line on standard error over the previous one. It does nothing unless that is a terminal. */
 export function showProgress(describe: () => string): void {
   const { stderr } = process;
   if (!stderr.isTTY || (drawnAt !== undefined && performance.now() - drawnAt < REDRAW_MS)) return;
