@@ -21,7 +21,7 @@ import { describeRbac } from './auditing/rbac.js';
 
 describe('auditing a live hub', () => {
   needsCluster('kubectl', 'kube-controller-manager');
-  let gated: GatedHub;
+  let gated: GatedHub, listing;
   const audit = auditLog(
     { level: 'RequestResponse', userGroups: ['gardener.cloud:system:seeds'] },
     { level: 'Metadata', users: ['admin'], resources: [{ group: '', resources: ['secrets'] }] },
@@ -42,14 +42,14 @@ describe('auditing a live hub', () => {
   before(async () => {
     gated = await GatedHub.start({ profile: 'gardener-1.149', serveFlags: ['--inspect-port=0'], flags: audit.flags });
     await gated.hub.apply(seed('aws'), seed('gcp'), secretBinding('web'), shoot('web', 'aws'));
+    listing = servePermissions(gated.profile)
+      .filter(({ verbs }) => verbs.includes('watch'))
+      .map((rule) => ({ ...rule, verbs: ['list'] }));
+    await gated.hub.grant('auditor', listing);
   });
   after(() => gated?.stop());
 
   it('answers with no more than the right to list, and names each permission that is missing', async () => {
-    const listing = servePermissions(gated.profile)
-      .filter(({ verbs }) => verbs.includes('watch'))
-      .map((rule) => ({ ...rule, verbs: ['list'] }));
-    await gated.hub.grant('auditor', listing);
     await gated.hub.grant(
       'intern',
       listing.filter(({ resources }) => !['shoots', 'seeds'].includes(resources[0])),
@@ -198,9 +198,9 @@ describe('auditing a live hub', () => {
   it("shows the live graph and each informer's freshness through --inspect-port", async () => {
     const { page } = gated.server.operationalLog().find(({ msg }) => msg === 'listening');
     const query = async (path: string) => (await fetch(`${page}api/${path}`)).json();
-    await gated.hub.apply(shoot('web', 'gcp'));
+    await gated.hub.apply(secretBinding('live'), shoot('live', 'gcp'));
     await eventually(async () =>
-      expect((await query('object?id=Secret:garden-dev/web')).agents.items.map(({ name }) => name)).to.deep.equal([
+      expect((await query('object?id=Secret:garden-dev/live')).agents.items.map(({ name }) => name)).to.deep.equal([
         'gcp',
       ]),
     );

@@ -165,36 +165,45 @@ describe('--confine-writes on an API server without flags, where RBAC lets agent
     await quarantine('--lift');
   });
 
-  it("stops agents' writes, and nobody else's, while seedgate is down", async () => {
-    await installed.replicas[0].stop();
-    expect(await outcomeOf(patchShoot(installed.owner))).to.match(/failed calling webhook/);
-    expect(await reviews(installed.owner)).to.deep.equal([200, 200, 200, 200]);
-    await installed.hub.apply(secret('by-the-admin'), shoot('web', 'aws'));
-  });
-
-  it('is found out when the server was not given the flag', async () => {
-    await restart('--confine-writes=off');
-    expect(await outcomeOf(patchShoot(installed.stranger))).to.equal('admitted');
-    expect(await codes('fault')).to.include('writes-not-enforced');
-  });
-
-  it('only marks under audit, and then depends on nothing', async () => {
-    await installed.init('--overwrite', '--confine-writes=audit');
-    await installed.register();
-    await restart('--confine-writes=audit');
-    expect(await outcomeOf(patchShoot(installed.stranger))).to.equal('admitted');
-    await eventually(() => {
-      const record = installed.replicas[0].decisions().findLast(({ rule }) => rule === 'shoots/no-path');
-      expect(record).to.deep.include({
-        agent: 'gcp',
-        decision: 'allow',
-        hardening: { rule: 'confine-writes', mode: 'audit' },
-      });
+  describe('with seedgate stopped or in another mode', () => {
+    afterEach(async () => {
+      await installed.init('--overwrite');
+      await installed.register();
+      await restart();
+      await eventually(async () => expect(await outcomeOf(patchShoot(installed.stranger))).to.match(REFUSAL));
     });
-    expect(await codes('limit', 'audit')).to.include('writes-not-enforced');
-    await installed.replicas[0].stop();
-    const event = { metadata: { name: 'new' }, involvedObject: { namespace: 'default' } };
-    const path = '/api/v1/namespaces/default/events';
-    await eventually(() => installed.owner.call({ method: 'POST', path, body: event }));
+
+    it("stops agents' writes, and nobody else's, while seedgate is down", async () => {
+      await installed.replicas[0].stop();
+      expect(await outcomeOf(patchShoot(installed.owner))).to.match(/failed calling webhook/);
+      expect(await reviews(installed.owner)).to.deep.equal([200, 200, 200, 200]);
+      await installed.hub.apply(secret('by-the-admin'), shoot('web', 'aws'));
+    });
+
+    it('is found out when the server was not given the flag', async () => {
+      await restart('--confine-writes=off');
+      expect(await outcomeOf(patchShoot(installed.stranger))).to.equal('admitted');
+      expect(await codes('fault')).to.include('writes-not-enforced');
+    });
+
+    it('only marks under audit, and then depends on nothing', async () => {
+      await installed.init('--overwrite', '--confine-writes=audit');
+      await installed.register();
+      await restart('--confine-writes=audit');
+      expect(await outcomeOf(patchShoot(installed.stranger))).to.equal('admitted');
+      await eventually(() => {
+        const record = installed.replicas[0].decisions().findLast(({ rule }) => rule === 'shoots/no-path');
+        expect(record).to.deep.include({
+          agent: 'gcp',
+          decision: 'allow',
+          hardening: { rule: 'confine-writes', mode: 'audit' },
+        });
+      });
+      expect(await codes('limit', 'audit')).to.include('writes-not-enforced');
+      await installed.replicas[0].stop();
+      const event = { metadata: { name: 'new' }, involvedObject: { namespace: 'default' } };
+      const path = '/api/v1/namespaces/default/events';
+      await eventually(() => installed.owner.call({ method: 'POST', path, body: event }));
+    });
   });
 });

@@ -77,11 +77,7 @@ for (const profile of GARDENER_PROFILES) {
     }
 
     before(async () => {
-      gated = await GatedHub.start({
-        profile,
-        withStatus: true,
-        serveFlags: ['--hardening=audit', '--confine-writes=off'],
-      });
+      gated = await GatedHub.start({ profile, withStatus: true, serveFlags: ['--confine-writes=off'] });
       admin = gated.hub.admin;
       await gated.registerAdmission();
       await gated.hub.grant('unbounded', EVERYTHING, 'Group');
@@ -99,6 +95,8 @@ for (const profile of GARDENER_PROFILES) {
     after(() => gated?.stop());
 
     describe('in a trial', () => {
+      before(() => gated.restartSeedgate(['--hardening=audit', '--confine-writes=off']));
+
       it("each of Gardener's rules admits the agent's own object and refuses another seed's", async () => {
         await eachRuleTellsOwnFromForeign();
         await expectRefusalsBy(gated.profile.admission[0].rules.filter(({ hardening }) => !hardening));

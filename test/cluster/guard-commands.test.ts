@@ -9,6 +9,7 @@ import { needsCluster } from '../support/binaries.js';
 import { Hub, statusOf } from '../support/hub.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 import { jsonLines, runSeedgate, startSeedgate } from '../support/seedgate.js';
+import { step, STEPS_TIMEOUT_MS } from '../support/steps.js';
 
 const PRESET = ['--preset', 'hypershift'];
 const PROXIES = { group: 'config.openshift.io', version: 'v1', kind: 'Proxy', plural: 'proxies', namespaced: false };
@@ -23,6 +24,8 @@ describe('seedgate guard with the hypershift preset', () => {
   let hub,
     operator,
     edits = 0;
+  /** The results of the set-up: of creating what `render` prints, of `apply`, and of an edit straight after it. */
+  let created, applied, refusal;
 
   const editProxy = (client) => client.mergePatch(PROXIES, CLUSTER, { spec: { httpProxy: `proxy-${edits++}` } });
   const restartApiServer = async () => {
@@ -46,12 +49,15 @@ describe('seedgate guard with the hypershift preset', () => {
     await restartApiServer();
     await hub.kubectl(hub.adminKubeconfig, ['apply', '-f', join(dir, 'clusterrolebinding.yaml')]);
     await eventually(() => operator.get(PROXIES, CLUSTER));
+
+    const { stdout } = await runSeedgate(['guard', 'render', ...PRESET]);
+    created = await hub.kubectl(kubeconfig, ['create', '--dry-run=server', '-o', 'name', '-f', '-'], stdout);
+    applied = await runSeedgate(['guard', 'apply', ...PRESET, '--kubeconfig', kubeconfig]);
+    refusal = await editProxy(hub.admin).catch((error) => error);
   });
   after(() => hub?.stop());
 
-  it('renders what kubectl takes', async () => {
-    const { stdout } = await runSeedgate(['guard', 'render', ...PRESET]);
-    const created = await hub.kubectl(kubeconfig, ['create', '--dry-run=server', '-o', 'name', '-f', '-'], stdout);
+  it('renders what kubectl takes', () => {
     expect(created.stderr).to.equal('');
     expect(created.stdout.match(/(?<=\/hypershift\.).*(?=-binding)/g).join()).to.equal(
       'config,mirror,icsp,definitions,user-access',
@@ -59,12 +65,11 @@ describe('seedgate guard with the hypershift preset', () => {
   });
 
   it('refuses an admin, and admits a label change and the designated certificate, as soon as apply ends', async () => {
-    const { code, stdout, stderr } = await runSeedgate(['guard', 'apply', ...PRESET, '--kubeconfig', kubeconfig]);
+    const { code, stdout, stderr } = applied;
     expect(code, stderr).to.equal(0);
     expect(stdout).to.include('hypershift.config is in force for proxies.config.openshift.io');
     expect(stderr).to.include('oauths.config.openshift.io: the cluster does not serve it yet');
 
-    const refusal = await editProxy(hub.admin).catch((error) => error);
     expect(refusal.status).to.equal(422);
     expect(refusal.message).to.include('make the change in its HostedCluster');
     expect(await statusOf(hub.admin.mergePatch(PROXIES, CLUSTER, { metadata: { labels: { a: 'b' } } }))).to.equal(200);
@@ -105,42 +110,46 @@ describe('seedgate guard with the hypershift preset', () => {
     });
     after(() => watch?.stop());
 
-    it('knows its policy though the label was taken off before it started', () => isRestored(POLICIES, policy));
+    it('undoes each harm with one write, until it is stopped', async () => {
+      await step('knows its policy though the label was taken off before it started', () =>
+        isRestored(POLICIES, policy),
+      );
 
-    it('brings back a deleted policy and a deleted binding', async () => {
-      await hub.delete(policy, binding);
-      await isRestored(POLICIES, policy);
-      await isRestored(BINDINGS, binding);
-    });
-
-    it('restores the whole spec and the label, and leaves other metadata', async () => {
-      const nothing = { objectSelector: { matchLabels: { never: 'set' } } };
-      await hub.admin.mergePatch(BINDINGS, binding.metadata, { spec: { matchResources: nothing } });
-      await hub.admin.mergePatch(POLICIES, policy.metadata, {
-        metadata: { labels: null, annotations: { note: 'mine' }, managedFields: [{}] },
-        spec: {
-          failurePolicy: 'Ignore',
-          matchConstraints: nothing,
-          matchConditions: [{ name: 'off', expression: 'false' }],
-        },
+      await step('brings back a deleted policy and a deleted binding', async () => {
+        await hub.delete(policy, binding);
+        await isRestored(POLICIES, policy);
+        await isRestored(BINDINGS, binding);
       });
-      await isRestored(POLICIES, policy);
-      await isRestored(BINDINGS, binding);
-      expect((await hub.admin.get(POLICIES, policy.metadata)).metadata.annotations).to.deep.equal({ note: 'mine' });
-    });
 
-    it('carries on after the API server restarts', async () => {
-      await restartApiServer();
-      await hub.delete(policy);
-      await isRestored(POLICIES, policy);
-      await isReady();
-      await eventually(async () => expect(await statusOf(editProxy(hub.admin))).to.equal(422));
-    });
+      await step('restores the whole spec and the label, and leaves other metadata', async () => {
+        const nothing = { objectSelector: { matchLabels: { never: 'set' } } };
+        await hub.admin.mergePatch(BINDINGS, binding.metadata, { spec: { matchResources: nothing } });
+        await hub.admin.mergePatch(POLICIES, policy.metadata, {
+          metadata: { labels: null, annotations: { note: 'mine' }, managedFields: [{}] },
+          spec: {
+            failurePolicy: 'Ignore',
+            matchConstraints: nothing,
+            matchConditions: [{ name: 'off', expression: 'false' }],
+          },
+        });
+        await isRestored(POLICIES, policy);
+        await isRestored(BINDINGS, binding);
+        expect((await hub.admin.get(POLICIES, policy.metadata)).metadata.annotations).to.deep.equal({ note: 'mine' });
+      });
 
-    it('has written once for each harm and no more, and ends cleanly', async () => {
-      expect(await (await fetch(`${health}/metrics`)).text()).to.include('\nseedgate_guard_restorations_total 5\n');
-      expect(await watch.stop('SIGTERM')).to.equal(0);
-      expect(jsonLines(watch.stderr).filter(({ msg }) => msg === 'restored')).to.have.length(5);
-    });
+      await step('carries on after the API server restarts', async () => {
+        await restartApiServer();
+        await hub.delete(policy);
+        await isRestored(POLICIES, policy);
+        await isReady();
+        await eventually(async () => expect(await statusOf(editProxy(hub.admin))).to.equal(422));
+      });
+
+      await step('has written once for each harm and no more, and ends cleanly', async () => {
+        expect(await (await fetch(`${health}/metrics`)).text()).to.include('\nseedgate_guard_restorations_total 5\n');
+        expect(await watch.stop('SIGTERM')).to.equal(0);
+        expect(jsonLines(watch.stderr).filter(({ msg }) => msg === 'restored')).to.have.length(5);
+      });
+    }).timeout(STEPS_TIMEOUT_MS);
   });
 });

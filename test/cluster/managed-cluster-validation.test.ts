@@ -189,8 +189,11 @@ describe('ManagedCluster validation, with real RBAC behind the reviews', () => {
       await patch(bothTeams, 'moving', { metadata: inSet(null) });
     });
 
-    it('logs what it admits and refuses, whoever the caller', () =>
-      eventually(() => {
+    it('logs what it admits and refuses, whoever the caller', async () => {
+      await expectForbidden(create(editor, acceptedCluster('logged'), dryRun));
+      await expectBadRequest(create(hub.admin, managedCluster('a.b'), dryRun));
+      await create(bothTeams, managedCluster('logged', {}, inSet('blue')), dryRun);
+      await eventually(() => {
         const records = server
           .decisions()
           .map(({ type, user, decision, rule }) => `${type} ${user} ${decision} ${rule}`);
@@ -199,7 +202,8 @@ describe('ManagedCluster validation, with real RBAC behind the reviews', () => {
           'admission admin deny managedclusters/valid',
           'admission both-teams allow managedclusters/valid',
         ]);
-      }));
+      });
+    });
 
     it('says so when its own look-ups fail, and still admits what needs none', async () => {
       await hub.grant('seedgate', []);
@@ -216,6 +220,9 @@ describe('ManagedCluster validation, with real RBAC behind the reviews', () => {
         'cannot create subjectaccessreviews',
       );
       await create(editor, managedCluster('late'));
+
+      await hub.grant('seedgate', servePermissions(profile));
+      await settlesOn(200, () => create(hub.admin, acceptedCluster('mended'), dryRun));
     });
   });
 });

@@ -231,6 +231,7 @@ describe('the node-agents profile, installed by init', () => {
     const credentials = await loadCredentials(hub.adminKubeconfig);
     const [{ message }] = await examine({ profile, credentials, serveUser: undefined }, ['bypasses']);
     expect(message).to.include('node-agent what seedgate confines: get secrets');
+    await hub.grant('system:serviceaccount:kube-system:node-agent', []);
   });
 
   describe("the check of a profile's fields", () => {

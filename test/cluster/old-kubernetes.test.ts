@@ -7,12 +7,14 @@ import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.js';
 import { readSchemas } from '../../src/kube/schema-sources.js';
 import { lookUpField } from '../../src/kube/schemas.js';
 import { SEEDS, SHOOTS } from '../../src/products/gardener/resources.js';
+import { liftQuarantine } from '../../src/quarantine/store.js';
 import { needsCluster, OLD_API_SERVER } from '../support/binaries.js';
 import { gardenlet, secret, shoot } from '../support/gardener.js';
 import { statusOf } from '../support/hub.js';
 import { InstalledHub } from '../support/installed-hub.js';
 import { eventually } from '../support/processes.js';
 import { runSeedgate } from '../support/seedgate.js';
+import { step, STEPS_TIMEOUT_MS } from '../support/steps.js';
 
 describe('kube-apiserver 1.25, started from the output of init --kubernetes-version 1.25', () => {
   needsCluster('kubectl', OLD_API_SERVER);
@@ -68,6 +70,10 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
     expect(await quarantine()).to.include({ code: 0 });
     const privileged = await hub.clientFor(gardenlet('gcp').user, [...gardenlet('gcp').groups, 'system:masters']);
     expect(await privileged.mergePatch(SHOOTS, web, labelled).catch(String)).to.include('is quarantined');
+    await liftQuarantine(hub.admin, 'gcp');
+    await eventually(async () =>
+      expect(await privileged.mergePatch(SHOOTS, web, labelled).catch(String)).not.to.include('is quarantined'),
+    );
   });
 
   describe('with seedgate stopped', () => {
@@ -88,41 +94,46 @@ describe('kube-apiserver 1.25, started from the output of init --kubernetes-vers
       };
     });
 
-    it('lets others make only the writes that no rule judges', async () => {
-      const { hub } = installed;
-      await hub.apply(shoot('new', 'aws'), { apiVersion: 'v1', kind: 'ConfigMap', metadata: web });
-      await hub.delete(shoot('new', 'aws'), secret('web'));
-      expect(await statusOf(hub.admin.mergePatch(SHOOTS, web, labelled))).to.equal(500);
-      expect(await statusOf(hub.apply(secret('new')))).to.equal(500);
-    });
-
-    it('refuses a write that was authorized before, and whose body comes only now', async () => {
-      expect(await finishHeldWrite()).to.equal(500);
-    });
-
-    it('lets agents do nothing', async () => {
-      expect(await statusOf(installed.owner.mergePatch(SHOOTS, web, labelled))).to.equal(500);
-    });
-
-    it('lets an admin repair it', async () => {
-      const account = {
-        apiVersion: 'v1',
-        kind: 'ServiceAccount',
-        metadata: { namespace: 'seedgate', name: 'seedgate' },
-      };
-      await installed.hub.apply(secret('seedgate-tls', 'seedgate'), account);
-      await installed.hub.delete({
-        apiVersion: 'admissionregistration.k8s.io/v1',
-        kind: 'ValidatingWebhookConfiguration',
-        metadata: { name: 'seedgate' },
+    it('fails closed, and can be repaired', async () => {
+      await step('lets others make only the writes that no rule judges', async () => {
+        const { hub } = installed;
+        await hub.apply(shoot('new', 'aws'), { apiVersion: 'v1', kind: 'ConfigMap', metadata: web });
+        await hub.delete(shoot('new', 'aws'), secret('web'));
+        expect(await statusOf(hub.admin.mergePatch(SHOOTS, web, labelled))).to.equal(500);
+        expect(await statusOf(hub.apply(secret('new')))).to.equal(500);
       });
-      await eventually(() => installed.hub.apply(secret('new')));
-    });
 
-    it('has the doctor fault the registration for a current version, whose match conditions are dropped', async () => {
-      const url = new URL(`https://127.0.0.1:${installed.balancer.port}`);
-      await installed.hub.apply(admissionRegistration({ profile: installed.profile, url, caCertificate: '' }));
-      expect(await notOk()).to.include('fault admission-blocks-repair');
-    });
+      await step('refuses a write that was authorized before, and whose body comes only now', async () => {
+        expect(await finishHeldWrite()).to.equal(500);
+      });
+
+      await step('lets agents do nothing', async () => {
+        expect(await statusOf(installed.owner.mergePatch(SHOOTS, web, labelled))).to.equal(500);
+      });
+
+      await step('lets an admin repair it', async () => {
+        const account = {
+          apiVersion: 'v1',
+          kind: 'ServiceAccount',
+          metadata: { namespace: 'seedgate', name: 'seedgate' },
+        };
+        await installed.hub.apply(secret('seedgate-tls', 'seedgate'), account);
+        await installed.hub.delete({
+          apiVersion: 'admissionregistration.k8s.io/v1',
+          kind: 'ValidatingWebhookConfiguration',
+          metadata: { name: 'seedgate' },
+        });
+        await eventually(() => installed.hub.apply(secret('new')));
+      });
+
+      await step(
+        'has the doctor fault the registration for a current version, whose match conditions are dropped',
+        async () => {
+          const url = new URL(`https://127.0.0.1:${installed.balancer.port}`);
+          await installed.hub.apply(admissionRegistration({ profile: installed.profile, url, caCertificate: '' }));
+          expect(await notOk()).to.include('fault admission-blocks-repair');
+        },
+      );
+    }).timeout(STEPS_TIMEOUT_MS);
   });
 });

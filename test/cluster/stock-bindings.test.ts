@@ -8,6 +8,7 @@ import { needsCluster, PROJECT_ROOT } from '../support/binaries.js';
 import { Hub } from '../support/hub.js';
 import { rotationRequest } from '../support/karmada.js';
 import { eventually, scratchFolder } from '../support/processes.js';
+import { step, STEPS_TIMEOUT_MS } from '../support/steps.js';
 
 const apiGroup = 'rbac.authorization.k8s.io';
 const BINDINGS = ['clusterrolebindings,rolebindings', '--all-namespaces'];
@@ -58,7 +59,6 @@ const PRODUCTS = {
   },
 };
 
-// The tests of a product are the steps of its page, in order.
 describe("the policy that empties a product's stock bindings", () => {
   needsCluster('kubectl');
   let hub;
@@ -119,54 +119,62 @@ describe("the policy that empties a product's stock bindings", () => {
         untouched = await stored(others);
       });
 
-      it('moves over the bindings that exist, and changes no other', async () => {
-        await kubectl(['apply', '-f', policy]);
-        await untilInForce(true);
-        const all = await kubectl(['get', ...BINDINGS, '-o', 'json']);
-        await kubectl(['patch', '-f', '-', '--type', 'merge', '-p', '{}'], all);
-        expect(await subjectsOf(east)).to.deep.equal(empty);
-        expect(await stored(others)).to.deep.equal(untouched);
-        expect(east.filter((one) => isStockBinding(profile, one))).to.deep.equal(east);
-        expect(others.filter((one) => isStockBinding(profile, one))).to.deep.equal([]);
-      });
+      it('takes the subjects out and gives them back, by the steps of its page', async () => {
+        await step('moves over the bindings that exist, and changes no other', async () => {
+          await kubectl(['apply', '-f', policy]);
+          await untilInForce(true);
+          const all = await kubectl(['get', ...BINDINGS, '-o', 'json']);
+          await kubectl(['patch', '-f', '-', '--type', 'merge', '-p', '{}'], all);
+          expect(await subjectsOf(east)).to.deep.equal(empty);
+          expect(await stored(others)).to.deep.equal(untouched);
+          expect(east.filter((one) => isStockBinding(profile, one))).to.deep.equal(east);
+          expect(others.filter((one) => isStockBinding(profile, one))).to.deep.equal([]);
+        });
 
-      it("empties a new cluster's bindings, and admits one that has no name yet", async () => {
-        await hub.apply(...west);
-        expect(await subjectsOf(west)).to.deep.equal(empty);
-        const unnamed = binding(undefined, [group('others')], { generateName: 'any-' });
-        expect((await hub.admin.create(await hub.resourceOf(unnamed), {}, unnamed)).subjects).to.have.length(1);
-      });
+        await step("empties a new cluster's bindings, and admits one that has no name yet", async () => {
+          await hub.apply(...west);
+          expect(await subjectsOf(west)).to.deep.equal(empty);
+          const unnamed = binding(undefined, [group('others')], { generateName: 'any-' });
+          expect((await hub.admin.create(await hub.resourceOf(unnamed), {}, unnamed)).subjects).to.have.length(1);
+        });
 
-      it('stores nothing when a controller puts the subjects back, so that it is not woken again', async () => {
-        const before = await stored(west);
-        for (const [index, current] of before.entries()) {
-          const wanted = { ...current, subjects: west[index].subjects };
-          await hub.admin.replace(await hub.resourceOf(current), current.metadata, wanted);
-        }
-        expect(await stored(west)).to.deep.equal(before);
-      });
+        await step(
+          'stores nothing when a controller puts the subjects back, so that it is not woken again',
+          async () => {
+            const before = await stored(west);
+            for (const [index, current] of before.entries()) {
+              const wanted = { ...current, subjects: west[index].subjects };
+              await hub.admin.replace(await hub.resourceOf(current), current.metadata, wanted);
+            }
+            expect(await stored(west)).to.deep.equal(before);
+          },
+        );
 
-      it('leaves a binding that is labelled as kept to RBAC, with every subject that it was given', async () => {
-        const [own] = east;
-        const account = { kind: 'ServiceAccount', namespace: 'tools', name: 'probe' };
-        const added = [account, group('https://idp.example/"a b"')];
-        const patch = async (changes) => hub.admin.mergePatch(await hub.resourceOf(own), own.metadata, changes);
-        const label = (value) => patch({ metadata: { labels: { 'seedgate/subjects': value } } });
-        expect((await patch({ subjects: added })).subjects).to.equal(undefined);
-        expect((await label('kept')).subjects).to.deep.equal([...own.subjects, ...added]);
-        expect((await patch({ subjects: own.subjects })).subjects).to.deep.equal(own.subjects);
-        expect((await label(null)).subjects).to.equal(undefined);
-      });
+        await step(
+          'leaves a binding that is labelled as kept to RBAC, with every subject that it was given',
+          async () => {
+            const [own] = east;
+            const account = { kind: 'ServiceAccount', namespace: 'tools', name: 'probe' };
+            const added = [account, group('https://idp.example/"a b"')];
+            const patch = async (changes) => hub.admin.mergePatch(await hub.resourceOf(own), own.metadata, changes);
+            const label = (value) => patch({ metadata: { labels: { 'seedgate/subjects': value } } });
+            expect((await patch({ subjects: added })).subjects).to.equal(undefined);
+            expect((await label('kept')).subjects).to.deep.equal([...own.subjects, ...added]);
+            expect((await patch({ subjects: own.subjects })).subjects).to.deep.equal(own.subjects);
+            expect((await label(null)).subjects).to.equal(undefined);
+          },
+        );
 
-      it('gives every binding back as it was', async () => {
-        await kubectl(['label', ...BINDINGS, '-l', 'seedgate/subjects', '--overwrite', 'seedgate/subjects=kept']);
-        await kubectl(['delete', '-f', policy]);
-        await untilInForce(false);
-        await kubectl(['label', ...BINDINGS, '-l', 'seedgate/subjects', 'seedgate/subjects-']);
-        const essence = ({ subjects, metadata: { labels, annotations } }) => ({ subjects, labels, annotations });
-        expect((await stored([...east, ...west])).map(essence)).to.deep.equal([...east, ...west].map(essence));
-        expect(await stored(others)).to.deep.equal(untouched);
-      });
+        await step('gives every binding back as it was', async () => {
+          await kubectl(['label', ...BINDINGS, '-l', 'seedgate/subjects', '--overwrite', 'seedgate/subjects=kept']);
+          await kubectl(['delete', '-f', policy]);
+          await untilInForce(false);
+          await kubectl(['label', ...BINDINGS, '-l', 'seedgate/subjects', 'seedgate/subjects-']);
+          const essence = ({ subjects, metadata: { labels, annotations } }) => ({ subjects, labels, annotations });
+          expect((await stored([...east, ...west])).map(essence)).to.deep.equal([...east, ...west].map(essence));
+          expect(await stored(others)).to.deep.equal(untouched);
+        });
+      }).timeout(STEPS_TIMEOUT_MS);
     });
   }
 });

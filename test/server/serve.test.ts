@@ -10,12 +10,12 @@ import { eventually } from '../support/processes.js';
 import { accessReview, Server } from '../support/server.js';
 
 describe('seedgate serve', () => {
-  let server;
+  let server, rotating;
   before(async () => {
     server = await Server.prepare();
     await (await server.start(EXAMPLE_FLAGS)).ready();
   });
-  after(() => server.stop());
+  after(() => Promise.all([server.stop(), rotating?.stop()]));
 
   for (const version of ['v1', 'v1beta1']) {
     it(`answers a ${version} review in ${version}, and never denies`, async () => {
@@ -99,26 +99,28 @@ describe('seedgate serve', () => {
   });
 
   it('keeps its certificate through a half-done rotation, then takes the new one and the new client CA', async () => {
+    rotating = await Server.prepare();
+    await (await rotating.start(EXAMPLE_FLAGS)).ready();
     const servedName = async () => {
-      const socket = tls.connect({ host: '127.0.0.1', port: server.port, ...server.tls });
+      const socket = tls.connect({ host: '127.0.0.1', port: rotating.port, ...rotating.tls });
       await once(socket, 'secureConnect');
       const { CN } = socket.getPeerCertificate().subject;
       socket.destroy();
       return CN;
     };
-    const next = await server.pki.server('rotated');
-    copyFileSync(next.certificateFile, server.serving.certificateFile);
-    await eventually(() => expect(server.program.stderr).to.include('does not hold the key'));
+    const next = await rotating.pki.server('rotated');
+    copyFileSync(next.certificateFile, rotating.serving.certificateFile);
+    await eventually(() => expect(rotating.program.stderr).to.include('does not hold the key'));
     expect(await servedName()).to.equal('loopback');
-    copyFileSync(next.keyFile, server.serving.keyFile);
+    copyFileSync(next.keyFile, rotating.serving.keyFile);
     await eventually(async () => expect(await servedName()).to.equal('rotated'));
 
     const callers = await Pki.create();
     const caller = await callers.client('kube-apiserver');
     const connectAs = (cert, key) =>
-      server.post(ALLOWED, { agent: false, ca: server.tls.ca, cert, key }).catch((error) => error);
-    writeFileSync(server.pki.ca.certificateFile, callers.ca.certificate);
+      rotating.post(ALLOWED, { agent: false, ca: rotating.tls.ca, cert, key }).catch((error) => error);
+    writeFileSync(rotating.pki.ca.certificateFile, callers.ca.certificate);
     await eventually(async () => expect(await connectAs(caller.certificate, caller.key)).to.include({ status: 200 }));
-    expect(await connectAs(server.tls.cert, server.tls.key)).to.be.an('error');
+    expect(await connectAs(rotating.tls.cert, rotating.tls.key)).to.be.an('error');
   });
 });

@@ -19,6 +19,7 @@ import {
 import { statusOf } from './hub.js';
 import { eventually } from './processes.js';
 import { openWatch, settlesOn } from './scripted-agent.js';
+import { step, STEPS_TIMEOUT_MS } from './steps.js';
 
 const { CERTIFICATE_SIGNING_REQUESTS, CONFIG_MAPS, CORE_EVENTS, LEASES, NAMESPACES, SECRETS } = kube;
 const { BACKUP_BUCKETS, BACKUP_ENTRIES, INTERNAL_SECRETS, MANAGED_SEEDS, SEEDS, SHOOT_STATES, SHOOTS } = gardener;
@@ -44,7 +45,7 @@ function scripted(client) {
   };
 }
 
-/** Declares the steps of the life of the gardenlet `east`, in order. The admin plays the rest of Gardener. */
+/** Declares a test of the whole life of the gardenlet `east`. The admin plays the rest of Gardener. */
 export function gardenletLife(profile: string, hubOf): void {
   const { isCurrent, backup, bucket, token } = fleetOf(profile);
   const SHOP = 'garden-dev/shop';
@@ -96,135 +97,142 @@ export function gardenletLife(profile: string, hubOf): void {
     for (const name of ['east', 'west']) await editApproval(hub.admin, name, () => [`Secret:garden/backup-of-${name}`]);
   });
 
-  it('joins with a hand-made token and deletes it', async () => {
-    const handMade = token('nothing', { id: 'manual' });
-    await hub.apply(handMade);
-    east = await bootstrap('east', handMade);
-    west = await agentNamed('west');
-  });
+  it('does all its work from joining to leaving', async () => {
+    await step('joins with a hand-made token and deletes it', async () => {
+      const handMade = token('nothing', { id: 'manual' });
+      await hub.apply(handMade);
+      east = await bootstrap('east', handMade);
+      west = await agentNamed('west');
+    });
 
-  it('registers its Seed and starts its watches', async () => {
-    for (const [agent, name] of [
-      [east, 'east'],
-      [west, 'west'],
-    ]) {
-      await agent.create(seed(name, { spec: backup(`garden/backup-of-${name}`) }));
-      await agent.patch(SEEDS, name, FINALIZER);
-      await agent.get(SECRETS, `garden/backup-of-${name}`);
-    }
-    if (isCurrent) await east.create(gardenletObject('east', backup('garden/backup-of-east')));
-    for (const resource of [SEEDS, SHOOTS, MANAGED_SEEDS]) {
-      await openWatch(east.client, resource, { query: { labelSelector: 'name.seed.gardener.cloud/east=true' } });
-      expect(await statusOf(east.client.list(resource, { query: { labelSelector: 'foo!=bar' } }))).to.equal(
-        isCurrent ? 403 : 200,
+    await step('registers its Seed and starts its watches', async () => {
+      for (const [agent, name] of [
+        [east, 'east'],
+        [west, 'west'],
+      ]) {
+        await agent.create(seed(name, { spec: backup(`garden/backup-of-${name}`) }));
+        await agent.patch(SEEDS, name, FINALIZER);
+        await agent.get(SECRETS, `garden/backup-of-${name}`);
+      }
+      if (isCurrent) await east.create(gardenletObject('east', backup('garden/backup-of-east')));
+      for (const resource of [SEEDS, SHOOTS, MANAGED_SEEDS]) {
+        await openWatch(east.client, resource, { query: { labelSelector: 'name.seed.gardener.cloud/east=true' } });
+        expect(await statusOf(east.client.list(resource, { query: { labelSelector: 'foo!=bar' } }))).to.equal(
+          isCurrent ? 403 : 200,
+        );
+      }
+      await openWatch(east.client, SECRETS, { namespace: 'seed-east' });
+    });
+
+    await step('sends heartbeats', async () => {
+      await east.create(make(LEASES, 'gardener-system-seed-lease/east'));
+      await east.patch(LEASES, 'gardener-system-seed-lease/east', { spec: { holderIdentity: 'east' } });
+      await east.patch(
+        SEEDS,
+        'east',
+        { status: { conditions: [{ type: 'GardenletReady', status: 'True' }] } },
+        'status',
       );
-    }
-    await openWatch(east.client, SECRETS, { namespace: 'seed-east' });
-  });
+    });
 
-  it('sends heartbeats', async () => {
-    await east.create(make(LEASES, 'gardener-system-seed-lease/east'));
-    await east.patch(LEASES, 'gardener-system-seed-lease/east', { spec: { holderIdentity: 'east' } });
-    await east.patch(SEEDS, 'east', { status: { conditions: [{ type: 'GardenletReady', status: 'True' }] } }, 'status');
-  });
+    await step('creates its bucket', async () => {
+      await createBucket(east, 'east');
+      await createBucket(west, 'west');
+    });
 
-  it('creates its bucket', async () => {
-    await createBucket(east, 'east');
-    await createBucket(west, 'west');
-  });
+    await step('reconciles a Shoot', async () => {
+      await hub.apply(secret('shop'), secretBinding('shop'), shoot('shop', 'east'));
+      await east.patch(SHOOTS, SHOP, FINALIZER);
+      await east.get(NAMESPACES, 'garden-dev');
+      await east.get(gardener.SECRET_BINDINGS, SHOP);
+      await east.get(SECRETS, SHOP);
+      for (const [resource, target] of [...projectObjects, [SHOOT_STATES, SHOP]]) {
+        await east.create(make(resource, target));
+        await east.patch(resource, target, { metadata: { labels: { reconciled: 'true' } } });
+      }
+      await east.create(backupEntry('shop', 'east', buckets.east));
+      await east.create(make(CORE_EVENTS, 'garden-dev/reconciled', { involvedObject: addressOf(SHOP) }));
+      await east.patch(SHOOTS, SHOP, { status: { seedName: 'east' } }, 'status');
+      if (!isCurrent) return;
+      await hub.admin.mergePatch(SHOOTS, addressOf(SHOP), MANAGED_ISSUER);
+      await east.create(issuerSecret(await issuerOf(SHOP), 'shop'));
+      await east.patch(SECRETS, `${ISSUER}/${await issuerOf(SHOP)}`, { stringData: { jwks: 'rotated' } });
+    });
 
-  it('reconciles a Shoot', async () => {
-    await hub.apply(secret('shop'), secretBinding('shop'), shoot('shop', 'east'));
-    await east.patch(SHOOTS, SHOP, FINALIZER);
-    await east.get(NAMESPACES, 'garden-dev');
-    await east.get(gardener.SECRET_BINDINGS, SHOP);
-    await east.get(SECRETS, SHOP);
-    for (const [resource, target] of [...projectObjects, [SHOOT_STATES, SHOP]]) {
-      await east.create(make(resource, target));
-      await east.patch(resource, target, { metadata: { labels: { reconciled: 'true' } } });
-    }
-    await east.create(backupEntry('shop', 'east', buckets.east));
-    await east.create(make(CORE_EVENTS, 'garden-dev/reconciled', { involvedObject: addressOf(SHOP) }));
-    await east.patch(SHOOTS, SHOP, { status: { seedName: 'east' } }, 'status');
-    if (!isCurrent) return;
-    await hub.admin.mergePatch(SHOOTS, addressOf(SHOP), MANAGED_ISSUER);
-    await east.create(issuerSecret(await issuerOf(SHOP), 'shop'));
-    await east.patch(SECRETS, `${ISSUER}/${await issuerOf(SHOP)}`, { stringData: { jwks: 'rotated' } });
-  });
+    await step('migrates it to another seed', async () => {
+      await hub.admin.mergePatch(SHOOTS, addressOf(SHOP), { spec: { seedName: 'west' } });
+      await east.patch(SHOOT_STATES, SHOP, { spec: { gardener: [] } });
+      await east.patch(BACKUP_ENTRIES, SHOP, { spec: { seedName: 'west' } });
+      await east.patch(SHOOTS, SHOP, { status: { seedName: 'west' } }, 'status');
 
-  it('migrates it to another seed', async () => {
-    await hub.admin.mergePatch(SHOOTS, addressOf(SHOP), { spec: { seedName: 'west' } });
-    await east.patch(SHOOT_STATES, SHOP, { spec: { gardener: [] } });
-    await east.patch(BACKUP_ENTRIES, SHOP, { spec: { seedName: 'west' } });
-    await east.patch(SHOOTS, SHOP, { status: { seedName: 'west' } }, 'status');
+      await west.patch(SHOOTS, SHOP, { status: { lastOperation: { type: 'Restore', state: 'Processing' } } }, 'status');
+      await west.get(SHOOT_STATES, SHOP);
+      await west.create(backupEntry('source-shop', 'west', buckets.east, 'shop'));
+      await west.patch(BACKUP_ENTRIES, SHOP, { spec: { bucketName: buckets.west } });
+      await west.get(SECRETS, `garden/generated-bucket-${buckets.east}`);
+      await west.delete(BACKUP_ENTRIES, 'garden-dev/source-shop');
+      await settlesOn(403, () => west.client.get(SECRETS, addressOf(`garden/generated-bucket-${buckets.east}`)));
+      await west.delete(BACKUP_ENTRIES, 'garden-dev/source-shop');
+      await settlesOn(403, () => east.client.get(SECRETS, addressOf(SHOP)));
+    });
 
-    await west.patch(SHOOTS, SHOP, { status: { lastOperation: { type: 'Restore', state: 'Processing' } } }, 'status');
-    await west.get(SHOOT_STATES, SHOP);
-    await west.create(backupEntry('source-shop', 'west', buckets.east, 'shop'));
-    await west.patch(BACKUP_ENTRIES, SHOP, { spec: { bucketName: buckets.west } });
-    await west.get(SECRETS, `garden/generated-bucket-${buckets.east}`);
-    await west.delete(BACKUP_ENTRIES, 'garden-dev/source-shop');
-    await settlesOn(403, () => west.client.get(SECRETS, addressOf(`garden/generated-bucket-${buckets.east}`)));
-    await west.delete(BACKUP_ENTRIES, 'garden-dev/source-shop');
-    await settlesOn(403, () => east.client.get(SECRETS, addressOf(SHOP)));
-  });
+    await step('bootstraps a ManagedSeed, whose gardenlet registers the Seed of the template', async () => {
+      const spec = backup('garden/nested-backup');
+      await hub.apply(shoot('nested', 'east', {}, 'garden'), managedSeed('nested', 'nested', 'BootstrapToken', spec));
+      await east.patch(MANAGED_SEEDS, 'garden/nested', FINALIZER);
+      await east.create(secret('nested-backup', 'garden'));
+      await east.patch(SECRETS, 'garden/nested-backup', { stringData: { key: 'rotated' } });
+      await east.create(token('nested'));
+      await east.get(SECRETS, `kube-system/${token('nested').metadata.name}`);
 
-  it('bootstraps a ManagedSeed, whose gardenlet registers the Seed of the template', async () => {
-    const spec = backup('garden/nested-backup');
-    await hub.apply(shoot('nested', 'east', {}, 'garden'), managedSeed('nested', 'nested', 'BootstrapToken', spec));
-    await east.patch(MANAGED_SEEDS, 'garden/nested', FINALIZER);
-    await east.create(secret('nested-backup', 'garden'));
-    await east.patch(SECRETS, 'garden/nested-backup', { stringData: { key: 'rotated' } });
-    await east.create(token('nested'));
-    await east.get(SECRETS, `kube-system/${token('nested').metadata.name}`);
+      nested = await bootstrap('nested', token('nested'));
+      await nested.get(MANAGED_SEEDS, 'garden/nested');
+      await nested.create(seed('nested', { spec }));
+      await nested.get(SECRETS, 'garden/nested-backup');
+      await east.get(SEEDS, 'nested');
+      await east.patch(MANAGED_SEEDS, 'garden/nested', { status: { observedGeneration: 1 } }, 'status');
+    });
 
-    nested = await bootstrap('nested', token('nested'));
-    await nested.get(MANAGED_SEEDS, 'garden/nested');
-    await nested.create(seed('nested', { spec }));
-    await nested.get(SECRETS, 'garden/nested-backup');
-    await east.get(SEEDS, 'nested');
-    await east.patch(MANAGED_SEEDS, 'garden/nested', { status: { observedGeneration: 1 } }, 'status');
-  });
+    await step('deletes it all', async () => {
+      await hub.admin.delete(MANAGED_SEEDS, addressOf('garden/nested'));
+      await east.delete(SEEDS, 'nested');
+      await east.delete(SECRETS, 'garden/nested-backup');
+      await east.patch(MANAGED_SEEDS, 'garden/nested', NO_FINALIZER);
+      // The hosting Shoot never had an issuer Secret.
+      if (isCurrent) {
+        await hub.admin.mergePatch(
+          NAMESPACES,
+          { name: 'garden' },
+          { metadata: { labels: { 'project.gardener.cloud/name': 'dev' } } },
+        );
+        await east.delete(SECRETS, `${ISSUER}/${await issuerOf('garden/nested')}`);
+      }
 
-  it('deletes it all', async () => {
-    await hub.admin.delete(MANAGED_SEEDS, addressOf('garden/nested'));
-    await east.delete(SEEDS, 'nested');
-    await east.delete(SECRETS, 'garden/nested-backup');
-    await east.patch(MANAGED_SEEDS, 'garden/nested', NO_FINALIZER);
-    // The hosting Shoot never had an issuer Secret.
-    if (isCurrent) {
-      await hub.admin.mergePatch(
-        NAMESPACES,
-        { name: 'garden' },
-        { metadata: { labels: { 'project.gardener.cloud/name': 'dev' } } },
-      );
-      await east.delete(SECRETS, `${ISSUER}/${await issuerOf('garden/nested')}`);
-    }
+      await hub.admin.delete(SHOOTS, addressOf(SHOP));
+      if (isCurrent) await west.delete(SECRETS, `${ISSUER}/${await issuerOf(SHOP)}`);
+      const ofShop = [...projectObjects, [SHOOT_STATES, SHOP], [BACKUP_ENTRIES, SHOP]];
+      for (const [resource, target] of ofShop) await west.delete(resource, target);
+      await west.patch(SHOOTS, SHOP, NO_FINALIZER);
 
-    await hub.admin.delete(SHOOTS, addressOf(SHOP));
-    if (isCurrent) await west.delete(SECRETS, `${ISSUER}/${await issuerOf(SHOP)}`);
-    const ofShop = [...projectObjects, [SHOOT_STATES, SHOP], [BACKUP_ENTRIES, SHOP]];
-    for (const [resource, target] of ofShop) await west.delete(resource, target);
-    await west.patch(SHOOTS, SHOP, NO_FINALIZER);
+      await east.delete(SEEDS, 'east');
+      await east.delete(BACKUP_BUCKETS, buckets.east);
+      await east.delete(SECRETS, `garden/generated-bucket-${buckets.east}`);
+      await east.patch(SECRETS, 'garden/backup-of-east', NO_FINALIZER);
+      await east.patch(BACKUP_BUCKETS, buckets.east, NO_FINALIZER);
+      await settlesOn(403, () => east.client.get(SECRETS, addressOf(`garden/generated-bucket-${buckets.east}`)));
+      await east.delete(BACKUP_BUCKETS, buckets.east);
+      await east.patch(SEEDS, 'east', NO_FINALIZER);
 
-    await east.delete(SEEDS, 'east');
-    await east.delete(BACKUP_BUCKETS, buckets.east);
-    await east.delete(SECRETS, `garden/generated-bucket-${buckets.east}`);
-    await east.patch(SECRETS, 'garden/backup-of-east', NO_FINALIZER);
-    await east.patch(BACKUP_BUCKETS, buckets.east, NO_FINALIZER);
-    await settlesOn(403, () => east.client.get(SECRETS, addressOf(`garden/generated-bucket-${buckets.east}`)));
-    await east.delete(BACKUP_BUCKETS, buckets.east);
-    await east.patch(SEEDS, 'east', NO_FINALIZER);
-
-    const rest = [
-      [SHOOTS, SHOP],
-      [MANAGED_SEEDS, 'garden/nested'],
-      [SEEDS, 'nested'],
-      [BACKUP_BUCKETS, buckets.east],
-      [SEEDS, 'east'],
-    ];
-    for (const [resource, target] of [...ofShop, ...rest]) {
-      expect(await hub.admin.get(resource, addressOf(target)), target).to.equal(undefined);
-    }
-  });
+      const rest = [
+        [SHOOTS, SHOP],
+        [MANAGED_SEEDS, 'garden/nested'],
+        [SEEDS, 'nested'],
+        [BACKUP_BUCKETS, buckets.east],
+        [SEEDS, 'east'],
+      ];
+      for (const [resource, target] of [...ofShop, ...rest]) {
+        expect(await hub.admin.get(resource, addressOf(target)), target).to.equal(undefined);
+      }
+    });
+  }).timeout(STEPS_TIMEOUT_MS);
 }

@@ -29,6 +29,8 @@ export class Offline {
   readonly quarantines = new Quarantines();
   readonly stores: Map<string, Store>;
 
+  private readonly users = Object.create(null);
+
   constructor(profile: string | Profile, hardening: HardeningMode = 'audit') {
     this.profile = typeof profile === 'string' ? (builtIns[profile] ??= profileNamed(profile)) : profile;
     this.populator = new GraphPopulator({
@@ -64,7 +66,7 @@ export class Offline {
 
   /** `caller` is an agent's name, or a user with groups. */
   decide(caller, attributes) {
-    const user = typeof caller === 'string' ? this.profile.identity.userOf(caller) : caller;
+    const user = typeof caller === 'string' ? (this.users[caller] ??= this.profile.identity.userOf(caller)) : caller;
     return this.authorizer.authorize({ ...user, attributes: resourceAttributes(attributes) });
   }
 

@@ -118,7 +118,7 @@ export function describeIncident(hub: () => GatedHub, auditLog: string): void {
       await read('absent');
       await Promise.all(replicas.map((server) => server.stop('SIGTERM')));
     });
-    after(() => replicas?.[1].stop());
+    after(() => Promise.all([replicas?.[1].stop(), hub().restartSeedgate()]));
 
     it('lists what to rotate', async () => {
       const span = ['access', 'broken', `--since=${times.before}`, `--until=${times.lifted}`];

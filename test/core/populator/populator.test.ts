@@ -63,6 +63,7 @@ for (const profile of ['gardener-1.71', 'gardener-1.149']) {
     });
 
     it('takes any value in any field without a crash, and is empty again once the object is gone', () => {
+      const offline = new Offline(profile);
       const property = fc.property(anyObject, fc.nat(), fc.jsonValue({ maxDepth: 2 }), (original, position, junk) => {
         const object = structuredClone(original);
         const isName = ([holder, key]) =>
@@ -72,7 +73,7 @@ for (const profile of ['gardener-1.71', 'gardener-1.149']) {
         fc.pre(places.length > 0);
         const [holder, key] = places[position % places.length];
         holder[key] = junk;
-        const offline = new Offline(profile).apply(object).delete(object);
+        offline.apply(object).delete(object);
         expect(snapshot(offline)).to.deep.equal({ edges: [], vertices: [] });
       });
       fc.assert(property, { seed: 1, numRuns: 1000 });

@@ -15,14 +15,16 @@ import {
 const RUNS = Number(process.env.WIDENING_RUNS ?? 250);
 const SEED = Number(process.env.WIDENING_SEED ?? 1);
 
-/** What the hostile seeds may do with these objects, as `verb Kind:namespace/name`. */
-function rightsOn(garden, ids): string[] {
+/** What the hostile seeds may do with these objects, as `verb Kind:namespace/name`, beyond the `known`. */
+function rightsOn(garden, ids, known = new Set()): string[] {
   const resources = new Map(garden.profile.rules.map(({ resource }) => [resource.kind, resource]));
   return ids.flatMap((id) => {
     const { kind, namespace, name } = partsOf(id);
     const may = (by, verb) => garden.may(by, verb, resources.get(kind), `${namespace}/${name}`).verdict === 'allow';
     const verbs = resources.has(kind) ? ['get', 'patch', 'update', 'delete'] : [];
-    return verbs.filter((verb) => HOSTILE.some((by) => may(by, verb))).map((verb) => `${verb} ${id}`);
+    return verbs
+      .filter((verb) => !known.has(`${verb} ${id}`) && HOSTILE.some((by) => may(by, verb)))
+      .map((verb) => `${verb} ${id}`);
   });
 }
 
@@ -90,8 +92,8 @@ async function gainsOf(profile: string, history, count = () => undefined): Promi
     const before = edges;
     edges = attacked.edges().join();
     if (!stage && edges === before) continue;
-    const gains = rightsOn(attacked, attacked.populator.graph.vertices())
-      .filter((right) => !honest.rights.has(right) && !isStated(right, attacked, had, honest.rights))
+    const gains = rightsOn(attacked, attacked.populator.graph.vertices(), honest.rights)
+      .filter((right) => !isStated(right, attacked, had, honest.rights))
       .filter((right) => !rightsOn(honest.garden, [right.split(' ')[1]]).includes(right));
     if (gains.length > 0) return gains;
   }
