@@ -14,8 +14,10 @@ export function startSeedgate(args: string[], options: RunOptions = {}, [command
   return new Program(command, [...prefix, ...args], { ...options, env: { ...process.env, ...options.env } });
 }
 
+/** For a command that ends by itself. It is over before optimized code pays off, so V8 is told to make none. */
 export function runSeedgate(args: string[], options?: RunOptions) {
-  return startSeedgate(args, options).result();
+  const [node, ...prefix] = SEEDGATE;
+  return startSeedgate(args, options, [node, '--no-opt', ...prefix]).result();
 }
 
 /** The complete JSON lines of a log. */

@@ -9,6 +9,7 @@ import { changed, fleetOf, gardenletObject, MANAGED_ISSUER } from '../../support
 import { Journaled, pastRuntime } from '../../support/journaled.js';
 import { cluster, work } from '../../support/karmada.js';
 import * as ocm from '../../support/ocm.js';
+import { runs } from '../../support/runs.js';
 
 const START = Date.parse('2025-06-01T00:00:00Z');
 const STEP_MS = 2_000;
@@ -107,7 +108,7 @@ describe('the history of a graph', () => {
             expect(sharedWith).to.include.members(during.flatMap(({ sharers }) => sharers.get(object) ?? []));
         }
       });
-      await fc.assert(property, { seed: 14, numRuns: Number(process.env.RUNS ?? 10), endOnFailure: true });
+      await fc.assert(property, { seed: 14, numRuns: Number(process.env.RUNS ?? runs(10)), endOnFailure: true });
     });
   }
 });

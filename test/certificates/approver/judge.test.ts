@@ -21,6 +21,7 @@ import {
   signingRequest,
 } from '../../support/certificate-requests.js';
 import { gardenlet, managedSeed, seed } from '../../support/gardener.js';
+import { runs } from '../../support/runs.js';
 
 const TOKEN = { user: 'system:bootstrap:abcdef', groups: ['system:bootstrappers'] };
 
@@ -120,7 +121,7 @@ describe('judging the shape of a request', () => {
     const property = fc.asyncProperty(fc.oneof(flipped, cut, noise, fc.string()), async (text) => {
       expect(await ask({}, { request: base64(text) })).to.match(/^never /);
     });
-    await fc.assert(property, { seed: 1, numRuns: 600 });
+    await fc.assert(property, { seed: 1, numRuns: runs(600) });
   });
 });
 

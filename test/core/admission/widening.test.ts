@@ -6,10 +6,11 @@ import { apiVersionOf } from '../../../src/kube/objects.js';
 import { PROFILE_NAMES, profileNamed } from '../../../src/products/index.js';
 import { OfflineAdmission } from '../../support/offline-admission.js';
 import { ACME, acme } from '../../support/profile-files.js';
+import { runs } from '../../support/runs.js';
 
 // Objects and writes are drawn from the fields that a profile reads, so this runs on any: WIDENING_PROFILE=my.yaml
 
-const RUNS = Number(process.env.WIDENING_RUNS ?? 15);
+const RUNS = Number(process.env.WIDENING_RUNS ?? runs(15));
 const SEED = Number(process.env.WIDENING_SEED ?? 1);
 const AGENTS = ['east', 'west'];
 const VERBS = ['get', 'list', 'create', 'patch', 'update', 'delete'];

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { Graph } from '../../../src/core/graph/graph.js';
 import { Reach } from '../../../src/core/graph/reach.js';
 import { kindOf, vertex } from '../../../src/core/graph/vertex.js';
+import { runs } from '../../support/runs.js';
 
 const seed = (name) => vertex('Seed', '', name);
 const thing = (name) => vertex('Thing', 'ns', name);
@@ -67,7 +68,7 @@ describe('reach', () => {
         }
       }
     });
-    fc.assert(property, { seed: 1, numRuns: 600 });
+    fc.assert(property, { seed: 1, numRuns: runs(600) });
   });
 
   describe('in a fleet that shares one profile', () => {

@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { recording } from '../../support/conformance.js';
 import { Offline } from '../../support/offline.js';
+import { runs } from '../../support/runs.js';
 
 const identityOf = ({ kind, metadata }) => JSON.stringify([kind, metadata.namespace, metadata.name]);
 
@@ -59,7 +60,7 @@ for (const profile of ['gardener-1.71', 'gardener-1.149']) {
         expect(snapshot(running)).to.deep.equal(snapshot(fresh));
         expect(answersOf(running, callers)).to.deep.equal(answersOf(fresh, callers));
       });
-      await fc.assert(property, { seed: 1, numRuns: 40 });
+      await fc.assert(property, { seed: 1, numRuns: runs(40) });
     });
 
     it('takes any value in any field without a crash, and is empty again once the object is gone', () => {

@@ -11,8 +11,9 @@ import {
   targetsOf,
   WEB_ENTRY,
 } from '../../support/gardener-histories.js';
+import { runs } from '../../support/runs.js';
 
-const RUNS = Number(process.env.WIDENING_RUNS ?? 250);
+const RUNS = Number(process.env.WIDENING_RUNS ?? runs(250));
 const SEED = Number(process.env.WIDENING_SEED ?? 1);
 
 /** What the hostile seeds may do with these objects, as `verb Kind:namespace/name`, beyond the `known`. */
