@@ -12,8 +12,8 @@ import {
 } from '../kube/reviews.js';
 import { fieldRequirements, labelRequirements } from '../kube/selector-requirements.js';
 import { COLLECTION_VERBS, LIST_VERBS, NAMED_VERBS, SPECIAL_VERBS, STANDARD_VERBS } from '../kube/verbs.js';
+import type { Profile } from '../profile/profile.js';
 import { compareText } from '../util/collections.js';
-import type { QueryContext } from './context.js';
 import { resourcesCalled, resourcesOf, splitTarget } from './resource-names.js';
 
 /** A request as a person writes it for kubectl. */
@@ -50,11 +50,7 @@ const RESOURCE_URL = /^\/(api|apis\/[^/]+)\/[^/]+\/[^/]/;
 const FORM = 'write RESOURCE/NAME -n NAMESPACE';
 
 /** The attributes that kube-apiserver would send for the request. `meant` lists words that are unknown on purpose. */
-export function parseQuestion(
-  profile: QueryContext['profile'],
-  wording: RequestWording,
-  meant: readonly string[] = [],
-): Question {
+export function parseQuestion(profile: Profile, wording: RequestWording, meant: readonly string[] = []): Question {
   const verb = wording.verb.toLowerCase();
   if (verb === '') throw new BadQuestion('the verb is missing');
   if (wording.target.startsWith('/')) return aboutUrl(profile, verb, wording.target);
@@ -107,7 +103,7 @@ export function requireUnderstood({ warnings = [] }: Question): void {
   if (warnings.length > 0) throw new BadQuestion(warnings.join('. '));
 }
 
-export function grantsOn({ rules }: QueryContext['profile'], resource: ApiResource | undefined): Grant[] {
+export function grantsOn({ rules }: Profile, resource: ApiResource | undefined): Grant[] {
   return rules.flatMap((rule) =>
     rule.resource.plural === resource?.plural && rule.resource.group === resource.group ? rule.grants : [],
   );
@@ -124,7 +120,7 @@ export function actionsUnder(grants: readonly Grant[]): Action[] {
   return wordsOf(grants, 'subresources', '').flatMap((subresource) => verbs.map((verb) => ({ verb, subresource })));
 }
 
-function aboutUrl(profile: QueryContext['profile'], verb: string, path: string): Question {
+function aboutUrl(profile: Profile, verb: string, path: string): Question {
   const isResource =
     RESOURCE_URL.test(path) || resourcesCalled(splitTarget(path.slice(1)).type, resourcesOf(profile)).length > 0;
   const warnings = isResource ? [`${path} is taken for a URL that holds no resource; ${FORM}`] : [];
@@ -132,7 +128,7 @@ function aboutUrl(profile: QueryContext['profile'], verb: string, path: string):
 }
 
 function warningsIn(
-  profile: QueryContext['profile'],
+  profile: Profile,
   { verb, resource, subresource, namespace, name }: ResourceAttributes,
   known: ApiResource | undefined,
   meant: readonly string[],
@@ -164,10 +160,7 @@ function warningsIn(
 }
 
 /** With `as`, the groups that kube-apiserver gives to an impersonated user are added. */
-export function parseCaller(
-  { identity }: QueryContext['profile'],
-  { agent, as, asGroup = [] }: CallerWording,
-): UserInfo {
+export function parseCaller({ identity }: Profile, { agent, as, asGroup = [] }: CallerWording): UserInfo {
   if (agent && !as && asGroup.length === 0) return identity.userOf(agent);
   if (agent || !as) throw new BadQuestion('say who asks: either an agent, or a user (--as) with its groups');
   return {

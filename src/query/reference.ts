@@ -1,7 +1,7 @@
 import type { Grant, Hardening } from '../core/authorizer/policy.js';
 import { SELF, type EdgeRule } from '../core/populator/edge-rules.js';
 import { qualifiedResource, type ApiResource } from '../kube/objects.js';
-import type { QueryContext } from './context.js';
+import type { Profile } from '../profile/profile.js';
 import { conditionOf } from './grant-text.js';
 
 /** One table of a profile's reference. Each row has the same keys. */
@@ -14,7 +14,7 @@ export interface Section {
 type Options = Readonly<Record<string, { text: string; default: string; choices?: readonly string[] }>>;
 
 /** All that a profile says, in words. */
-export function referenceOf(profile: QueryContext['profile'], options: Options): Record<string, Section> {
+export function referenceOf(profile: Profile, options: Options): Record<string, Section> {
   const alarms = profile.watched.flatMap(({ resource, alarms = [] }) =>
     alarms.map(({ id, text, cure }) => ({ alarm: id, object: resource.kind, when: `it ${text}`, cure })),
   );

@@ -1,5 +1,5 @@
 import type { ApiResource } from '../kube/objects.js';
-import type { QueryContext } from './context.js';
+import type { Profile } from '../profile/profile.js';
 
 const SHORT_NAMES = new Map([
   ['cm', 'configmaps'],
@@ -11,7 +11,7 @@ const SHORT_NAMES = new Map([
 ]);
 
 /** Every resource that a profile mentions, those with a rule first. Some occur more than once. */
-export function resourcesOf({ rules, watched, admission }: QueryContext['profile']): ApiResource[] {
+export function resourcesOf({ rules, watched, admission }: Profile): ApiResource[] {
   return [...rules, ...watched, ...admission.flatMap((webhook) => webhook.rules)].map(({ resource }) => resource);
 }
 

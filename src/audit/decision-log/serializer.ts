@@ -10,7 +10,7 @@ export function recordSerializer(profile: string): (entry: DecisionEntry | GapEn
   const logger = pino(
     {
       base: { instance: hostname(), profile },
-      // Records have no level. Its place at the start of the line goes to the format's version.
+      // Records need no level, so pino's field for it, which starts the line, holds the format's version.
       formatters: { level: () => ({ v: LOG_FORMAT_VERSION }) },
       timestamp: timeField,
     },

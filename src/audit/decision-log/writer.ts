@@ -9,7 +9,7 @@ import { recordSerializer } from './serializer.js';
 export interface DecisionLogOptions {
   readonly open: () => LogTarget;
   readonly profile: string;
-  /** The operational log, which hears of write failures. */
+  /** The operational log, to which write failures are reported. */
   readonly log: Logger;
   readonly capacityBytes?: number;
   /** Sees each record as its line of JSON, written or not. */

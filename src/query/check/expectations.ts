@@ -2,10 +2,10 @@ import { parseArgs } from 'node:util';
 import type { ApiResource } from '../../kube/objects.js';
 import type { ResourceAttributes, SelectorRequirement } from '../../kube/reviews.js';
 import { NAMED_VERBS, STANDARD_VERBS } from '../../kube/verbs.js';
+import type { Profile } from '../../profile/profile.js';
 import { messageOf } from '../../util/errors.js';
 import type { Keys, SourceDocument } from '../../util/source-document.js';
 import { errorListing, type Problem } from '../../util/versioned-file.js';
-import type { QueryContext } from '../context.js';
 import { grantsOn, labelsOf, parseQuestion, wordsOf } from '../question.js';
 import { resourcesCalled, resourcesOf, splitTarget } from '../resource-names.js';
 import type { CheckFile, CheckInFile } from './schema.js';
@@ -36,11 +36,7 @@ const FLAGS = {
 } as const;
 
 /** Throws, naming each line that looks mistaken, because a misspelt request would pass every `mayNot`. */
-export function expectationsOf(
-  document: SourceDocument,
-  file: CheckFile,
-  profile: QueryContext['profile'],
-): Expectation[] {
+export function expectationsOf(document: SourceDocument, file: CheckFile, profile: Profile): Expectation[] {
   const problems: Problem[] = [];
   function attempt<T>(path: Keys, parse: () => T[]): T[] {
     try {
@@ -66,11 +62,11 @@ export function expectationsOf(
   return expectations;
 }
 
-export function agentResource(profile: QueryContext['profile']): ApiResource | undefined {
+export function agentResource(profile: Profile): ApiResource | undefined {
   return resourcesOf(profile).find(({ kind }) => kind === profile.agentKind);
 }
 
-function parseLabels(selector: string | undefined, profile: QueryContext['profile']): SelectorRequirement[] {
+function parseLabels(selector: string | undefined, profile: Profile): SelectorRequirement[] {
   if (selector === undefined) return [];
   if (!agentResource(profile)) throw new Error(`${profile.name} reads no ${profile.agentKind}, so it knows no labels`);
   const requirements = /[<>]/.test(selector) ? undefined : labelsOf(selector)?.requirements;
@@ -80,7 +76,7 @@ function parseLabels(selector: string | undefined, profile: QueryContext['profil
 
 function parseLine(
   line: string,
-  profile: QueryContext['profile'],
+  profile: Profile,
   unknown: readonly string[],
 ): Pick<Expectation, 'resource' | 'requests' | 'isReach'> {
   const args = (line.match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? []).map((word) =>

@@ -7,11 +7,11 @@ import { isKubeObject, type ApiResource, type KubeObject } from '../../kube/obje
 import { Rbac } from '../../kube/rbac/rbac.js';
 import { isRbac, withManifests } from '../../kube/rbac/read.js';
 import { isCrd } from '../../kube/schema-sources.js';
+import type { Profile } from '../../profile/profile.js';
 import { QUARANTINES } from '../../quarantine/record.js';
 import type { Runtime } from '../../sources/runtime.js';
 import { valueAt } from '../../util/json.js';
 import type { SourceDocument } from '../../util/source-document.js';
-import type { QueryContext } from '../context.js';
 import { resourcesOf } from '../resource-names.js';
 import { agentResource, type Expectation } from './expectations.js';
 import type { CheckFile } from './schema.js';
@@ -21,7 +21,7 @@ export class CheckedObjects {
   /** The labels of each object that exists. */
   readonly labels = new Map<Vertex, unknown>();
   /** The profile, extended to watch the kinds that the expectations ask about. */
-  readonly profile: QueryContext['profile'];
+  readonly profile: Profile;
   readonly warnings: string[] = [];
 
   private readonly rbac: Manifest[] = [];
@@ -31,12 +31,7 @@ export class CheckedObjects {
   private readonly beneath = new Map<Vertex, KubeObject | undefined>();
 
   /** From a hub, only the agents' own objects are read beyond what the profile watches, and never Secrets. */
-  constructor(
-    profile: QueryContext['profile'],
-    expectations: readonly Expectation[],
-    layers: Manifest[][],
-    isHub: boolean,
-  ) {
+  constructor(profile: Profile, expectations: readonly Expectation[], layers: Manifest[][], isHub: boolean) {
     const withKinds = (resources: readonly (ApiResource | undefined)[]): WatchedKind[] => [
       ...profile.watched,
       ...[...new Set(resources)].flatMap((resource) =>
@@ -95,7 +90,7 @@ export class CheckedObjects {
 }
 
 /** The objects written in the check file. Throws if the profile would ignore one, as that is likely a mistake. */
-export function inlineObjects(document: SourceDocument, file: CheckFile, profile: QueryContext['profile']): Manifest[] {
+export function inlineObjects(document: SourceDocument, file: CheckFile, profile: Profile): Manifest[] {
   const manifests = (file.objects ?? []).flatMap((object, index) => [...unpack(document, object, ['objects', index])]);
   const known = resourcesOf(profile).map((resource) => ({ resource }));
   const stray = manifests.find(
