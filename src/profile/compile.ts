@@ -8,7 +8,7 @@ import { withAlarms } from './compile/alarms.js';
 import type { Context } from './compile/context.js';
 import { compileEdges, watchedKindsOf } from './compile/edges.js';
 import { compileGrants, rulesOf } from './compile/grants.js';
-import { compileHardening, useLimitsOf } from './compile/hardening.js';
+import { compileHardening } from './compile/hardening.js';
 import { compileIdentity } from './compile/identity.js';
 import { Kinds } from './compile/kinds.js';
 import { compileStockBindings } from './compile/stock-bindings.js';
@@ -49,7 +49,7 @@ export function compileProfile(
   const identity = compileIdentity(context);
   const grants = compileGrants(sections.grants, context);
   const edges = compileEdges(context);
-  const hardening = compileHardening(edges, context);
+  const { hardening, edgeLimits } = compileHardening(edges, context);
   const watched = withAlarms(watchedKindsOf(edges, context), context);
   const policy: Policy = {
     name,
@@ -63,7 +63,7 @@ export function compileProfile(
       context,
     ),
     watched,
-    useLimits: useLimitsOf(hardening, edges),
+    edgeLimits,
     hardening,
     authorizationPath: AUTHORIZATION_PATH,
     histogramPrefix: plugin.histograms?.prefix ?? 'seedgate',

@@ -135,7 +135,9 @@ export function profileSchema() {
     edges: listOf(filled).describe('Each as KIND/ID').optional(),
     use: z
       .enum(USES)
-      .describe('In place of edges: those of this use so far, which then binds only under hardening')
+      .describe(
+        'In place of edges: all of this use, except those of an extending file. This limit replaces that of the use',
+      )
       .optional(),
     when: filled.describe('A CEL condition on from and to').optional(),
     verbs: z.array(verb),

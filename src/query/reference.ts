@@ -1,4 +1,4 @@
-import type { Grant, Hardening } from '../core/authorizer/policy.js';
+import type { EdgeLimit, Grant, Hardening } from '../core/authorizer/policy.js';
 import { SELF, type EdgeRule } from '../core/populator/edge-rules.js';
 import { qualifiedResource, type ApiResource } from '../kube/objects.js';
 import type { Profile } from '../profile/profile.js';
@@ -45,18 +45,27 @@ export function referenceOf(profile: Profile, options: Options): Record<string, 
           verbs: listed(grant.verbs),
           subresources: subresourcesOf(grant),
           when: conditionOf(grant),
+          setsOwners: grant.setsOwners ?? '',
         })),
       ),
     },
     edges: {
       title: 'Edges',
-      text: 'Edges point toward the agent: whoever reaches the second end also reaches the first. "itself" is the declaring object.',
+      text: [
+        'Edges point toward the agent: whoever reaches the second end also reaches the first. "itself" is the declaring object.',
+        '"use" is the most that a path through the edge justifies, unless a hardening rule limits that use in its own way.',
+        `"unchecked" says why an agent's write may add the edge, whatever it opens, and "anyNamespace" why it may lead into any namespace.`,
+      ].join(' '),
       rows: profile.watched.flatMap(({ resource, edgeRules, only }) =>
-        edgeRules.map(({ from, to, when }) => ({
+        edgeRules.map(({ id, from, to, use, when, unchecked = '', anyNamespace = '' }) => ({
           object: only ? `${resource.kind} ${only.text}` : resource.kind,
+          id,
           from: endOf(from),
           to: endOf(to),
+          use,
           when: when.map(({ text }) => text).join('; '),
+          unchecked,
+          anyNamespace,
         })),
       ),
     },
@@ -81,7 +90,11 @@ export function referenceOf(profile: Profile, options: Options): Record<string, 
     hardening: {
       title: 'Hardening',
       text: 'These rules refuse under --hardening enforce, and mark the log under audit.',
-      rows: profile.hardening.map((entry) => ({ rule: entry.id, purpose: entry.text, changes: changesBy(entry) })),
+      rows: profile.hardening.map((entry) => ({
+        rule: entry.id,
+        purpose: entry.text,
+        changes: changesBy(entry, profile.edgeLimits),
+      })),
     },
     ...(alarms.length > 0 && {
       alarms: { title: 'Alarms', text: 'These cannot be refused, so they are reported.', rows: alarms },
@@ -100,14 +113,16 @@ export function listed(verbs: Grant['verbs']): string {
   return verbs === 'any' ? verbs : verbs.join(', ');
 }
 
-function changesBy({ withdraws, exceptions, edgeLimits }: Hardening): string {
+function changesBy({ id, withdraws, exceptions }: Hardening, edgeLimits: readonly EdgeLimit[]): string {
   return [
     ...withdraws.map((grant) => `withdraws ${grant}`),
     ...exceptions.map((grant) => `keeps ${grant.name} (${listed(grant.verbs)}: ${conditionOf(grant)})`),
-    ...edgeLimits.map(
-      ({ text, verbs, firstHopOnly }) =>
-        `limits edges (${text}) to ${listed(verbs) || 'no verb'}${firstHopOnly ? ', as the first hop only' : ''}`,
-    ),
+    ...edgeLimits
+      .filter(({ hardening }) => hardening === id)
+      .map(
+        ({ text, verbs, firstHopOnly }) =>
+          `limits edges (${text}) to ${listed(verbs) || 'no verb'}${firstHopOnly ? ', as the first hop only' : ''}`,
+      ),
   ].join('; ');
 }
 

@@ -51,8 +51,8 @@ export class EscalationCheck {
 
   escalationBy(edge: Edge<EdgeRule>): Escalation | undefined {
     const { from, to, owner } = edge;
-    const { hardened } = this.authorizer.paths;
-    const onIt = [...this.grants.verbsOn(kindOf(from))].filter((verb) => hardened.permits(edge, verb, true));
+    const { paths } = this.authorizer;
+    const onIt = [...this.grants.verbsOn(kindOf(from))].filter((verb) => paths.permits(edge, verb, true));
     const throughIt = this.verbsThrough(edge);
     // A controller may go by where an object belongs, even if no grant does.
     if (from !== owner && onIt.length + throughIt.length === 0) return undefined;
@@ -73,24 +73,24 @@ export class EscalationCheck {
 
     const others = (one: string): Vertex[] => [...this.agentsOf(to, one)].filter((agent) => agent !== this.writer);
     const opensToOthers =
-      onIt.some((one) => others(one).some((agent) => !hardened.path(from, agent, one))) ||
+      onIt.some((one) => others(one).some((agent) => !paths.hardenedPath(from, agent, one))) ||
       throughIt.some((one) => others(one).some((agent) => !this.passesOn(from, agent, one)));
     return opensToOthers ? { edge, type: 'other-agent' } : undefined;
   }
 
   /** The verbs that the edge passes on to whatever leads to its source. */
   private verbsThrough(edge: Edge<EdgeRule>): string[] {
-    const { hardened } = this.authorizer.paths;
-    return [...this.grants.verbsBehind(kindOf(edge.from))].filter((verb) => hardened.permits(edge, verb, false));
+    const { paths } = this.authorizer;
+    return [...this.grants.verbsBehind(kindOf(edge.from))].filter((verb) => paths.permits(edge, verb, false));
   }
 
   private passesOn(from: Vertex, agent: Vertex, verb: string): boolean {
-    return from === agent || this.authorizer.paths.hardened.reachFor(verb).path(from, agent) !== undefined;
+    return from === agent || this.authorizer.paths.reachFor(verb).path(from, agent) !== undefined;
   }
 
   /** By a path, or else by other grants that cover all that a path would give. */
   private holds(object: Vertex, verb: string): boolean {
-    if (object === this.writer || this.authorizer.paths.hardened.path(object, this.writer, verb)) return true;
+    if (object === this.writer || this.authorizer.paths.hardenedPath(object, this.writer, verb)) return true;
     const { kind, namespace, name } = partsOf(object);
     return this.grants.requestsOn(kind, verb).every((request) => {
       const decision = request && this.review.authorize({ ...request, namespace, name });
@@ -104,13 +104,13 @@ export class EscalationCheck {
     const key = `${verb ?? ''} ${start}`;
     const known = this.agents.get(key);
     if (known) return known;
-    const reach = verb === undefined ? paths.reach : paths.hardened.reachFor(verb);
+    const reach = verb === undefined ? paths.reach : paths.reachFor(verb);
     const [visited, agents] = [new Set([start]), new Set<Vertex>()];
     for (const current of visited) {
       if (kindOf(current) === profile.agentKind) agents.add(current);
       for (const agent of reach.targets(current)) agents.add(agent);
       for (const edge of this.edgesBySource.get(current) ?? []) {
-        if (verb === undefined || paths.hardened.permits(edge, verb, false)) visited.add(edge.to);
+        if (verb === undefined || paths.permits(edge, verb, false)) visited.add(edge.to);
       }
     }
     this.agents.set(key, agents);

@@ -72,7 +72,7 @@ export class Authorizer {
 
   private readonly staleness: StalenessCheck;
   private readonly anyPath: PathFinder = (from, agent, verb) => this.paths.path(from, agent, verb);
-  private readonly hardenedPath: PathFinder = (from, agent, verb) => this.paths.hardened.path(from, agent, verb);
+  private readonly hardenedPath: PathFinder = (from, agent, verb) => this.paths.hardenedPath(from, agent, verb);
 
   constructor(
     readonly profile: Policy,
@@ -123,7 +123,7 @@ export class Authorizer {
       return refused(agent, name, refusal?.reason(asked, agent) ?? '', found);
     }
     if (mode === 'off') return allowed(agent, found.grant, found);
-    const limit = found.path && this.paths.hardened.limitOnPath(found.path, asked.verb);
+    const limit = found.path && this.paths.limitOnPath(found.path, asked.verb);
     const refusalReason = found.grant.withdrawnBy ?? limit?.hardening;
     if (refusalReason === undefined) return allowed(agent, found.grant, found);
 

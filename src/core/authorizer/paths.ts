@@ -4,88 +4,93 @@ import type { Vertex } from '../graph/vertex.js';
 import type { EdgeRule } from '../populator/edge-rules.js';
 import type { EdgeLimit, Policy } from './policy.js';
 
-interface Limit extends EdgeLimit {
-  /** The id of the hardening rule that it belongs to. */
-  readonly hardening?: string;
-}
+/** Which limits apply: those of every mode, or those of the hardening rules too. */
+type Level = 'plain' | 'hardened';
 
-/** Paths to agents: over all edges, over those whose use allows a verb, or over those that hardening leaves to it. */
+/** Finds the paths to an agent that justify a verb under the policy's limits. */
 export class Paths {
+  /** Follows every edge, whatever its limits. */
   readonly reach: Reach<EdgeRule>;
-  readonly hardened: LimitedPaths;
 
-  private readonly byUse: LimitedPaths | undefined;
-
-  constructor(graph: Graph<EdgeRule>, { agentKind, useLimits, hardening }: Policy) {
-    const agentPrefix = `${agentKind}:`;
-    const isTarget = (key: Vertex): boolean => key.startsWith(agentPrefix);
-    const limits = hardening.flatMap(({ id, edgeLimits }) => edgeLimits.map((limit) => ({ ...limit, hardening: id })));
-    this.reach = new Reach(graph, { isTarget });
-    this.hardened = new LimitedPaths(graph, isTarget, [...limits, ...useLimits]);
-    this.byUse = useLimits.length > 0 ? new LimitedPaths(graph, isTarget, useLimits) : undefined;
-  }
-
-  path(from: Vertex, agent: Vertex, verb: string): Path<EdgeRule> | undefined {
-    const path = this.reach.path(from, agent);
-    return path && this.byUse?.limitOnPath(path, verb) ? this.byUse.path(from, agent, verb) : path;
-  }
-}
-
-class LimitedPaths {
-  private readonly limitsByEdgeRule: ReadonlyMap<EdgeRule, readonly Limit[]>;
+  private readonly isTarget: (vertex: Vertex) => boolean;
+  private readonly limits: readonly EdgeLimit[];
+  private readonly limitsByEdgeRule: ReadonlyMap<EdgeRule, readonly EdgeLimit[]>;
+  private readonly hasPlainLimits: boolean;
   private readonly reaches = new Map<string, Reach<EdgeRule>>();
 
   constructor(
     private readonly graph: Graph<EdgeRule>,
-    private readonly isTarget: (vertex: Vertex) => boolean,
-    private readonly limits: readonly Limit[],
+    { agentKind, edgeLimits }: Policy,
   ) {
-    const limitsOf = (edgeRule: EdgeRule): Limit[] => limits.filter(({ edgeRules }) => edgeRules.includes(edgeRule));
-    this.limitsByEdgeRule = new Map(limits.flatMap(({ edgeRules }) => edgeRules.map((one) => [one, limitsOf(one)])));
+    const agentPrefix = `${agentKind}:`;
+    this.isTarget = (vertex) => vertex.startsWith(agentPrefix);
+    this.reach = new Reach(graph, { isTarget: this.isTarget });
+    const limitsOf = (rule: EdgeRule): EdgeLimit[] => edgeLimits.filter(({ edgeRules }) => edgeRules.includes(rule));
+    this.limits = edgeLimits;
+    this.limitsByEdgeRule = new Map(
+      edgeLimits.flatMap(({ edgeRules }) => edgeRules.map((one) => [one, limitsOf(one)])),
+    );
+    this.hasPlainLimits = edgeLimits.some(({ hardening }) => hardening === undefined);
   }
 
+  /** Ignores hardening. The path over all edges is tried first, so that most requests share one cache. */
   path(from: Vertex, agent: Vertex, verb: string): Path<EdgeRule> | undefined {
-    const reach = this.reachFor(verb);
+    const path = this.reach.path(from, agent);
+    const isStopped = path && this.hasPlainLimits && this.limitOnPath(path, verb, 'plain');
+    return isStopped ? this.search(from, agent, verb, 'plain') : path;
+  }
+
+  hardenedPath(from: Vertex, agent: Vertex, verb: string): Path<EdgeRule> | undefined {
+    return this.search(from, agent, verb, 'hardened');
+  }
+
+  /** The first limit that keeps this path from justifying the verb. */
+  limitOnPath(path: Path<EdgeRule>, verb: string, level: Level = 'hardened'): EdgeLimit | undefined {
+    for (const edge of path) {
+      const limit = this.limitOn(edge, verb, edge === path[0], level);
+      if (limit) return limit;
+    }
+    return undefined;
+  }
+
+  /** Whether a path through the edge can justify the verb under hardening. */
+  permits(edge: Edge<EdgeRule>, verb: string, isFirstHop: boolean): boolean {
+    return !this.limitOn(edge, verb, isFirstHop, 'hardened');
+  }
+
+  /** Follows the edges that pass the verb on. Verbs that the same limits stop share one, made when first needed. */
+  reachFor(verb: string, level: Level = 'hardened'): Reach<EdgeRule> {
+    const key = this.limits.map((limit) => Number(stops(limit, verb, false, level))).join('');
+    let reach = this.reaches.get(key);
+    if (!reach) {
+      const follows = (edge: Edge<EdgeRule>): boolean => !this.limitOn(edge, verb, false, level);
+      reach = new Reach(this.graph, { isTarget: this.isTarget, follows });
+      this.reaches.set(key, reach);
+    }
+    return reach;
+  }
+
+  private search(from: Vertex, agent: Vertex, verb: string, level: Level): Path<EdgeRule> | undefined {
+    const reach = this.reachFor(verb, level);
     const path = reach.path(from, agent);
     if (path) return path;
     for (const first of this.graph.edgesFrom(from)) {
-      const onlyAsFirst = this.limitOn(first, verb, false) && !this.limitOn(first, verb, true);
+      const onlyAsFirst = this.limitOn(first, verb, false, level) && !this.limitOn(first, verb, true, level);
       const rest = onlyAsFirst ? reach.path(first.to, agent) : undefined;
       if (rest) return [first, ...rest];
     }
     return undefined;
   }
 
-  /** A limit under which this path does not justify the verb. */
-  limitOnPath(path: Path<EdgeRule>, verb: string): Limit | undefined {
-    for (const edge of path) {
-      const limit = this.limitOn(edge, verb, edge === path[0]);
-      if (limit) return limit;
-    }
+  private limitOn(edge: Edge<EdgeRule>, verb: string, isFirstHop: boolean, level: Level): EdgeLimit | undefined {
+    const limits = this.limitsByEdgeRule.get(edge.label);
+    if (!limits) return undefined;
+    for (const limit of limits) if (stops(limit, verb, isFirstHop, level) && (limit.when?.(edge) ?? true)) return limit;
     return undefined;
   }
+}
 
-  /** Whether a path through the edge can justify the verb. */
-  permits(edge: Edge<EdgeRule>, verb: string, isFirstHop: boolean): boolean {
-    return !this.limitOn(edge, verb, isFirstHop);
-  }
-
-  private limitOn(edge: Edge<EdgeRule>, verb: string, isFirstHop: boolean): Limit | undefined {
-    return this.limitsByEdgeRule
-      .get(edge.label)
-      ?.find(
-        (limit) => (!limit.verbs.includes(verb) || (limit.firstHopOnly && !isFirstHop)) && (limit.when?.(edge) ?? true),
-      );
-  }
-
-  /** Over the edges that pass the verb on. Made on first need, and shared by the verbs that every limit treats alike. */
-  reachFor(verb: string): Reach<EdgeRule> {
-    const treatment = this.limits.map((limit) => Number(limit.verbs.includes(verb))).join('');
-    let reach = this.reaches.get(treatment);
-    if (!reach) {
-      reach = new Reach(this.graph, { isTarget: this.isTarget, follows: (edge) => !this.limitOn(edge, verb, false) });
-      this.reaches.set(treatment, reach);
-    }
-    return reach;
-  }
+function stops(limit: EdgeLimit, verb: string, isFirstHop: boolean, level: Level): boolean {
+  if (level === 'plain' && limit.hardening !== undefined) return false;
+  return !limit.verbs.includes(verb) || (!isFirstHop && limit.firstHopOnly === true);
 }

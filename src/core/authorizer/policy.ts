@@ -18,8 +18,8 @@ export interface Policy {
   readonly identity: Identity;
   readonly rules: readonly ResourceRule[];
   readonly watched: readonly WatchedKind[];
-  /** What keeps edges to their use in every hardening mode. */
-  readonly useLimits: readonly EdgeLimit[];
+  /** Where several limits stop a path at one edge, the first is named in the decision. */
+  readonly edgeLimits: readonly EdgeLimit[];
   readonly hardening: readonly Hardening[];
   readonly authorizationPath: string;
   /** Starts the names of the two graph histograms, so that the product's own dashboards keep working. */
@@ -128,11 +128,12 @@ export interface Hardening {
   readonly withdraws: readonly string[];
   /** Narrower grants, which keep what real agents rely on. */
   readonly exceptions: readonly Grant[];
-  readonly edgeLimits: readonly EdgeLimit[];
 }
 
-/** Weakens edges: a path through one of them justifies only these verbs. */
+/** A path through one of these edges justifies only these verbs. It comes from their `use` or from a hardening rule. */
 export interface EdgeLimit {
+  /** The id of the hardening rule that it belongs to. Without one, it applies in every mode. */
+  readonly hardening?: string;
   readonly text: string;
   readonly edgeRules: readonly EdgeRule[];
   /** Picks among their edges. */

@@ -53,6 +53,8 @@ export interface EdgeRule {
   readonly use: Use;
   /** Why an agent's write may add such an edge, whatever it opens. */
   readonly unchecked?: string | undefined;
+  /** Why it is safe that an end can name any namespace. Only the reference shows it. */
+  readonly anyNamespace?: string | undefined;
 }
 
 export interface WatchedKind {

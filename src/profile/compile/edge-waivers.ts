@@ -1,3 +1,4 @@
+import type { EdgeRule } from '../../core/populator/edge-rules.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import { pathsUnder } from '../cel/expressions.js';
 import type { Located, Location } from '../location.js';
@@ -11,16 +12,16 @@ type EdgeEntry = Located<EntryOf<'edges'>>;
 const GIVEN = ['metadata.namespace', 'metadata.uid'];
 
 /**
- * Returns why agents may add such edges whatever they open, and throws if the edge can name any namespace and does not
+ * Sorts the reasons under `unchecked` by the check that they waive. Throws if the edge can name any namespace and does not
  * say why. One reason waives one check, so that answering that error never also lets agents widen their reach.
  */
-export function wideningWaiverOf(entry: EdgeEntry, context: EdgeContext): string | undefined {
+export function waiversOf(entry: EdgeEntry, context: EdgeContext): Pick<EdgeRule, 'unchecked' | 'anyNamespace'> {
   const { unchecked = {} } = entry;
   const error = namespaceError(entry, context);
   const { namespaces, widening } =
     typeof unchecked !== 'string' ? unchecked : error ? { namespaces: unchecked } : { widening: unchecked };
   if (error && namespaces === undefined) throw error;
-  return widening;
+  return { unchecked: widening, anyNamespace: namespaces };
 }
 
 function namespaceError(entry: EdgeEntry, context: EdgeContext): Error | undefined {

@@ -7,7 +7,7 @@ import type { EntryOf } from '../schema.js';
 import { labelOf } from '../sections.js';
 import { compileChosen, conditionsOf, type Context } from './context.js';
 import { compileDefaults } from './defaults.js';
-import { wideningWaiverOf } from './edge-waivers.js';
+import { waiversOf } from './edge-waivers.js';
 import { compileEnd, type EdgeContext } from './ends.js';
 import { checkedPath } from './templates.js';
 
@@ -97,11 +97,11 @@ function compileEdge(entry: EdgeEntry, context: Context): Omit<CompiledEdge, 'en
     .each(entry.from)
     .map(([end, at]) => compileEnd(end, edgeContext, at));
   if (froms.length === 0) froms.push(SELF);
-  const unchecked = wideningWaiverOf(entry, edgeContext);
+  const { unchecked, anyNamespace } = waiversOf(entry, edgeContext);
   const edgeRules = froms.map((from): EdgeRule => {
     const [read = 'metadata.name'] = [from, to].flatMap((end) => (end === SELF ? [] : end.reads));
     const field = entry.field ?? read.replace(`.${EVERYTHING}`, '');
-    return { id: entry.id, from, to, when, use, field, unchecked };
+    return { id: entry.id, from, to, when, use, field, unchecked, anyNamespace };
   });
   return { resource, edgeRules, expressions, checkedEnds: unchecked ? [] : expressions.slice(conditions.length) };
 }

@@ -1,6 +1,6 @@
 import type { EdgeLimit, Hardening } from '../../core/authorizer/policy.js';
 import { partsOf } from '../../core/graph/vertex.js';
-import type { EdgeRule, Use } from '../../core/populator/edge-rules.js';
+import type { Use } from '../../core/populator/edge-rules.js';
 import { READ_VERBS, VERBS_OF } from '../../kube/verbs.js';
 import { outcomeOf } from '../cel/expressions.js';
 import type { Located } from '../location.js';
@@ -12,11 +12,10 @@ import { compileGrants, type CompiledGrant } from './grants.js';
 import { wordsOf } from './templates.js';
 
 type LimitEntry = Located<NonNullable<EntryOf<'hardening'>['limits']>[number]>;
+type CompiledLimit = EdgeLimit & Pick<LimitEntry, 'use'>;
 
 export interface CompiledHardening extends Hardening {
   readonly grants: readonly CompiledGrant[];
-  /** The edges whose use binds only under this rule. */
-  readonly takesOver: readonly EdgeRule[];
 }
 
 const VERBS_BY_USE = new Map<Use, readonly string[]>([
@@ -25,7 +24,10 @@ const VERBS_BY_USE = new Map<Use, readonly string[]>([
 ]);
 const VERTEX = ['kind', 'namespace', 'name'];
 
-export function compileHardening(edges: readonly CompiledEdge[], context: Context): CompiledHardening[] {
+export function compileHardening(
+  edges: readonly CompiledEdge[],
+  context: Context,
+): { hardening: CompiledHardening[]; edgeLimits: EdgeLimit[] } {
   const { sections, kinds } = context;
   const granted = new Map(sections.grants.map((entry) => [labelOf({ ...entry, role: undefined }), entry]));
   const parts = compileChosen(
@@ -53,32 +55,28 @@ export function compileHardening(edges: readonly CompiledEdge[], context: Contex
       return { text: text && wordsOf(text, context, location.at('text')), grants, withdraws, limits };
     },
   );
-  return parts.flatMap(({ entry: { id }, text }) => {
+  const rules = parts.flatMap(({ entry: { id }, text }) => {
     const all = parts.filter(({ entry }) => entry.id === id);
     const grants = all.flatMap((part) => part.grants);
-    const edgeLimits = all.flatMap(({ limits }) => limits);
     const withdraws = all.flatMap((part) => part.withdraws).sort();
-    const takesOver = edgeLimits.flatMap(({ use, edgeRules }) => (use ? edgeRules : []));
-    return text
-      ? { id, text, grants, exceptions: grants.map(({ grant }) => grant), withdraws, edgeLimits, takesOver }
-      : [];
+    const limits = all.flatMap((part) => part.limits);
+    return text ? { id, text, grants, exceptions: grants.map(({ grant }) => grant), withdraws, limits } : [];
   });
+  const written = rules.flatMap(({ id, limits }) => limits.map((limit) => ({ ...limit, hardening: id })));
+  return { hardening: rules, edgeLimits: [...written, ...defaultLimits(edges, written)] };
 }
 
-/** An edge's use always binds, unless a hardening rule takes it over, as for a product whose edges weigh alike. */
-export function useLimitsOf(hardening: readonly CompiledHardening[], edges: readonly CompiledEdge[]): EdgeLimit[] {
-  const takenOver = hardening.flatMap(({ takesOver }) => takesOver);
-  const bound = edges.flatMap(({ edgeRules }) => edgeRules).filter((edgeRule) => !takenOver.includes(edgeRule));
+/** Each use stands for a limit that applies in every mode, except on edges for which a hardening rule names the use. */
+function defaultLimits(edges: readonly CompiledEdge[], written: readonly CompiledLimit[]): EdgeLimit[] {
+  const free = edges
+    .flatMap(({ edgeRules }) => edgeRules)
+    .filter((rule) => !written.some(({ use, edgeRules }) => use && edgeRules.includes(rule)));
   return [...VERBS_BY_USE]
-    .map(([use, verbs]) => ({ text: `the use ${use}`, edgeRules: bound.filter((edge) => edge.use === use), verbs }))
+    .map(([use, verbs]) => ({ text: `the use ${use}`, edgeRules: free.filter((rule) => rule.use === use), verbs }))
     .filter(({ edgeRules }) => edgeRules.length > 0);
 }
 
-function compileLimit(
-  entry: LimitEntry,
-  edges: readonly CompiledEdge[],
-  context: Context,
-): EdgeLimit & Pick<LimitEntry, 'use'> {
+function compileLimit(entry: LimitEntry, edges: readonly CompiledEdge[], context: Context): CompiledLimit {
   const { use, verbs, firstHopOnly, advice, location } = entry;
   if (!use === !entry.edges) throw location.error('needs either edges or use');
   const declared = new Map(context.sections.edges.map((edge) => [labelOf(edge), labelOf(edge)]));
@@ -86,7 +84,7 @@ function compileLimit(
     .at('edges')
     .each(entry.edges)
     .map(([label, at]) => at.find(declared, label, 'edge'));
-  // What an extending file adds keeps to its use in every mode.
+  // A limit by use leaves out the edges that an extending file adds, so that their use applies in every mode.
   const edgeRules = edges.flatMap(({ entry: edge, edgeRules }) =>
     (edge.use === use && edge.location.depth <= location.depth) || labels.includes(labelOf(edge)) ? edgeRules : [],
   );

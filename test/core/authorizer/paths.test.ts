@@ -4,15 +4,16 @@ import { Paths } from '../../../src/core/authorizer/paths.js';
 import { Graph } from '../../../src/core/graph/graph.js';
 
 const VERTICES = ['Agent:a', 'Agent:b', 'Thing:1', 'Thing:2', 'Thing:3', 'Thing:4'];
-const RELATIONS = ['full', 'read', 'first', 'picky'].map((field) => ({ field }));
+const RELATIONS = ['full', 'always', 'read', 'first', 'picky'].map((field) => ({ field }));
 const limit = (field, rest) => ({
-  id: field,
-  edgeLimits: [{ edgeRules: RELATIONS.filter((edgeRule) => edgeRule.field === field), ...rest }],
+  hardening: field,
+  edgeRules: RELATIONS.filter((edgeRule) => edgeRule.field === field),
+  ...rest,
 });
 const profile = {
   agentKind: 'Agent',
-  useLimits: [],
-  hardening: [
+  edgeLimits: [
+    limit('always', { verbs: ['get', 'patch'], hardening: undefined }),
     limit('read', { verbs: ['get'] }),
     limit('first', { verbs: ['get', 'delete'], firstHopOnly: true }),
     limit('picky', { verbs: [], when: ({ from }) => from === 'Thing:1' }),
@@ -20,11 +21,19 @@ const profile = {
 };
 
 const counts = ({ from, label: { field } }, verb, isFirst) =>
-  ({ full: true, read: verb === 'get', first: isFirst && verb !== 'patch', picky: from !== 'Thing:1' })[field];
+  ({
+    full: true,
+    always: verb !== 'delete',
+    read: verb === 'get',
+    first: isFirst && verb !== 'patch',
+    picky: from !== 'Thing:1',
+  })[field];
 
-function plainSearch(graph, from, verb) {
+const countsWithoutHardening = (edge, verb) => edge.label.field !== 'always' || verb !== 'delete';
+
+function plainSearch(graph, from, verb, follows) {
   const next = (vertex, isFirst) =>
-    graph.edgesFrom(vertex).flatMap((edge) => (counts(edge, verb, isFirst) ? [edge.to] : []));
+    graph.edgesFrom(vertex).flatMap((edge) => (follows(edge, verb, isFirst) ? [edge.to] : []));
   const reached = new Set(next(from, true));
   for (const vertex of reached) for (const to of next(vertex, false)) reached.add(to);
   return graph.has(from) ? reached.add(from) : reached;
@@ -43,12 +52,15 @@ describe('hardened paths', () => {
         graph.declare(owner, declared);
         for (const verb of ['get', 'delete', 'patch']) {
           for (const from of VERTICES) {
-            const path = paths.hardened.path(from, 'Agent:a', verb);
-            expect(path !== undefined).to.equal(plainSearch(graph, from, verb).has('Agent:a'));
-            if (path) expect(paths.hardened.limitOnPath(path, verb)).to.equal(undefined);
+            const path = paths.hardenedPath(from, 'Agent:a', verb);
+            expect(path !== undefined).to.equal(plainSearch(graph, from, verb, counts).has('Agent:a'));
+            if (path) expect(paths.limitOnPath(path, verb)).to.equal(undefined);
             // An ordinary path without objection is taken at its word, so it must be a hardened one too.
-            const ordinary = paths.reach.path(from, 'Agent:a');
-            if (ordinary && !path) expect(paths.hardened.limitOnPath(ordinary, verb).hardening).to.be.a('string');
+            const ordinary = paths.path(from, 'Agent:a', verb);
+            expect(ordinary !== undefined).to.equal(
+              plainSearch(graph, from, verb, countsWithoutHardening).has('Agent:a'),
+            );
+            if (ordinary && !path) expect(paths.limitOnPath(ordinary, verb).hardening).to.be.a('string');
           }
         }
       }
