@@ -9,7 +9,10 @@ export async function listApprovals(client: KubeClient): Promise<Approval[]> {
   return (await client.list(CLUSTER_ROLES, { metadataOnly: true })).flatMap((role) => approvalOf(role) ?? []);
 }
 
-/** Replaces an agent's approved references with what `edit` makes of them. Somebody else's edit is never lost. */
+/**
+ * Replaces an agent's approved references with what `edit` returns. After a conflicting write, it reads and edits
+ * again.
+ */
 export async function editApproval(
   client: KubeClient,
   agent: string,

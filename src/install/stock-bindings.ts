@@ -9,10 +9,16 @@ export const STOCK_BINDINGS_FILE = 'stock-bindings.yaml';
 const POLICY_NAME = 'seedgate-stock-bindings';
 /** The policy sets it to `removed`. An admin sets it to `kept`, which brings the subjects back. */
 const LABEL = 'seedgate/subjects';
-/** One subject a line, as KIND/NAMESPACE/NAME. Karmada writes its bindings once, so only this remembers them. */
+/**
+ * The removed subjects, one a line, as KIND/NAMESPACE/NAME. Karmada writes a binding only once, so they could not be
+ * restored without this.
+ */
 const ANNOTATION = 'seedgate/removed-subjects.v1';
 
-/** Deleting the bindings does not last, and refusing them stalls the product's controllers. Empty ones grant nothing. */
+/**
+ * A policy that removes the subjects from the product's own bindings. If the bindings were deleted, the product would
+ * create them again, and if they were refused, its controllers would stall.
+ */
 export function stockBindingsPolicy(bindings: readonly StockBinding[]): string {
   const head = (kind: string): object => ({
     apiVersion: 'admissionregistration.k8s.io/v1beta1',

@@ -10,7 +10,7 @@ export const REJOIN_OPTION: ProfileOption = {
 
 export const REJOIN_ADVICE = 'approve this request by hand, or set the option rejoin=allow';
 
-/** kube-apiserver refuses to be asked for less. */
+/** kube-apiserver refuses a request with a smaller spec.expirationSeconds. */
 export const SHORTEST_LIFETIME_SECONDS = 600;
 
 /** For products that put no labels of their own on a request. */

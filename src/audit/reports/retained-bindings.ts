@@ -33,7 +33,10 @@ export class RetainedBindings {
     return [...this.notes];
   }
 
-  /** Where a profile does not name its product's bindings, every one that is meant for agents is taken to go. */
+  /**
+   * If the profile does not name its product's bindings, this assumes that every binding meant for agents will be
+   * removed.
+   */
   private stays(binding: Binding, request: AccessRequest): boolean {
     const { profile } = this.runtime;
     if (this.accepted.includes(namespacedName(binding))) return true;

@@ -96,7 +96,8 @@ export function gardenletApproval(
         tokenSecretName(owner.namespace ?? '', owner.name) === TOKEN_SECRET_PREFIX + tokenId;
       const isOwnToken = ownsToken({ namespace: GARDEN_NAMESPACE, name: agent });
       const refusalReason = await joiningRefusal(agent, isOwnToken ? deployers : [], hub);
-      // An id is a hash that cannot be turned back into a name, and short enough for two names to share it.
+      // A token's id is a short hash of its owner's name, so two names can share one. The only way to find the other
+      // owner is to hash every name.
       const other = await listCache.find(hub, {
         resources: deployers,
         metadataOnly: true,
@@ -136,8 +137,9 @@ function madeFor(seed: string): string {
 }
 
 /**
- * A derived name does not show who made the credentials: without hardening, any gardenlet can choose it.
- * Unless trusted, they replace a valid certificate only while their owner, an object of one of these kinds, asks for that.
+ * Refuses to bootstrap a seed that has a working gardenlet, unless its owner (the object of one of `ownerKinds` that
+ * deploys it) asks for a renewal. The name of the credentials is no proof by itself: without hardening, any gardenlet
+ * can create credentials of that name. With `trustsCredentials`, it is enough that the owner exists.
  */
 async function rejoiningRefusal(
   name: string,

@@ -82,7 +82,9 @@ export function gardenerPlugin(version: Version): Plugin {
   };
 }
 
-/** `gets` are the kinds that the rules get, beyond those that every version does. */
+/**
+ * Gardener's admission webhook. `gets` lists the kinds that this version's rules read live, besides the common ones.
+ */
 export function seedRestriction(
   rules: readonly AdmissionRule[],
   gets: readonly ApiResource[] = [],

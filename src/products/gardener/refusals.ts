@@ -47,7 +47,7 @@ function inTurn(
   onSelectors: readonly RefusalRule[],
   noPath: (seed: string) => string,
 ): RefusalRule[] {
-  // The grants by name, which hold for any subresource, go unmentioned.
+  // Like Gardener, a refusal does not list the verbs of grants by name. Only those hold for any subresource.
   const told = grants.filter(({ subresources }) => subresources !== 'any');
   const verb = wrongVerb(order(verbsOf(told.filter(({ needs }) => needs !== 'absence'))));
   const parts = order([...new Set(told.flatMap(({ subresources }) => subresources))].filter(Boolean));

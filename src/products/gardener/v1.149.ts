@@ -13,7 +13,7 @@ import {
 } from './admission/bootstrap.js';
 import { checksExistence, conflictIfExisting, waivedIfExisting } from './admission/existing-objects.js';
 import { ISSUER_NAMESPACE, issuerName, issuerOfOwnShoot } from './admission/issuers.js';
-import { forbidden, onCreate, own } from './admission/judging.js';
+import { forbidden, onCreate, requireOwnSeed } from './admission/judging.js';
 import { commonRules, leaseRule, signingRequestRule } from './admission/rules.js';
 import { forOwnShoot, secretRule, type SecretScheme } from './admission/secrets.js';
 import { GARDENER_OPERATOR } from './garden-resource.js';
@@ -102,7 +102,7 @@ const rules: readonly AdmissionRule[] = [
   projectObjectRule(INTERNAL_SECRETS, '.ca-client'),
   onCreate(GARDENLETS, `It must be ${GARDEN_NAMESPACE}/<agent>.`, (review) =>
     review.request.namespace === GARDEN_NAMESPACE
-      ? own(review, review.request.name)
+      ? requireOwnSeed(review, review.request.name)
       : { code: 400, message: `object must be in namespace: "${GARDEN_NAMESPACE}"` },
   ),
   forExtensions(leaseRule, "An extension's must be in seed-<agent> instead.", (review) =>

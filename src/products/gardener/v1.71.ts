@@ -13,7 +13,7 @@ import { refusals171 } from './refusals.js';
 import { MANAGED_SEEDS } from './resources.js';
 import { noHostOrMailNames, seedCommonName, seedOrganization, seedUsages } from './seed-request.js';
 
-// The name does occur twice in this version.
+// Gardener 1.71 really hashes the name twice, once before the namespace and once after it.
 export const tokenSecretName: TokenSecretName = (namespace, name) =>
   tokenSecretNameFrom(namespace === '' ? name : `${name}${namespace}--${name}`);
 

@@ -20,7 +20,10 @@ import { CLUSTERS } from './resources.js';
 
 const SELF_PERMISSION = { ...requestSubresource('selfclusteragent'), version: '*' };
 const BOOTSTRAP_PERMISSION = { ...requestSubresource('clusteragent'), version: '*' };
-/** karmadactl register uses the hub-admin certificate for seconds, and no certificate can be revoked. */
+/**
+ * karmadactl register needs this certificate, which has an admin's rights, for seconds. It cannot be revoked, so it
+ * must be short-lived.
+ */
 const GENERATOR_LIFETIME = {
   seconds: 3_600,
   advice: 'apply manifests/policies/karmada-register.yaml, or pass --cert-expiration-seconds to karmadactl register',
@@ -33,7 +36,7 @@ const self: ApprovalRule = {
   text: 'the agent renews its own certificate, and a SubjectAccessReview allows it',
   appliesTo: isRenewal,
   permission: SELF_PERMISSION,
-  // The permission is given to all agents at once, so it outlives a cluster's removal.
+  // All agents have this permission through their group, so the agent of a removed cluster still has it.
   async refusalReason({ agent }, hub) {
     return (await hub.get(CLUSTERS, { name: agent })) ? undefined : `the Cluster ${agent} does not exist`;
   },
@@ -102,7 +105,7 @@ function agentIdentity({ cluster }: AgentSettings): CertificateIdentity {
     namePrefix: `${cluster}-`,
     labels: requestLabels(cluster),
     hasKubeconfig: true,
-    // The Deployment of karmadactl register reads the first, and the chart's the second.
+    // The agent reads the first key if karmadactl register deployed it, and the second if the Helm chart did.
     embeddedIn: ['karmada-kubeconfig', 'kubeconfig'],
     isSponsored: false,
     data: { 'cluster-name': cluster },

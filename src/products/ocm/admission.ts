@@ -36,7 +36,7 @@ function agentRefusal(request: CertificateRequest, review: ReviewContext, cluste
   return clientCertificateRefusal(request, review);
 }
 
-/** The add-on's `status.registrations` is no guide to its subject, since the agent writes it. */
+/** The add-on's `status.registrations` names a subject too, but the agent can write that, so it is not trusted. */
 function addOnRefusal(
   request: CertificateRequest,
   cluster: string,

@@ -31,7 +31,7 @@ export class AddOnStatus {
     try {
       this.subject = await this.readSubject(hub, signer);
     } catch (error) {
-      // A certificate can be had without rights on the add-on.
+      // An agent may request a certificate without the right to read the add-on.
       if (!hasStatus(error, 403)) throw error;
     }
     return this.subject;
@@ -42,7 +42,7 @@ export class AddOnStatus {
     if (addOn && signer === CLIENT_SIGNER) await this.claim(hub, addOn, 'csr');
     const registration = registrationOf(addOn, signer);
     const commonName = textAt(registration, 'subject', 'user');
-    // A token's subject stays until the manager has seen the change of driver.
+    // After a change from tokens to certificates, the status names the ServiceAccount until the manager catches up.
     if (commonName === this.accountUser) return {};
     const texts = (field: string): string[] => listAt(registration, 'subject', field).map(String);
     return {
@@ -64,7 +64,10 @@ export class AddOnStatus {
     return { accountUid };
   }
 
-  /** Says how the add-on authenticates. Once another agent has said otherwise, it does not say so again. */
+  /**
+   * Writes to the add-on's status how it authenticates. Throws if another agent has changed that since, so that the two
+   * do not overwrite each other forever.
+   */
   private async claim(hub: KubeClient, addOn: KubeObject, driver: 'csr' | 'token'): Promise<void> {
     const uid = textAt(addOn, 'metadata', 'uid');
     const { resourceVersion } = addOn.metadata;

@@ -127,7 +127,7 @@ export const ocmApprover: Configurable<ApprovalPolicy> = {
     return {
       reason: 'AutoApprovedByHubCSRApprovingController',
       shapes: [agentShape([renewal, bootstrap(isListed, option('rejoin') === 'allow')]), addOnShape(addOns)],
-      // Whatever the options, so that the shipped RBAC serves them all.
+      // These do not depend on the options, so that the RBAC in manifests/ suffices for all of them.
       reads: [MANAGED_CLUSTERS, MANAGED_CLUSTER_ADDONS].map((resource) => ({ resource, verb: 'get' })),
     };
   },

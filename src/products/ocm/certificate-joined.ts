@@ -11,9 +11,10 @@ import { MANAGED_CLUSTERS } from './resources.js';
 const REQUESTS_KEPT_MINUTES = 50;
 
 /**
- * Why the cluster must be taken to have an agent already, if it must.
- * An agent creates its ManagedCluster before it has a certificate, and the hub may accept it at once, so neither is a
- * sign. But an agent can report only once it is accepted, and may not be running then, so silence proves nothing.
+ * Returns a reason to assume that the cluster has an agent already, or undefined if there is none. That the
+ * ManagedCluster exists or is accepted is no such reason: an agent creates it before it has a certificate, and the hub
+ * may accept it at once. A condition that an agent reported is one. An agent that has reported nothing may still hold a
+ * certificate, so approved requests count too.
  */
 export async function signOfJoining(
   name: string,

@@ -43,7 +43,10 @@ function urlsOf(cluster: unknown): string[] {
   return listAt(cluster, 'spec', CLIENT_CONFIGS).map((config) => textAt(config, 'url') ?? '');
 }
 
-/** What is stored already is not held against an update, or a bad cluster could never lose its finalizers. */
+/**
+ * An update is not refused for an invalid value that is already stored, or such a cluster could never lose its
+ * finalizers.
+ */
 function contentFaults({ request, object }: ReviewContext): string[] {
   const nameProblem = request.operation === 'CREATE' ? clusterNameProblem(object.name) : undefined;
   const stored = new Set(urlsOf(request.oldObject));
@@ -65,7 +68,9 @@ const valid: AdmissionRule = {
   },
 };
 
-/** Refuses with the cause that the check finds. A look-up that fails keeps the status code, and says what it is. */
+/**
+ * Refuses with 403 and the cause that `check` returns. A failed look-up is a 403 too, whose message says to try again.
+ */
 async function forbidIf(
   { group, plural }: ApiResource,
   subresource: string,

@@ -1,6 +1,7 @@
 import { isIPv6 } from 'node:net';
 
-// The hub's Go clients read these URLs. JavaScript's parser mends and invents where theirs does not, so it cannot judge.
+// The hub's Go clients read these URLs. JavaScript's URL parser repairs input that Go's refuses, so it is not used to
+// check them.
 const USER_INFO = "[\\w.~!$&'()*+,;=%:@-]*";
 const HOST_NAME = "[\\w.~!$&'()*+,;=\\u00a1-\\uffff-]+";
 const HTTPS_URL = new RegExp(
@@ -22,7 +23,7 @@ export function isHttpsUrl(url: string): boolean {
   );
 }
 
-/** For messages, which reach the decision log: a password in the URL does not. */
+/** Hides any password in the URL, because messages reach the decision log. */
 export function quoteUrl(url: string): string {
   const at = url.lastIndexOf('@');
   const safe = at < 0 ? url : `${/^\w+:\/\//.exec(url)?.[0] ?? ''}***${url.slice(at)}`;

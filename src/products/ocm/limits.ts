@@ -6,7 +6,7 @@ import { hasStatus } from '../../kube/client/errors.js';
 import { CERTIFICATE_SIGNING_REQUESTS } from '../../kube/resources.js';
 import { MANAGED_CLUSTERS, PLACEMENTS } from './resources.js';
 
-/** Those to whom OCM's chart binds the bootstrap role. */
+/** The subjects to which OCM's Helm chart binds the bootstrap role. */
 const BOOTSTRAP_CALLERS = [
   { user: '', groups: ['system:bootstrappers:managedcluster'] },
   { user: 'system:serviceaccount:open-cluster-management:agent-registration-bootstrap', groups: [] },

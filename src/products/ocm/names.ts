@@ -1,6 +1,6 @@
 import { isDnsLabel, MAX_DNS_LABEL_LENGTH } from '../../kube/dns-label.js';
 
-/** Starts the names of the users and groups of agents and add-ons. */
+/** The prefix of the user and group names of agents and add-ons. */
 export const SUBJECT_PREFIX = 'system:open-cluster-management:';
 const ALL_CLUSTERS = 'managed-clusters';
 export const AGENTS_GROUP = SUBJECT_PREFIX + ALL_CLUSTERS;

@@ -40,7 +40,7 @@ function plainSearch(graph, from, verb, follows) {
 }
 
 describe('hardened paths', () => {
-  it('are those of a plain search and raise no objection, however the graph changes', () => {
+  it('are those of a plain search and meet no limit, however the graph changes', () => {
     const vertex = fc.constantFrom(...VERTICES);
     const edges = fc.array(fc.record({ from: vertex, to: vertex, label: fc.constantFrom(...RELATIONS) }), {
       maxLength: 4,
@@ -55,7 +55,7 @@ describe('hardened paths', () => {
             const path = paths.hardenedPath(from, 'Agent:a', verb);
             expect(path !== undefined).to.equal(plainSearch(graph, from, verb, counts).has('Agent:a'));
             if (path) expect(paths.limitOnPath(path, verb)).to.equal(undefined);
-            // An ordinary path without objection is taken at its word, so it must be a hardened one too.
+            // An ordinary path that meets no limit is taken at its word, so it must be a hardened one too.
             const ordinary = paths.path(from, 'Agent:a', verb);
             expect(ordinary !== undefined).to.equal(
               plainSearch(graph, from, verb, countsWithoutHardening).has('Agent:a'),

@@ -140,7 +140,7 @@ for (const profile of GARDENER_PROFILES) {
       expect(await creating(make(SECRETS, 'garden-dev/web.kubeconfig'))).to.equal(isCurrent ? FOREIGN : 'admitted');
     });
 
-    it("names the first flaw in the shape of a signing request, in this version's order", async () => {
+    it("names the first problem in the shape of a signing request, in this version's order", async () => {
       const problem = async (rest) =>
         (await creating(await seedRequest('aws', rest))).replace('403 can only create CSRs for seed clusters: ', '');
       expect(await problem({ organizations: ['system:masters'] })).to.equal(

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { AdmissionResult, AdmissionRule, ReviewContext } from '../../../core/admission/rules.js';
 import { after, owningShoot } from '../names.js';
 import { BACKUP_BUCKETS, BACKUP_ENTRIES, SEEDS, SHOOTS } from '../resources.js';
-import { forbidden, need, notFound, own, scheduledHere, scheduledToCaller } from './judging.js';
+import { forbidden, requireObject, notFound, requireOwnSeed, scheduledHere, scheduledToCaller } from './judging.js';
 
 export const backupRules: readonly AdmissionRule[] = [
   scheduledToCaller(BACKUP_BUCKETS),
@@ -12,7 +12,7 @@ export const backupRules: readonly AdmissionRule[] = [
     resource: BACKUP_BUCKETS,
     operations: ['DELETE'],
     async judge(review) {
-      const seed = await need(review, SEEDS, { name: review.agent.name }, 500);
+      const seed = await requireObject(review, SEEDS, { name: review.agent.name }, 500);
       return seed.text('metadata.uid') === review.request.name
         ? undefined
         : forbidden('cannot delete unrelated BackupBucket');
@@ -26,7 +26,10 @@ export const backupRules: readonly AdmissionRule[] = [
     judge(review) {
       // Gardener tests for the word alone, without the dash.
       const isSource = review.request.name.startsWith('source');
-      return own(review, review.object.text('spec.seedName')) ?? (isSource ? sourceEntry(review) : inOwnBucket(review));
+      return (
+        requireOwnSeed(review, review.object.text('spec.seedName')) ??
+        (isSource ? sourceEntry(review) : inOwnBucket(review))
+      );
     },
   },
 ];
@@ -37,7 +40,7 @@ export function inOwnBucket(review: ReviewContext): Promise<AdmissionResult> {
 
 async function sourceEntry(review: ReviewContext): Promise<AdmissionResult> {
   const { namespace, name, object } = review.request;
-  const shoot = await need(review, SHOOTS, { namespace, name: owningShoot(review.object) ?? '' }, 500);
+  const shoot = await requireObject(review, SHOOTS, { namespace, name: owningShoot(review.object) ?? '' }, 500);
   if (
     shoot.text('status.lastOperation.type') !== 'Restore' ||
     shoot.text('status.lastOperation.state') !== 'Processing'

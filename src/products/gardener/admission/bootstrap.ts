@@ -10,7 +10,7 @@ import {
   parseBootstrapBinding,
 } from '../names.js';
 import { GARDENLETS, MANAGED_SEEDS, SEEDS, SHOOTS } from '../resources.js';
-import { forbidden, foreign, lookUp, need, scheduledHere } from './judging.js';
+import { forbidden, notOwnSeed, lookUp, requireObject, scheduledHere } from './judging.js';
 
 /** The name of a ManagedSeed or Gardenlet: an object that deploys a gardenlet. */
 export interface Deployer {
@@ -26,7 +26,7 @@ export function hostedHere(review: ReviewContext, managedSeed: Fields): Promise<
 }
 
 export async function mayBootstrapManagedSeed(review: ReviewContext, deployer: Deployer): Promise<AdmissionResult> {
-  const managedSeed = await need(review, MANAGED_SEEDS, deployer, 403);
+  const managedSeed = await requireObject(review, MANAGED_SEEDS, deployer, 403);
   const elsewhere = await hostedHere(review, managedSeed);
   if (elsewhere) return elsewhere;
   const seed = await lookUp(review, SEEDS, { name: deployer.name });
@@ -39,7 +39,10 @@ export async function mayRenewOwnGardenlet(review: ReviewContext, deployer: Depl
   if (namespace !== GARDEN_NAMESPACE || name !== review.agent.name) {
     return forbidden(`gardenlet ${namespace}/${name} does not belong to seed ${JSON.stringify(review.agent.name)}`);
   }
-  const [gardenlet, seed] = [await need(review, GARDENLETS, deployer, 403), await need(review, SEEDS, { name }, 403)];
+  const [gardenlet, seed] = [
+    await requireObject(review, GARDENLETS, deployer, 403),
+    await requireObject(review, SEEDS, { name }, 403),
+  ];
   const isOpen = needsRenewal(gardenlet, seed, (time) => time < review.now);
   return isOpen ? undefined : alreadyBootstrapped('gardenlet', deployer);
 }
@@ -61,7 +64,7 @@ export const accountRule: AdmissionRule = {
   operations: ['CREATE'],
   judge(review) {
     const deployer = accountDeployer(review);
-    return deployer ? mayBootstrapManagedSeed(review, deployer) : foreign(review);
+    return deployer ? mayBootstrapManagedSeed(review, deployer) : notOwnSeed(review);
   },
 };
 
@@ -72,7 +75,7 @@ export const bindingRule: AdmissionRule = {
   operations: ['CREATE'],
   judge(review) {
     const deployer = parseBootstrapBinding(review.request.name);
-    if (!deployer) return foreign(review);
+    if (!deployer) return notOwnSeed(review);
     const bindsRole = Object.entries(BOOTSTRAPPER_ROLE_REF).every(
       ([key, value]) => review.object.text(`roleRef.${key}`) === value,
     );

@@ -5,7 +5,7 @@ import { INTERNAL_SECRETS, SHOOT_STATES } from '../resources.js';
 
 // Gardener admits the create of any object that exists, so that the API server answers "already exists".
 
-// Nobody can be allowed to learn that these exist without being allowed to read the keys in them.
+// Looking these up would need the right to get them, with which seedgate could read the keys in them.
 const NEVER_READ: readonly ApiResource[] = [SECRETS, INTERNAL_SECRETS, SHOOT_STATES];
 
 export function checksExistence({ resource, operations }: AdmissionRule): boolean {
@@ -38,7 +38,7 @@ export function conflictIfExisting(rule: AdmissionRule): AdmissionRule {
   };
 }
 
-/** A look-up that fails leaves the rule's own refusal standing. */
+/** If the look-up fails, the object counts as absent, so the rule's own refusal stands. */
 async function exists({ apiReader, request }: ReviewContext, resource: ApiResource): Promise<boolean> {
   try {
     return (await apiReader.get(resource, request)) !== undefined;

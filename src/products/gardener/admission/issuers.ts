@@ -3,7 +3,7 @@ import type { ObjectName } from '../../../kube/objects.js';
 import { NAMESPACES, SECRETS } from '../../../kube/resources.js';
 import { valueAt } from '../../../util/json.js';
 import { SHOOTS } from '../resources.js';
-import { forbidden, invalid, lookUp, need, scheduledHere } from './judging.js';
+import { forbidden, invalid, lookUp, requireObject, scheduledHere } from './judging.js';
 
 // The Secrets that hold a Shoot's public signing keys.
 
@@ -29,7 +29,7 @@ export const issuerName: AdmissionRule = {
   operations: ['CREATE', 'UPDATE'],
   async judge(review) {
     if (review.request.namespace !== ISSUER_NAMESPACE) return undefined;
-    const shoot = await need(review, SHOOTS, labelledShoot(review), 403);
+    const shoot = await requireObject(review, SHOOTS, labelledShoot(review), 403);
     const namespace = await lookUp(review, NAMESPACES, { name: shoot.namespace });
     const project = namespace?.text('metadata.labels[project.gardener.cloud/name]');
     const fits = project && review.request.name === `${project}--${shoot.text('metadata.uid') ?? ''}`;

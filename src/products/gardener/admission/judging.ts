@@ -9,9 +9,9 @@ import type { HubView } from '../../../core/populator/edge-rules.js';
 import { Fields } from '../../../core/populator/fields.js';
 import { qualifiedResource, type ApiResource, type ObjectName } from '../../../kube/objects.js';
 
-// What all seed restriction rules are made of. Codes and messages are Gardener's.
+// Helpers for the rules of Gardener's SeedRestriction webhook. Status codes and messages are Gardener's.
 
-/** For reading an object's own references, apart from any other object and the clock. */
+/** A hub without objects, for finding the references that an object has by itself. */
 export const EMPTY_HUB: HubView = { object: () => undefined, isPast: () => false };
 
 export function onCreate(
@@ -25,7 +25,7 @@ export function onCreate(
 
 export function scheduledToCaller(resource: ApiResource): AdmissionRule {
   const text = "spec.seedName must be the agent's seed.";
-  return onCreate(resource, text, (review) => own(review, review.object.text('spec.seedName')));
+  return onCreate(resource, text, (review) => requireOwnSeed(review, review.object.text('spec.seedName')));
 }
 
 export function forbidden(message: string): Refusal {
@@ -36,13 +36,13 @@ export function invalid(message: string): Refusal {
   return { code: 422, message };
 }
 
-export function foreign({ agent }: ReviewContext): Refusal {
+export function notOwnSeed({ agent }: ReviewContext): Refusal {
   return forbidden(`object does not belong to seed ${JSON.stringify(agent.name)}`);
 }
 
 /** Admits if any of these seed names is the caller's. */
-export function own(review: ReviewContext, ...seeds: readonly (string | undefined)[]): AdmissionResult {
-  return seeds.includes(review.agent.name) ? undefined : foreign(review);
+export function requireOwnSeed(review: ReviewContext, ...seeds: readonly (string | undefined)[]): AdmissionResult {
+  return seeds.includes(review.agent.name) ? undefined : notOwnSeed(review);
 }
 
 export function notFound({ kind, group }: ApiResource, name: string): string {
@@ -59,7 +59,7 @@ export async function lookUp(
 }
 
 /** Refuses the request with the code if there is no such object. */
-export async function need(
+export async function requireObject(
   review: ReviewContext,
   resource: ApiResource,
   name: ObjectName,
@@ -77,5 +77,5 @@ export async function scheduledHere(
   name: ObjectName,
   code: 403 | 500,
 ): Promise<AdmissionResult> {
-  return own(review, (await need(review, resource, name, code)).text('spec.seedName'));
+  return requireOwnSeed(review, (await requireObject(review, resource, name, code)).text('spec.seedName'));
 }

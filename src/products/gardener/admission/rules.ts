@@ -7,9 +7,19 @@ import { BASTIONS, MANAGED_SEEDS, SEEDS, SHOOT_STATES, SHOOTS } from '../resourc
 import { requestedSeed, type ShapeTest } from '../seed-request.js';
 import { backupRules } from './backups.js';
 import { hostedHere } from './bootstrap.js';
-import { forbidden, foreign, lookUp, need, onCreate, own, scheduledToCaller } from './judging.js';
+import {
+  forbidden,
+  notOwnSeed,
+  lookUp,
+  requireObject,
+  onCreate,
+  requireOwnSeed,
+  scheduledToCaller,
+} from './judging.js';
 
-const ownSeed = onCreate(SEEDS, "It must be the agent's own Seed.", (review) => own(review, review.request.name));
+const ownSeed = onCreate(SEEDS, "It must be the agent's own Seed.", (review) =>
+  requireOwnSeed(review, review.request.name),
+);
 
 export const ownSeedUpdate: AdmissionRule = { ...ownSeed, id: 'update', operations: ['UPDATE'] };
 
@@ -32,8 +42,8 @@ export const commonRules: readonly AdmissionRule[] = [
     resource: SHOOT_STATES,
     operations: ['CREATE'],
     async judge(review) {
-      const shoot = await need(review, SHOOTS, review.request, 500);
-      return own(review, shoot.text('spec.seedName'), shoot.text('status.seedName'));
+      const shoot = await requireObject(review, SHOOTS, review.request, 500);
+      return requireOwnSeed(review, shoot.text('spec.seedName'), shoot.text('status.seedName'));
     },
   },
 ];
@@ -46,7 +56,7 @@ export const leaseRule: AdmissionRule = {
   judge(review) {
     const { namespace, name } = review.request;
     if (name === LEADER_ELECTION_LEASE) return undefined;
-    return namespace === SEED_LEASE_NAMESPACE ? own(review, name) : foreign(review);
+    return namespace === SEED_LEASE_NAMESPACE ? requireOwnSeed(review, name) : notOwnSeed(review);
   },
 };
 
@@ -67,16 +77,16 @@ export function signingRequestRule(shape: readonly ShapeTest[]): AdmissionRule {
       const failed = shape.find((test) => !test.passes(request, usages));
       return failed
         ? forbidden(`can only create CSRs for seed clusters: ${failed.reason}`)
-        : own(review, requestedSeed(request));
+        : requireOwnSeed(review, requestedSeed(request));
     },
   };
 }
 
 async function asParent(review: ReviewContext): Promise<AdmissionResult> {
   const managedSeed = await lookUp(review, MANAGED_SEEDS, { namespace: GARDEN_NAMESPACE, name: review.request.name });
-  if (!managedSeed) return foreign(review);
+  if (!managedSeed) return notOwnSeed(review);
   if (!managedSeed.has('metadata.deletionTimestamp')) {
     return forbidden('object can only be deleted if corresponding ManagedSeed has a deletion timestamp');
   }
-  return managedSeed.has('spec.shoot') ? hostedHere(review, managedSeed) : foreign(review);
+  return managedSeed.has('spec.shoot') ? hostedHere(review, managedSeed) : notOwnSeed(review);
 }

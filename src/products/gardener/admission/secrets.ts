@@ -4,7 +4,7 @@ import { SELF } from '../../../core/populator/edge-rules.js';
 import { SECRETS } from '../../../kube/resources.js';
 import { after, GENERATED_SECRET_PREFIX, isBootstrapToken, type TokenSecretName } from '../names.js';
 import { BACKUP_BUCKETS, MANAGED_SEEDS, SHOOTS } from '../resources.js';
-import { foreign, scheduledHere } from './judging.js';
+import { notOwnSeed, scheduledHere } from './judging.js';
 import { inHostedTemplate, type OnBroken } from './template-secrets.js';
 import { tokenCheck, type PurposeFinder } from './tokens.js';
 
@@ -54,6 +54,6 @@ export function forOwnShoot(
 ): AdmissionResult | Promise<AdmissionResult> {
   const { namespace, name } = review.request;
   const suffix = suffixes.find((candidate) => name.endsWith(candidate));
-  if (suffix === undefined) return foreign(review);
+  if (suffix === undefined) return notOwnSeed(review);
   return scheduledHere(review, SHOOTS, { namespace, name: name.slice(0, -suffix.length) }, 403);
 }

@@ -6,19 +6,20 @@ import type { KubeObject, ObjectName } from '../../../kube/objects.js';
 import { SECRETS } from '../../../kube/resources.js';
 import { GARDEN_NAMESPACE } from '../names.js';
 import { MANAGED_SEEDS, SHOOTS } from '../resources.js';
-import { EMPTY_HUB, foreign, lookUp, notFound } from './judging.js';
+import { EMPTY_HUB, notOwnSeed, lookUp, notFound } from './judging.js';
 
 /** What to do on meeting a ManagedSeed without a Shoot or a usable template. Gardener gives up. */
 export type OnBroken = 'give-up' | 'skip';
 
-// The first settles the request unless the mirror lags on it.
-const MOST_SUSPECTS = 4;
+// How many ManagedSeeds are read live. The first decides the request, unless its cached copy is out of date.
+const MAX_CANDIDATES = 4;
 
 const CONFIG_TYPE = { apiVersion: 'gardenlet.config.gardener.cloud/v1alpha1', kind: 'GardenletConfiguration' };
 
 /**
- * Admits a Secret that is named in the template of a ManagedSeed which the caller hosts. Gardener goes through all
- * ManagedSeeds in order until one settles the request. Here the mirror says which would, and only those are read live.
+ * Admits a Secret that is named in the template of a ManagedSeed which the caller hosts. Gardener reads all
+ * ManagedSeeds in order until one decides the request. Here the cache says which of them would, and only those are read
+ * live.
  */
 export async function inHostedTemplate(
   review: ReviewContext,
@@ -35,24 +36,25 @@ export async function inHostedTemplate(
     return isNamed ? { refusal: undefined } : undefined;
   };
 
-  const suspects: ObjectName[] = lister
+  const candidates: ObjectName[] = lister
     .list(MANAGED_SEEDS)
     .map((object) => new Fields(object))
     .filter((managedSeed) => settlement(managedSeed, lister.get(SHOOTS, shootOf(managedSeed))))
     .sort(inListOrder)
-    .slice(0, MOST_SUSPECTS);
-  for (const suspect of [...suspects, ...claimedOwner(review)].sort(inListOrder)) {
-    const managedSeed = await lookUp(review, MANAGED_SEEDS, suspect);
+    .slice(0, MAX_CANDIDATES);
+  for (const candidate of [...candidates, ...claimedOwner(review)].sort(inListOrder)) {
+    const managedSeed = await lookUp(review, MANAGED_SEEDS, candidate);
     const settled = managedSeed && settlement(managedSeed, await apiReader.get(SHOOTS, shootOf(managedSeed)));
     if (settled) return settled.refusal;
   }
   lister.requireCurrent(MANAGED_SEEDS, SHOOTS);
-  // A template gives its host this right. Asking for it makes the refusal wait for a ManagedSeed that is on its way.
+  // The ManagedSeed may be too new for the cache. Its template would let the agent update this Secret, so asking the
+  // authorizer for that makes the refusal wait for the graph.
   review.authorize({ verb: 'update', resource: SECRETS.plural, namespace: request.namespace, name: request.name });
-  return foreign(review);
+  return notOwnSeed(review);
 }
 
-/** A gardenlet makes the ManagedSeed the Secret's owner, so its create does not depend on the mirror at all. */
+/** A gardenlet names the ManagedSeed as the Secret's owner. That one is read live even if the cache lacks it. */
 function claimedOwner({ request }: ReviewContext): ObjectName[] {
   const owners = new Fields(request.object).records('metadata.ownerReferences[]');
   const name = owners.find((owner) => owner.text('kind') === MANAGED_SEEDS.kind)?.text('name');

@@ -12,7 +12,7 @@ import { invalid } from './judging.js';
 
 /** A kind of object for which bootstrap tokens are made. */
 export interface TokenPurpose {
-  /** How a token's description calls the kind. */
+  /** The words for the kind in a token's description. */
   readonly marker: string;
   /** Whether such an object chooses between a token and a ServiceAccount. */
   readonly hasBootstrapMode: boolean;
@@ -25,7 +25,7 @@ export type PurposeFinder = (description: string) => TokenPurpose | undefined;
 export interface TokenClaim {
   readonly purpose: TokenPurpose;
   readonly deployer: Deployer;
-  /** The description is Secret data. Only in its usual form is it known to hold names, which a message may repeat. */
+  /** Whether a message may repeat the deployer's name. It comes from Secret data, so only if it has the usual form. */
   readonly isQuotable: boolean;
 }
 

@@ -1,6 +1,6 @@
 import type { AdmissionResult, ReviewContext } from '../../../core/admission/rules.js';
 import { inOwnBucket } from '../admission/backups.js';
-import { forbidden, lookUp, own } from '../admission/judging.js';
+import { forbidden, lookUp, requireOwnSeed } from '../admission/judging.js';
 import { owningShoot } from '../names.js';
 import { BACKUP_BUCKETS, BACKUP_ENTRIES, SEEDS, SHOOTS } from '../resources.js';
 import { under } from './rules.js';
@@ -51,12 +51,15 @@ async function bucketChange(review: ReviewContext): Promise<AdmissionResult> {
   const { object, oldObject, agent } = review;
   const [seed, oldSeed] = [object.text('spec.seedName'), oldObject.text('spec.seedName')];
   if (object.text('spec.bucketName') !== oldObject.text('spec.bucketName')) {
-    return own(review, seed) ?? inOwnBucket(review);
+    return requireOwnSeed(review, seed) ?? inOwnBucket(review);
   }
   return seed === oldSeed || oldSeed === agent.name ? undefined : inOwnBucket(review);
 }
 
-/** Nothing remembers the owner of a deleted entry, but the name by which the next seed will look for it tells. */
+/**
+ * An agent could delete a BackupEntry and create it again with its own Shoot as the owner. The old owner is not
+ * recorded anywhere, so the new one is checked against the entry's name, which contains the name and UID of its Shoot.
+ */
 async function ownerChange(review: ReviewContext): Promise<AdmissionResult> {
   const [owner, oldOwner] = [owningShoot(review.object), owningShoot(review.oldObject)];
   if (owner === oldOwner) return undefined;
@@ -65,9 +68,9 @@ async function ownerChange(review: ReviewContext): Promise<AdmissionResult> {
   }
   const { namespace, name } = review.request;
   const parts = name.split('--');
-  // A name of one part is no Shoot's. The usual one is [source-]shoot--<project>--<Shoot>--<UID>.
+  // The usual name is [source-]shoot--<project>--<Shoot>--<UID>. A name without -- belongs to no Shoot.
   if (parts.length === 1 || (parts.length === 4 && parts[2] === owner)) return undefined;
-  // Older technical IDs cannot be split. status.uid is no guide, since the agent writes it.
+  // Older names have no -- around the Shoot's name, so compare the UID. Not status.uid, which the agent can write.
   const shoot = await lookUp(review, SHOOTS, { namespace, name: owner });
   if (shoot?.text('metadata.uid') === parts.at(-1)) return undefined;
   return forbidden(`this BackupEntry is not named after the Shoot ${JSON.stringify(owner)}`);

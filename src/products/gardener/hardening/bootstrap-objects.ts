@@ -1,7 +1,7 @@
 import type { AdmissionResult, AdmissionRule, ReviewContext } from '../../../core/admission/rules.js';
 import { CLUSTER_ROLE_BINDINGS, SECRETS, SERVICE_ACCOUNTS } from '../../../kube/resources.js';
 import { accountDeployer, accountRule, bindingRule, type Deployer } from '../admission/bootstrap.js';
-import { forbidden, invalid, need } from '../admission/judging.js';
+import { forbidden, invalid, requireObject } from '../admission/judging.js';
 import type { SecretScheme } from '../admission/secrets.js';
 import { claimOf, dataOf, tokenCheck } from '../admission/tokens.js';
 import {
@@ -14,7 +14,7 @@ import {
 import { MANAGED_SEEDS } from '../resources.js';
 import { under } from './rules.js';
 
-// Each rule repeats the ordinary one, which Gardener does not apply to updates.
+// Gardener checks bootstrap objects only on create. These rules cover updates too, so each runs Gardener's check first.
 const STRICTLY: Pick<AdmissionRule, 'id' | 'operations'> = { id: 'strict-bootstrap', operations: ['CREATE', 'UPDATE'] };
 
 export function looseBootstrapObject(scheme: SecretScheme): AdmissionRule[] {
@@ -79,7 +79,7 @@ function bindingRefusal({ request, object }: ReviewContext, { namespace, name }:
 }
 
 async function inMode(review: ReviewContext, deployer: Deployer, mode: string): Promise<AdmissionResult> {
-  const managedSeed = await need(review, MANAGED_SEEDS, deployer, 403);
+  const managedSeed = await requireObject(review, MANAGED_SEEDS, deployer, 403);
   if (managedSeed.text('spec.gardenlet.bootstrap') === mode) return undefined;
   return forbidden(`managed seed ${deployer.namespace}/${deployer.name} does not bootstrap by ${mode}`);
 }

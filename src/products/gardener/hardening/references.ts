@@ -21,7 +21,7 @@ type Option = (name: string) => string;
 
 export const DEFAULT_DOMAINS = 'spec.dns.defaults[].credentialsRef';
 
-/** Where a kind that deploys a gardenlet embeds the Seed that this will register. */
+/** Where a ManagedSeed or Gardenlet holds the template of the Seed that its gardenlet will register. */
 const TEMPLATES = new Map([
   [MANAGED_SEEDS.kind, 'spec.gardenlet.config.seedConfig'],
   [GARDENLETS.kind, 'spec.config.seedConfig'],
@@ -53,7 +53,8 @@ export function gardenerReferences(
       const owner = deployer && vertex(deployer.kind, namespace, name);
       return owner ? without(inTemplate(owner, object), inTemplate(owner, oldObject)) : [];
     },
-    // Read live, since a gardenlet creates its bucket a moment after its Seed, and its Seed from the template.
+    // These are read live, because the cache may lag: a gardenlet creates its Seed from the template, and its bucket a
+    // moment later.
     async approved(review) {
       const seed = review.agent.name;
       const meant = new Set<Vertex>();
@@ -67,7 +68,7 @@ export function gardenerReferences(
       return (edge) =>
         meant.has(edge.from) ||
         isApproved(seed, edge.from) ||
-        generatedSecretHome(edge) === option('generated-secret-namespace') ||
+        generatedSecretNamespace(edge) === option('generated-secret-namespace') ||
         (kindOf(edge.from) === SECRETS.kind &&
           edge.label.field === DEFAULT_DOMAINS &&
           !!isDefaultDomain?.(seed, edge.from));
@@ -75,14 +76,17 @@ export function gardenerReferences(
   };
 }
 
-/** What an agent holds today moves away with its Shoot, so it must not tie that to an object which stays. */
+/**
+ * An agent loses access to a Shoot's Secrets when the Shoot moves to another seed. It must not keep that access by
+ * referring to such a Secret from an object that stays, such as its BackupBucket.
+ */
 export function lastingReferences(option: Option): AdmissionRule[] {
   const judge: AdmissionRule['judge'] = (review: ReviewContext) => {
     const change = review.edgeChange();
     for (const edge of change?.added.filter(({ label }) => label.unchecked === undefined) ?? []) {
       const { from, to, owner, label } = edge;
       if (from === owner && !change?.isCreate) return forbidden(`an agent may not move this ${kindOf(owner)} to ${to}`);
-      const home = generatedSecretHome(edge);
+      const home = generatedSecretNamespace(edge);
       if (kindOf(from) !== SECRETS.kind || label.use !== 'write' || home === option('generated-secret-namespace'))
         continue;
       const advice = home && `; if generated Secrets belong there, set the option generated-secret-namespace=${home}`;
@@ -103,7 +107,7 @@ export function lastingReferences(option: Option): AdmissionRule[] {
 }
 
 /** The namespace of the edge's Secret, if that is named as the generated one of the bucket that refers to it. */
-function generatedSecretHome({ from, owner }: Edge<EdgeRule>): string | undefined {
+function generatedSecretNamespace({ from, owner }: Edge<EdgeRule>): string | undefined {
   const [secret, bucket] = [partsOf(from), partsOf(owner)];
   const isGenerated =
     secret.kind === SECRETS.kind &&

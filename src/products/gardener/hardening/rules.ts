@@ -35,7 +35,7 @@ const noLeaderElection = onCreate(
   'no-leader-election',
 );
 
-function generatedSecretHome(home: string): AdmissionRule {
+function generatedSecretRule(home: string): AdmissionRule {
   const text = `A ${GENERATED_SECRET_PREFIX}* Secret must be in ${home}.`;
   const judge: AdmissionRule['judge'] = ({ request }) => {
     if (!request.name.startsWith(GENERATED_SECRET_PREFIX) || request.namespace === home) return undefined;
@@ -48,13 +48,16 @@ export function smallHoles(scheme: SecretScheme, profile: Policy, option: (name:
   const skipping = secretRule(scheme, profile, 'skip');
   const text = `${skipping.text} Broken ManagedSeeds are skipped.`;
   return [
-    ...under('unchecked-secret', generatedSecretHome(option('generated-secret-namespace'))),
+    ...under('unchecked-secret', generatedSecretRule(option('generated-secret-namespace'))),
     ...under('leader-election-lease', noLeaderElection),
     ...under('broken-managed-seed', { ...skipping, id: 'create-despite-broken', text, replaces: skipping.id }),
   ];
 }
 
-/** A patch can change anything, so the right to patch a finalizer needs this to keep it to that. */
+/**
+ * A gardenlet patches credentials to set its finalizer. The authorizer cannot see what a patch changes, so this checks
+ * it.
+ */
 export function finalizersOnly(...credentials: readonly ApiResource[]): AdmissionRule[] {
   return credentials.map((resource) => ({
     id: 'finalizers-only',
