@@ -64,7 +64,7 @@ describe('faults between seedgate and the API server', () => {
       await (await rig.serve(join(folder, 'kubeconfig'))).ready();
     });
 
-    it('answers 503 for what rests on the graph behind a frozen link, and heals', async () => {
+    it('answers 503 for all that it might allow behind a frozen link, and heals', async () => {
       await rig.grant('frozen', 'aws');
       link.freeze();
       await rig.place('frozen', 'gcp');
@@ -74,7 +74,8 @@ describe('faults between seedgate and the API server', () => {
       expect(status).to.equal(503);
       expect(headers).not.to.have.property('retry-after');
       expect(await rig.server.ask(gardenlet('aws'), onSecret('delete', 'unheard-of'))).to.equal('unavailable');
-      expect(await rig.server.ask(gardenlet('aws'), onSecret('get', 'any', 'seed-aws'))).to.equal('allow');
+      // This needs no graph, but the agent might have been quarantined meanwhile.
+      expect(await rig.server.ask(gardenlet('aws'), onSecret('get', 'any', 'seed-aws'))).to.equal('unavailable');
       expect(await rig.server.ask(gardenlet('aws'), onSecret('list', ''))).to.equal('no-opinion');
       expect(await rig.server.health('/readyz')).to.include({ status: 503 });
       expect(await rig.server.health('/startedz')).to.include({ status: 200 });

@@ -270,9 +270,10 @@ describe('an informer on a real API server', () => {
       await holds('map', 'before');
       saboteur.intercept = (_, response) => answer(response);
       await eventually(() => expect(informer.status().fresh).to.equal(false));
-      await eventually(() => expect(failures().length).to.be.above(2));
+      const failedLists = () => failures().filter(({ verb }) => verb === 'list');
+      await eventually(() => expect(failedLists().length).to.be.above(2));
       expect(values.get('map')).to.equal('before');
-      expect(failures().findLast(({ verb }) => verb === 'list').retryInMs).to.be.within(460, 625);
+      expect(failedLists().at(-1).retryInMs).to.be.within(460, 625);
       saboteur.intercept = () => false;
       await setValue('map', 'after');
       await holds('map', 'after');

@@ -185,7 +185,9 @@ describe('a scripted klusterlet with no RBAC of its own', () => {
       await onlyEast((client) => client.mergePatch(MANIFEST_WORKS, web, { metadata: { finalizers: [] } }));
       await settlesOn(403, () => east.list(MANIFEST_WORKS, inEast));
       await eventually(() => {
-        const release = gated.server.decisions().findLast(({ rule }) => rule === 'manifestworks/work-left');
+        const release = gated.server
+          .decisions()
+          .findLast(({ rule, path }) => rule === 'manifestworks/work-left' && path);
         expect(release.path).to.deep.equal([
           'ClusterWithWorkLeft:east',
           'ManifestWork:east/web',

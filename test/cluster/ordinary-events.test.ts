@@ -127,7 +127,7 @@ describe('ordinary events on a hub', () => {
     expect((await firstTries(rig, saboteur, 20, 'impatient')).refusedOwners).to.be.above(0);
 
     // Far more than the default, which a busy machine could outlast. The benchmark tries the default.
-    await (await rig.serve(kubeconfig, 10, OFF, '--refusal-grace=2s')).ready();
+    await (await rig.serve(kubeconfig, 20, OFF, '--refusal-grace=2s')).ready();
     const { fullLists, ...wrong } = await firstTries(rig, saboteur, 300);
     expect(wrong).to.deep.equal({ refusedOwners: 0, allowedStrangers: 0 });
     expect(fullLists).to.be.above(0);

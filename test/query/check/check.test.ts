@@ -35,7 +35,8 @@ describe('seedgate check', () => {
     const folder = join(PROJECT_ROOT, 'examples/checks');
     const files = readdirSync(folder).map((file) => join(folder, file));
     const { code, stdout, stderr } = await runSeedgate(['check', ...files, '-o', 'json']);
-    expect([code, stderr]).to.deep.equal([0, '']);
+    const unchecked = [...stderr.matchAll(/no schema describes them: (\w+)/g)].map(([, kind]) => kind);
+    expect([code, unchecked, stderr.split('\n').length]).to.deep.equal([0, ['AuditSink', 'Pod'], 3]);
     const report = JSON.parse(stdout);
     expect(report.passed).to.equal(true);
     expect(report.files.map(({ profile }) => profile)).to.include.members(PROFILE_NAMES);
@@ -169,7 +170,8 @@ describe('seedgate check', () => {
     });
 
     it('leaves the delete of such objects out of reach, and says so', async () => {
-      const trying = (verb, rest = {}) => resultOf({ agent: 'gcp', mayNot: [`${verb} secrets/* -n garden-dev`] }, rest);
+      const trying = (verb, rest = { hardening: 'audit' }) =>
+        resultOf({ agent: 'gcp', mayNot: [`${verb} secrets/* -n garden-dev`] }, rest);
       expect(await trying('reach')).to.deep.include({
         passed: true,
         notes: ['not counted: secrets/unknown-object lets agents delete what nothing refers to'],
