@@ -51,7 +51,7 @@ export interface ReviewContext {
   readonly now: number;
   readonly authorizer: Authorizer;
   /** Undefined if the write changes no field that the graph keeps. */
-  edgeChange(): EdgeChange | undefined;
+  readonly edgeChange: EdgeChange | undefined;
   /** Has a denial wait a moment for the graph, and be judged again if this comes to hold. */
   waitFor(hasCome: () => boolean): void;
   /** What the authorizer would answer this caller under `--hardening enforce`. A denial waits for a path that this misses. */
