@@ -1,24 +1,27 @@
-import { register } from 'node:module';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
 import type { KubeConfig } from '@kubernetes/client-node';
 
-// The query makes this a module of its own, so that whoever else imports the library gets it whole.
-const CONFIG = '@kubernetes/client-node/dist/config.js?credentials';
-const moduleOf = (source: string): string => `data:text/javascript,${encodeURIComponent(source)}`;
-const NO_API_CLIENT = moduleOf('export let createConfiguration, ServerConfiguration, Headers;');
-const LEAVE_OUT_API_CLIENT = moduleOf(`
-  export const resolve = (specifier, context, next) =>
-    context.parentURL?.endsWith(${JSON.stringify(CONFIG)}) && ['./gen/index.js', 'node-fetch'].includes(specifier)
-      ? { url: ${JSON.stringify(NO_API_CLIENT)}, shortCircuit: true }
-      : next(specifier, context);
-`);
+const CONFIG = createRequire(import.meta.url).resolve('@kubernetes/client-node/dist/config.js');
+/** The library's generated API client, which seedgate does not use and which costs a second and 40 MiB. */
+const UNUSED = ['./gen/index.js', 'node-fetch'];
 
 let library: Promise<{ KubeConfig: typeof KubeConfig }> | undefined;
 
-/** Loads the library's credentials without its generated API client, which is unused and costs a second and 40 MiB. */
 export async function emptyKubeConfig(): Promise<KubeConfig> {
-  if (!library) {
-    register(LEAVE_OUT_API_CLIENT);
-    library = import(CONFIG) as NonNullable<typeof library>;
-  }
+  library ??= import(configModule()) as NonNullable<typeof library>;
   return new (await library).KubeConfig();
+}
+
+/** The library's config.js without the unused imports. A module hook could drop them too, but its thread takes 8 MiB. */
+function configModule(): string {
+  const urlOf = (specifier: string): URL => pathToFileURL(createRequire(CONFIG).resolve(specifier));
+  const source = readFileSync(CONFIG, 'utf8').replace(
+    /^(import .* from) '(?!node:)(.*)';$/gm,
+    (_, names: string, from: string) => (UNUSED.includes(from) ? '' : `${names} ${JSON.stringify(urlOf(from))};`),
+  );
+  // The relative path of the source map cannot be resolved from a data URL.
+  const named = source.replace(/sourceMappingURL=.*/, () => `sourceURL=${pathToFileURL(CONFIG).href}`);
+  return `data:text/javascript,${encodeURIComponent(named)}`;
 }

@@ -133,7 +133,7 @@ describe('a kubeconfig', () => {
   it("is read without loading the library's API client", async () => {
     await load(good);
     const script = `
-      const { loadCredentials } = await import(${JSON.stringify(import.meta.resolve('../../src/kube/credentials.ts'))});
+      const { loadCredentials } = await import(${JSON.stringify(import.meta.resolve('../../../src/kube/client/credentials.ts'))});
       const { Session } = await import('node:inspector');
       await loadCredentials(${JSON.stringify(join(folder, 'kubeconfig'))});
       const session = new Session();
