@@ -37,19 +37,14 @@ export function compileProfile(
   if (agentResource?.namespaced) throw agentKindLocation.error('must be cluster-scoped');
   const environment = environmentWith(plugin.functions ?? {}, (user) => identity.agentOf(user));
   const expressions = new Expressions(environment, variables, options, (kind, at) => kinds.resourceInGraph(kind, at));
-  const context: Context = {
-    sections,
-    plugin,
-    options,
-    kinds,
-    expressions,
-    option: (key) => sections.pluginLocation.find(options, key, 'option'),
-  };
+  const context: Context = { sections, plugin, options, kinds, expressions };
+  const pluginOption = (key: string): string => sections.pluginLocation.find(options, key, 'option');
 
   const identity = compileIdentity(context);
   const grants = compileGrants(sections.grants, context);
   const edges = compileEdges(context);
   const { hardening, edgeLimits } = compileHardening(edges, context);
+  const exceptions = hardening.flatMap((rule) => rule.grants);
   const watched = withAlarms(watchedKindsOf(edges, context), context);
   const policy: Policy = {
     name,
@@ -57,11 +52,7 @@ export function compileProfile(
     agentKind,
     agentResource,
     identity,
-    rules: rulesOf(
-      grants,
-      hardening.flatMap((rule) => rule.grants),
-      context,
-    ),
+    rules: rulesOf(grants, exceptions, context, pluginOption),
     watched,
     edgeLimits,
     hardening,
@@ -71,14 +62,14 @@ export function compileProfile(
     stockBindings: compileStockBindings(sections),
   };
   const ownAdmission = compileAdmission(context);
-  const ofPlugin = plugin.admission?.(policy, context.option) ?? [];
-  const references = plugin.references?.(policy, context.option);
+  const ofPlugin = plugin.admission?.(policy, pluginOption) ?? [];
+  const references = plugin.references?.(policy, pluginOption);
   const admission = webhooksOf(ownAdmission, ofPlugin, (others) => builtInRules(policy, others, references));
 
   const written = [...ofPlugin.flatMap(({ rules }) => rules), ...ownAdmission.map(({ rule }) => rule)];
-  const parts: Parts = { sections, watched, identity, grants, edges, hardening, ownAdmission, admission: written };
+  const parts: Parts = { ...context, watched, grants, edges, hardening, ownAdmission, admission: written };
   checkReferences(parts);
-  checkPluginNames(plugin.reliesOn ?? {}, parts);
+  checkPluginNames(parts);
   refuseOpenEntries(context);
   const fieldReads = requireFields(fieldReadsOf(context), () => undefined);
   return {

@@ -46,7 +46,7 @@ export function sectionsOf(source: SourceDocument, document: ProfileDocument, ba
   ): Map<string, Located<T>> => {
     const joined = new Map(inherited);
     for (const [name, value] of Object.entries(own)) {
-      // A kind of another API group would inherit the paths of its namesake, and a variable would change rules unseen.
+      // A redefined kind would inherit the paths of the old one, and a redefined variable would change inherited rules.
       if (joined.has(name)) throw location.at(key, name).error('is taken in the extended profile');
       joined.set(name, { ...value, location: location.at(key, name) });
     }
@@ -77,6 +77,11 @@ export function sectionsOf(source: SourceDocument, document: ProfileDocument, ba
 /** How files and messages name an entry. Ids need differ only within one kind and role. */
 export function labelOf({ id, on, kind = on, role }: Entry): string {
   return kind === undefined ? id : `${kind}/${id}${role === undefined ? '' : ` for the role ${role}`}`;
+}
+
+/** The grants, and the exceptions of the hardening rules, which are grants too. */
+export function grantsOf({ grants, hardening }: Sections): Sections['grants'] {
+  return [...grants, ...hardening.flatMap(({ exceptions, location }) => location.at('exceptions').all(exceptions))];
 }
 
 export function rolesOf({ identities }: Sections): string[] {

@@ -30,7 +30,7 @@ describe('the alarms of a profile file', () => {
     expect(mistyped).to.include('cannot be checked: it gives no list of texts');
   });
 
-  it('are refused with their place where they could never work', () => {
+  it('are refused with their location where they could never work', () => {
     expect(() => profileWith({ when: "hub.get('Site', 'a').hasValue()" })).to.throw(/when: hub is not known here/);
     expect(() => profileWith({ when: 'true', shares: "'one'" })).to.throw(/shares: gives string/);
     expect(() => profileWith({ when: 'true', on: 'Bakup' })).to.throw(/on: there is no kind Bakup/);

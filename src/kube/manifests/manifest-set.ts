@@ -47,7 +47,7 @@ export class ManifestSet {
     return [...this.skippedByType.values()].reduce((sum, count) => sum + count, 0);
   }
 
-  /** The rarest first, as a slip is likely to be. */
+  /** Names the rarest type first, since that is the likeliest to be a typing mistake. */
   get skippedText(): string {
     const types = [...this.skippedByType].sort((a, b) => a[1] - b[1]).map(([type, count]) => `${type} (${count})`);
     const text = `passed over, as the profile does not read them: ${types.join(', ')}`;

@@ -12,7 +12,7 @@ import { Evaluation } from './inputs.js';
 import { bindingOf, descendantsOf, InvalidExpression, parse, variableOf } from './syntax.js';
 import { DYN, nameOf, STRING, typeOf } from './types.js';
 
-/** The names that an expression may use in one sort of place, each with its keys where those are fixed. */
+/** The names that an expression may use in a grant, an edge or another section, each with its keys if fixed. */
 export type Inputs = Readonly<Record<string, readonly string[] | 'any'>>;
 
 export interface Expression {
@@ -32,7 +32,7 @@ const ALL_INPUTS = [...INPUT_TYPES.keys(), 'hub'];
 
 /** Turns the CEL of one profile into functions that finish quickly, whatever they are given. */
 export class Expressions {
-  private readonly compiled = new Map<string, Expression>();
+  private readonly compiled = new Map<string, Map<string, Expression>>();
 
   constructor(
     private readonly environment: Environment,
@@ -43,9 +43,17 @@ export class Expressions {
 
   /** `types` are those that the result may have, beside dyn. */
   compile(source: string, inputs: Inputs, location: Location, types = ['bool']): Expression {
-    const key = JSON.stringify([source, inputs, types]);
-    const expression = this.compiled.get(key) ?? this.compileAnew(source, inputs, location, types);
-    this.compiled.set(key, expression);
+    const uses = this.compiled.get(source) ?? new Map<string, Expression>();
+    const use = JSON.stringify([inputs, types]);
+    const expression = uses.get(use) ?? this.compileAnew(source, inputs, location, types);
+    this.compiled.set(source, uses.set(use, expression));
+    return expression;
+  }
+
+  /** What a source that has been compiled reads, which is the same wherever it is used. */
+  readsIn(source: string): Pick<Expression, 'reads' | 'looksUp'> {
+    const [expression] = this.compiled.get(source)?.values() ?? [];
+    if (!expression) throw new Error(`${source} has not been compiled`);
     return expression;
   }
 

@@ -21,7 +21,7 @@ export class Evaluation extends Meter {
   readonly slots: (Value | undefined)[] = [];
   private converted = 0;
 
-  /** Only an edge has a `world`. */
+  /** Only the expressions of edges have a `hub`. */
   constructor(
     private readonly kinds: ReadonlyMap<string, LookedUp>,
     readonly hub: HubView | undefined,

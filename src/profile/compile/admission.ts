@@ -34,7 +34,7 @@ interface Demand {
 }
 
 const REQUEST = ['operation', 'subresource', 'namespace', 'name'];
-export const INPUTS = { object: 'any', oldObject: 'any', request: REQUEST, agent: 'any', role: 'any' } as const;
+const INPUTS = { object: 'any', oldObject: 'any', request: REQUEST, agent: 'any', role: 'any' } as const;
 
 export function compileAdmission(context: Context): CompiledAdmission[] {
   return compileChosen(context, context.sections.admission, labelOf, (entry) => {

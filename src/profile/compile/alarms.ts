@@ -4,15 +4,15 @@ import { labelOf } from '../sections.js';
 import { compileChosen, conditionsOf, type Context } from './context.js';
 import { wordsOf } from './templates.js';
 
-export const ALARM_INPUTS = { object: 'any', oldObject: 'any' } as const;
-export const SHARED_TYPES = ['list<string>', 'list'];
+const INPUTS = { object: 'any', oldObject: 'any' } as const;
+const SHARED_TYPES = ['list<string>', 'list'];
 
 /** Gives the watched kinds their alarms, and adds the kinds that are watched for alarms alone. */
 export function withAlarms(watched: readonly WatchedKind[], context: Context): WatchedKind[] {
   const kinds = new Map(watched.map((kind) => [kind.resource, kind]));
   const compiled = compileChosen(context, context.sections.alarms, labelOf, (entry) => {
     const { id, location } = entry;
-    const when = conditionsOf(context, entry, ALARM_INPUTS).map(({ expression }) => expression);
+    const when = conditionsOf(context, entry, INPUTS).map(({ expression }) => expression);
     const shared =
       entry.shares === undefined
         ? undefined

@@ -12,8 +12,6 @@ export interface Context {
   readonly sections: Sections;
   readonly plugin: Plugin;
   readonly options: ReadonlyMap<string, string>;
-  /** For the plug-in: the value of an option. Throws if the file does not declare it. */
-  readonly option: (name: string) => string;
   readonly kinds: Kinds;
   readonly expressions: Expressions;
 }

@@ -23,7 +23,7 @@ export interface CompiledEdge {
   readonly checkedEnds: readonly Expression[];
 }
 
-export const INPUTS = { object: 'any', hub: 'any' } as const;
+const INPUTS = { object: 'any', hub: 'any' } as const;
 
 export function compileEdges(context: Context): CompiledEdge[] {
   return compileChosen(context, context.sections.edges, labelOf, (entry) => compileEdge(entry, context));

@@ -48,7 +48,7 @@ function templateEnd(text: string, context: EdgeContext, location: Location): En
     throw location.error('would pair every entry of one list with every entry of another; use { ref, kind }');
   }
   const fillers = new Map(placeholders.map((name) => [name, fillerOf(name, context, location)]));
-  // The name is what is most often absent.
+  // The name is filled first, since it is the part that is most often absent.
   const inTurn = [...fillers].reverse();
   return {
     text: `${kind}:${display(template, (name) => fillers.get(name)?.text ?? name)}`,

@@ -42,7 +42,7 @@ export function compileGrants(
     const { id, kind, verbs, subresources = [''], location } = entry;
     const need = entry.needs === undefined ? undefined : location.at('needs').find(needs, entry.needs, 'need');
     const isInGraph = need?.needs !== undefined && need.subject === undefined;
-    // Across all namespaces, a list of any one name would be of an object that is absent.
+    // A list by name across all namespaces has no vertex, so it would always count as absent.
     if (
       isInGraph &&
       need.needs === 'absence' &&
@@ -80,8 +80,9 @@ export function rulesOf(
   compiled: readonly CompiledGrant[],
   exceptions: readonly CompiledGrant[],
   context: Context,
+  option: (name: string) => string,
 ): ResourceRule[] {
-  const { sections, kinds, plugin, option } = context;
+  const { sections, kinds, plugin } = context;
   const alternatives = alternativesOf(context);
   const groups = new Map(sections.grants.map((entry) => [`${entry.kind} ${entry.role ?? ''}`, entry]));
   const rules = [...groups.values()].map(({ kind, role, location }) => {

@@ -14,14 +14,10 @@ interface Caller extends Identity {
   agentOf(user: string): string;
 }
 
-export interface CompiledIdentity extends Caller {
-  readonly distrusts: readonly { readonly id: string; readonly location: Location }[];
-}
-
 export const IDENTITY_INPUTS = { agent: 'any', user: ['username', 'groups', 'extra'] } as const;
 
 /** The first entry that fits a caller decides. The very first is the main agent. */
-export function compileIdentity(context: Context): CompiledIdentity {
+export function compileIdentity(context: Context): Caller {
   const { identities, location } = context.sections;
   const callers = compileChosen(context, identities, labelOf, (entry) => compileCaller(entry, context));
   const [main] = callers;
@@ -39,9 +35,6 @@ export function compileIdentity(context: Context): CompiledIdentity {
     agentOf: (user) => main.agentOf(user),
     matchExpression: (groups, user) =>
       [...new Set(callers.map((caller) => caller.matchExpression(groups, user)))].join(' || '),
-    distrusts: callers.flatMap(({ entry: { distrustedBy: id, location } }) =>
-      id ? { id, location: location.at('distrustedBy') } : [],
-    ),
   };
 }
 
@@ -66,7 +59,7 @@ export function compileCaller(entry: Located<EntryOf<'identities'>>, context: Co
   const carrier = carriers.find(({ template }) => placeholdersOf(template).includes('agent'));
   if (!carrier) throw location.error('needs {agent} in its user, extra or groups, to tell which agent a caller is');
   const carrierPattern = patternOf(carrier.template, location);
-  // A caller that bears two names is nobody, since their order is not its issuer's word.
+  // A caller with the names of two agents counts as neither, since the order of groups and extras means nothing.
   const nameIn = (texts: unknown): string | undefined => {
     const names = new Set(
       (Array.isArray(texts) ? texts : []).flatMap((text) => carrierPattern.exec(String(text))?.[1] ?? []),
@@ -74,7 +67,7 @@ export function compileCaller(entry: Located<EntryOf<'identities'>>, context: Co
     return names.size === 1 ? [...names][0] : undefined;
   };
 
-  // The usual form needs no pattern, which shows in the time of every decision.
+  // Most user names end in the agent's name. Slicing that off is faster than a pattern, in every decision.
   const [start = '', ...rest] = user;
   const endsInName = rest.join() === 'agent,';
   const identify = (caller: UserInfo): Agent | undefined => {
@@ -125,7 +118,7 @@ export function compileCaller(entry: Located<EntryOf<'identities'>>, context: Co
   };
 }
 
-/** Colons part the placeholders, so there is one way to read a name, and it is found in linear time. */
+/** Placeholders must be separated by colons, so that a name can be read in only one way, and in linear time. */
 function patternOf(template: Template, location: Location): RegExp {
   const placeholders = placeholdersOf(template);
   const sources = template.map((piece, index) => {

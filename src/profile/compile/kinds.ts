@@ -48,7 +48,7 @@ export class Kinds {
     return location.find(this.resources, name, 'kind');
   }
 
-  /** A vertex bears no API group, so of two kinds with one name only the one that goes by it has vertices. */
+  /** A vertex has no API group. So where two kinds share a name, only the one declared under that name has vertices. */
   resourceInGraph(name: string, location: Location): ApiResource {
     const resource = this.resource(name, location);
     if (resource.kind === name) return resource;

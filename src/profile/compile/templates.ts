@@ -86,7 +86,7 @@ export function parseVertex(
 }
 
 export function checkedPath(path: string, location: Location): string {
-  // The habits of CEL and JSONPath would name a field that no object has, and so pass for its absence.
+  // A path written as in CEL or JSONPath would name a field that no object has, which would then count as absent.
   if (isFieldPath(path) && !/^(object|self)\.|\[(['"]|-?\d+\])/.test(path)) return path;
   throw location.error(`${path} is not a path such as spec.items[].name or metadata.labels[example.org/key]`);
 }

@@ -1,14 +1,11 @@
 import type { FieldRead } from '../../core/populator/field-reads.js';
 import type { ApiResource } from '../../kube/objects.js';
-import type { Inputs } from '../cel/expressions.js';
-import { INPUTS as ADMISSION_INPUTS } from '../compile/admission.js';
-import { ALARM_INPUTS, SHARED_TYPES } from '../compile/alarms.js';
 import type { Context } from '../compile/context.js';
-import { INPUTS as EDGE_INPUTS } from '../compile/edges.js';
-import { PLACEHOLDER_TYPES, referenceFieldsOf } from '../compile/ends.js';
+import { referenceFieldsOf } from '../compile/ends.js';
 import { parseTemplate, parseVertex, placeholdersOf } from '../compile/templates.js';
 import type { Located, Location } from '../location.js';
 import type { EntryOf } from '../schema.js';
+import { grantsOf } from '../sections.js';
 
 /** A write to any other subresource sends an object of another kind. */
 const SAME_KIND = ['', 'status', 'approval', 'finalize', 'finalizers', 'ephemeralcontainers', 'resize'];
@@ -23,15 +20,12 @@ export function fieldReadsOf(context: Context): FieldRead[] {
   const { sections } = context;
   const own = <T>(entries: Iterable<Located<T>>): Located<T>[] =>
     [...entries].filter(({ location }) => location.depth === sections.location.depth);
-  const exceptions = own(sections.hardening).flatMap(({ exceptions, location }) =>
-    location.at('exceptions').all(exceptions),
-  );
   const watches = [...sections.watch].map(([kind, watch]) => ({ ...watch, kind }));
   return [
     ...own(sections.edges).flatMap((entry) => readsOfEdge(entry, context)),
     ...own(sections.admission).flatMap((entry) => readsOfAdmissionRule(entry, context)),
     ...own(sections.alarms).flatMap((entry) => readsOfAlarm(entry, context)),
-    ...[...own(sections.grants), ...exceptions].flatMap((entry) => readsOfGrant(entry, context)),
+    ...own(grantsOf(sections)).flatMap((entry) => readsOfGrant(entry, context)),
     ...own(watches).flatMap(({ kind, required, defaults = {}, location }) => {
       const resource = context.kinds.resource(kind, location);
       return [
@@ -57,7 +51,7 @@ function readsOfEdge(entry: Located<EntryOf<'edges'>>, context: Context): FieldR
     return [namespace, name].flatMap(placeholdersOf).flatMap((placeholder) => {
       if (placeholder === 'name' || placeholder === 'namespace') return [];
       if (!placeholder.startsWith('variables.')) return fieldRead(resource, placeholder, at, 'string');
-      return readsOfCel(placeholder, { resource, inputs: EDGE_INPUTS, types: PLACEHOLDER_TYPES }, context, at);
+      return readsOfCel(placeholder, resource, context, at);
     });
   });
   const where = Object.entries(entry.where ?? {}).map(([path, value]) => {
@@ -65,7 +59,7 @@ function readsOfEdge(entry: Located<EntryOf<'edges'>>, context: Context): FieldR
     const type = value === true ? 'boolean' : [value].flat().some(Boolean) ? 'string' : undefined;
     return fieldRead(resource, path, location.at('where', path), type);
   });
-  return [...ends, ...where, ...readsOfConditions(entry, { resource, inputs: EDGE_INPUTS }, context)];
+  return [...ends, ...where, ...readsOfConditions(entry, resource, context)];
 }
 
 function readsOfAdmissionRule(entry: Located<EntryOf<'admission'>>, context: Context): FieldRead[] {
@@ -74,15 +68,15 @@ function readsOfAdmissionRule(entry: Located<EntryOf<'admission'>>, context: Con
   const isOfSubresource = !subresources.every((name) => SAME_KIND.includes(name));
   return [
     ...listed(resource, mayChange, location.at('mayChange')),
-    ...readsOfCel(requires, { resource, inputs: ADMISSION_INPUTS }, context, location.at('requires')),
+    ...readsOfCel(requires, resource, context, location.at('requires')),
   ].map((read) => ({ ...read, isOfSubresource }));
 }
 
 function readsOfAlarm(entry: Located<EntryOf<'alarms'>>, context: Context): FieldRead[] {
-  const use = { resource: context.kinds.resource(entry.on, entry.location), inputs: ALARM_INPUTS };
+  const resource = context.kinds.resource(entry.on, entry.location);
   return [
-    ...readsOfConditions(entry, use, context),
-    ...readsOfCel(entry.shares, { ...use, types: SHARED_TYPES }, context, entry.location.at('shares')),
+    ...readsOfConditions(entry, resource, context),
+    ...readsOfCel(entry.shares, resource, context, entry.location.at('shares')),
   ];
 }
 
@@ -94,32 +88,34 @@ function readsOfGrant({ kind, fieldSelector, location }: Located<EntryOf<'grants
   return [fieldRead(resource, key, location.at('fieldSelector'))];
 }
 
-/** How an expression is compiled, and what its `object` is. */
-interface CelUse {
-  readonly resource: ApiResource;
-  readonly inputs: Inputs;
-  readonly types?: string[];
-}
-
-function readsOfConditions(entry: Located<Pick<EntryOf<'edges'>, 'when'>>, use: CelUse, context: Context): FieldRead[] {
+function readsOfConditions(
+  entry: Located<Pick<EntryOf<'edges'>, 'when'>>,
+  resource: ApiResource,
+  context: Context,
+): FieldRead[] {
   return entry.location
     .at('when')
     .each(entry.when)
     .flatMap(([condition, at]) =>
       typeof condition === 'string'
-        ? readsOfCel(condition, use, context, at)
-        : readsOfCel(condition.expression, use, context, at.at('expression')),
+        ? readsOfCel(condition, resource, context, at)
+        : readsOfCel(condition.expression, resource, context, at.at('expression')),
     );
 }
 
-function readsOfCel(source: string | undefined, use: CelUse, context: Context, location: Location): FieldRead[] {
+function readsOfCel(
+  source: string | undefined,
+  resource: ApiResource,
+  context: Context,
+  location: Location,
+): FieldRead[] {
   if (source === undefined) return [];
-  const { reads, looksUp } = context.expressions.compile(source, use.inputs, location, use.types);
-  const says: FieldRead['says'] = (problem, key) => placeOfKey(key, source, context, location).says(problem);
+  const { reads, looksUp } = context.expressions.readsIn(source);
+  const says: FieldRead['says'] = (problem, key) => locationOfKey(key, source, context, location).says(problem);
   const roots: (readonly [string, ApiResource])[] = [
-    ['object', use.resource],
-    ['oldObject', use.resource],
-    ...looksUp.map((resource) => [resource.kind, resource] as const),
+    ['object', resource],
+    ['oldObject', resource],
+    ...looksUp.map((other) => [other.kind, other] as const),
   ];
   return roots.flatMap(([root, resource]) =>
     reads.flatMap(({ root: read, path, sought = '' }) => {
@@ -137,7 +133,7 @@ function readsOfCel(source: string | undefined, use: CelUse, context: Context, l
 }
 
 /** The expression, or the variable that it uses, in which the key is written. */
-function placeOfKey(key: string | undefined, source: string, { sections }: Context, location: Location): Location {
+function locationOfKey(key: string | undefined, source: string, { sections }: Context, location: Location): Location {
   const sources = new Map([[source, location]]);
   for (const [text, at] of sources) {
     if (

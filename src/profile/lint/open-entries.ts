@@ -4,14 +4,13 @@ import { SECRETS, SERVICE_ACCOUNTS } from '../../kube/resources.js';
 import { authenticated, type UserInfo } from '../../kube/reviews.js';
 import { READ_VERBS } from '../../kube/verbs.js';
 import { pathsUnder, type Expression } from '../cel/expressions.js';
-import { INPUTS as ADMISSION_INPUTS } from '../compile/admission.js';
 import { compileCondition, GRANT_INPUTS } from '../compile/conditions.js';
 import { conditionsOf, isChosen, isWaived, type Context } from '../compile/context.js';
 import { compileCaller, IDENTITY_INPUTS } from '../compile/identity.js';
 import { fill, parseTemplate } from '../compile/templates.js';
 import type { Located } from '../location.js';
 import type { EntryOf } from '../schema.js';
-import { rolesOf } from '../sections.js';
+import { grantsOf, rolesOf } from '../sections.js';
 
 // Entries that are well-formed, but open far more than their author is likely to have meant.
 
@@ -35,11 +34,9 @@ const STRANGERS: readonly UserInfo[] = [
 
 /** Throws at the first such entry that does not say why it is safe. */
 export function refuseOpenEntries(context: Context): void {
-  const { identities, grants, hardening } = context.sections;
-  const exceptions = hardening.flatMap(({ exceptions, location }) => location.at('exceptions').all(exceptions));
   requireChoices(context);
-  for (const entry of identities) if (!entry.unchecked) checkIdentity(entry, context);
-  for (const entry of [...grants, ...exceptions]) if (!entry.unchecked) checkGrant(entry, context);
+  for (const entry of context.sections.identities) if (!entry.unchecked) checkIdentity(entry, context);
+  for (const entry of grantsOf(context.sections)) if (!entry.unchecked) checkGrant(entry, context);
 }
 
 /** A mistyped option value must not drop an entry that restricts agents. Grants are exempt: dropping one allows less. */
@@ -163,10 +160,10 @@ function isNamedByAdmission(grant: GrantEntry, context: Context): boolean {
   const { sections, expressions } = context;
   if (sections.plugin !== undefined && grant.location.depth <= sections.pluginLocation.depth) return true;
   return sections.admission.some((rule) => {
-    const { kind, role = grant.role, operations, subresources = [''], names, requires, location } = rule;
+    const { kind, role = grant.role, operations, subresources = [''], names, requires } = rule;
     const applies = kind === grant.kind && role === grant.role && operations.includes('CREATE');
     if (!applies || !subresources.includes('') || (isChosen(context, grant) && !isChosen(context, rule))) return false;
-    const condition = requires === undefined ? undefined : expressions.compile(requires, ADMISSION_INPUTS, location);
+    const condition = requires === undefined ? undefined : expressions.readsIn(requires);
     return (
       names !== undefined ||
       readsAny(condition, 'request', ['namespace', 'name']) ||
@@ -175,6 +172,6 @@ function isNamedByAdmission(grant: GrantEntry, context: Context): boolean {
   });
 }
 
-function readsAny(expression: Expression | undefined, root: string, fields: readonly string[]): boolean {
+function readsAny(expression: Pick<Expression, 'reads'> | undefined, root: string, fields: readonly string[]): boolean {
   return pathsUnder(root, expression?.reads ?? []).some((path) => fields.some((field) => isWithin(path, field)));
 }

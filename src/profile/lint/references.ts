@@ -2,18 +2,16 @@ import type { AdmissionRule } from '../../core/admission/rules.js';
 import type { Policy } from '../../core/authorizer/policy.js';
 import { linksOf } from '../../core/populator/edge-rules.js';
 import type { CompiledAdmission } from '../compile/admission.js';
+import { isChosen, type Context } from '../compile/context.js';
 import type { CompiledEdge } from '../compile/edges.js';
 import { subjectKindOf, type CompiledGrant } from '../compile/grants.js';
 import type { CompiledHardening } from '../compile/hardening.js';
-import type { CompiledIdentity } from '../compile/identity.js';
 import type { FileNames } from '../plugin.js';
-import { labelOf, rolesOf, type Sections } from '../sections.js';
+import { labelOf, rolesOf } from '../sections.js';
 
 /** The compiled sections of a profile, for the checks that must see them together. */
-export interface Parts {
-  readonly sections: Sections;
+export interface Parts extends Context {
   readonly watched: Policy['watched'];
-  readonly identity: CompiledIdentity;
   readonly grants: readonly CompiledGrant[];
   readonly edges: readonly CompiledEdge[];
   readonly hardening: readonly CompiledHardening[];
@@ -24,13 +22,15 @@ export interface Parts {
 
 /** Throws where one section names something that no other defines, since the rule would silently mean another thing. */
 export function checkReferences(parts: Parts): void {
-  const { sections, identity, hardening, admission } = parts;
+  const { sections, hardening, admission } = parts;
   const roles = new Map(rolesOf(sections).map((role) => [role, role]));
   for (const { role, location } of [...sections.grants, ...sections.admission]) {
     if (role !== undefined) location.at('role').find(roles, role, 'role');
   }
   const ids = new Map(hardening.map(({ id }) => [id, id]));
-  for (const { id, location } of identity.distrusts) location.find(ids, id, 'hardening rule');
+  for (const { distrustedBy: id, location } of sections.identities.filter((entry) => isChosen(parts, entry))) {
+    if (id !== undefined) location.at('distrustedBy').find(ids, id, 'hardening rule');
+  }
   for (const { hardening: id } of admission) {
     if (id !== undefined) sections.location.at('hardening').find(ids, id, "rule for the plug-in's hardening");
   }
@@ -44,7 +44,8 @@ export function checkReferences(parts: Parts): void {
 }
 
 /** Throws if the file lacks a name that the plug-in's code relies on. */
-export function checkPluginNames(needed: FileNames, { sections, edges, watched }: Parts): void {
+export function checkPluginNames({ sections, plugin, edges, watched }: Parts): void {
+  const needed = plugin.reliesOn ?? {};
   const { options, location, pluginLocation } = sections;
   const fields = edges.flatMap(({ entry, edgeRules }) => edgeRules.map(({ field }) => `${entry.on}/${field}`));
   const present: Required<FileNames> = {
