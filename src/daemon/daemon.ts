@@ -1,10 +1,14 @@
 import { once, setMaxListeners } from 'node:events';
 import { pino, type Logger } from 'pino';
 import type { Registry } from 'prom-client';
+import { KubeClient } from '../kube/client/client.js';
 import { printableJson } from '../util/printable.js';
-import { serveHealth, type Problems } from './health.js';
+import { healthServer, type Problems } from './health.js';
+import { listen } from './listen.js';
 
 export interface DaemonSettings {
+  readonly kubeconfig?: string;
+  readonly context?: string;
   readonly logLevel: string;
   readonly bindAddress?: string;
   readonly healthPort?: number;
@@ -36,6 +40,13 @@ export class Daemon {
     this.cleanups.unshift(cleanup);
   }
 
+  /** Connects to the cluster of the settings, until the shutdown. */
+  async connect(): Promise<KubeClient> {
+    const client = await KubeClient.connect(this.settings.kubeconfig, this.settings.context);
+    this.onShutdown(() => client.close());
+    return client;
+  }
+
   /** Does the work and then shuts down, also if the work fails. */
   async run(work: () => Promise<unknown>): Promise<void> {
     // A repeated signal is ignored, since npm and terminals both pass one on.
@@ -60,10 +71,10 @@ export class Daemon {
   async serveHealth(registry: Registry, probes: Readonly<Record<string, Problems>>): Promise<string | undefined> {
     const { bindAddress: host, healthPort: port } = this.settings;
     if (host === undefined || port === undefined) return undefined;
-    const health = await serveHealth({ host, port }, registry, probes, this.terminated);
+    const server = healthServer(registry, probes, this.terminated);
     // It closes last, so that probes are answered throughout the shutdown.
-    this.cleanups.push(() => health.close());
-    return `http://${health.address}`;
+    this.cleanups.push(() => server.close().closeAllConnections());
+    return `http://${await listen(server, host, port, '--health-port')}`;
   }
 }
 

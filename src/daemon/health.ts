@@ -1,24 +1,17 @@
-import { createServer } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import express from 'express';
 import type { Registry } from 'prom-client';
 import { printable } from '../util/printable.js';
-import { listen } from './listen.js';
 
 /** Says why a probe fails at present. An empty list lets it pass. */
 export type Problems = () => readonly string[];
 
-interface HealthServer {
-  readonly address: string;
-  close(): void;
-}
-
 /** Plain HTTP for probes and Prometheus. Every probe but /healthz fails once the process is told to stop. */
-export async function serveHealth(
-  { host, port }: { host: string; port: number },
+export function healthServer(
   registry: Registry,
   probes: Readonly<Record<string, Problems>>,
   terminated: AbortSignal,
-): Promise<HealthServer> {
+): Server {
   const app = express().disable('x-powered-by').disable('etag');
   app.get('/healthz', (_, response) => response.type('text').send('ok\n'));
   for (const [path, problems] of Object.entries(probes)) {
@@ -32,13 +25,5 @@ export async function serveHealth(
     });
   }
   app.get('/metrics', async (_, response) => response.type(registry.contentType).send(await registry.metrics()));
-
-  const server = createServer(
-    { headersTimeout: 10_000, requestTimeout: 10_000, connectionsCheckingInterval: 1_000 },
-    app,
-  );
-  return {
-    address: await listen(server, host, port, '--health-port'),
-    close: () => server.close().closeAllConnections(),
-  };
+  return createServer({ headersTimeout: 10_000, requestTimeout: 10_000, connectionsCheckingInterval: 1_000 }, app);
 }

@@ -1,21 +1,13 @@
 import type { Registry } from 'prom-client';
 import { Daemon, type DaemonSettings } from '../daemon/daemon.js';
 import { processRegistry, sample } from '../daemon/metrics.js';
-import { KubeClient } from '../kube/client/client.js';
 import type { GuardSpec } from './guard.js';
 import { GuardWatcher } from './watcher.js';
 
-export interface WatchSettings extends DaemonSettings {
-  readonly kubeconfig?: string;
-  readonly context?: string;
-}
-
 /** Runs a GuardWatcher until it is told to stop. */
-export async function watchGuard(guard: GuardSpec, settings: WatchSettings): Promise<void> {
+export async function watchGuard(guard: GuardSpec, settings: DaemonSettings): Promise<void> {
   const daemon = new Daemon(settings);
-  const client = await KubeClient.connect(settings.kubeconfig, settings.context);
-  daemon.onShutdown(() => client.close());
-  const watcher = new GuardWatcher(client, guard, daemon.log, daemon.terminated);
+  const watcher = new GuardWatcher(await daemon.connect(), guard, daemon.log, daemon.terminated);
   await daemon.run(async () => {
     const health = await daemon.serveHealth(metricsOf(watcher), { '/readyz': () => watcher.problems() });
     daemon.log.info({ guard: guard.name, health }, 'watching');

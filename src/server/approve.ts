@@ -6,13 +6,10 @@ import type { ApprovalDecision } from '../certificates/approver/judge.js';
 import type { ApprovalPolicy } from '../certificates/approver/policy.js';
 import { Daemon, type DaemonSettings } from '../daemon/daemon.js';
 import { processRegistry, sampleInformers } from '../daemon/metrics.js';
-import { KubeClient } from '../kube/client/client.js';
 import type { KubeObject } from '../kube/objects.js';
 import { unlessQuarantined } from '../quarantine/certificate-requests.js';
 
 export interface ApproveSettings extends DaemonSettings {
-  readonly kubeconfig?: string;
-  readonly context?: string;
   readonly dryRun?: boolean;
   readonly decisionLog: string;
 }
@@ -22,10 +19,9 @@ export async function runApprover(profile: string, policy: ApprovalPolicy, setti
   const { dryRun = false } = settings;
   const daemon = new Daemon(settings);
   const { log } = daemon;
-  const client = await KubeClient.connect(settings.kubeconfig, settings.context);
+  const client = await daemon.connect();
   const registry = processRegistry();
   const decisionLog = openDecisionLog(daemon, registry, settings.decisionLog, { profile });
-  daemon.onShutdown(() => client.close());
   sampleInformers(registry, () => [approver.informer.status()]);
 
   const decisions = new Counter({

@@ -6,15 +6,13 @@ import { KubeClient } from '../../kube/client/client.js';
 import type { ObjectName } from '../../kube/objects.js';
 import { FolderStore } from './folder-store.js';
 import { HubAccess } from './hub-access.js';
-import { withEmbeddedCredentials } from './kubeconfig.js';
 import type { AgentIdentity } from './identity.js';
+import { withEmbeddedCredentials } from './kubeconfig.js';
 import { CredentialManager } from './manager.js';
 import { SecretStore } from './secret-store.js';
 import { open, rememberedIn, storedKeys, type CredentialStore, type StoredData } from './stored.js';
 
 export interface AgentSettings extends DaemonSettings {
-  readonly kubeconfig?: string;
-  readonly context?: string;
   readonly bootstrapKubeconfig?: string;
   readonly hubKubeconfig?: string;
   readonly folder?: string;

@@ -1,10 +1,11 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import type { DaemonSettings } from '../../daemon/daemon.js';
 import { applyGuard } from '../../guard/apply.js';
 import { parseGuard, readGuard } from '../../guard/file.js';
 import type { GuardSpec } from '../../guard/guard.js';
 import { ensureIdentity, type IdentityOptions } from '../../guard/identity.js';
 import { renderGuard } from '../../guard/render.js';
-import { watchGuard, type WatchSettings } from '../../guard/run.js';
+import { watchGuard } from '../../guard/run.js';
 import { KubeClient } from '../../kube/client/client.js';
 import { GUARD_PRESETS } from '../../products/guard-presets.js';
 import { printable } from '../../util/printable.js';
@@ -58,7 +59,7 @@ subcommand('watch', 'install the guard, and restore what is edited or deleted', 
   .addOption(bindAddressFlag())
   .addOption(healthPortFlag().default(undefined))
   .addOption(logLevelFlag())
-  .action((flags: GuardFlags & WatchSettings) => watchGuard(chosenGuard(flags), flags));
+  .action((flags: GuardFlags & DaemonSettings) => watchGuard(chosenGuard(flags), flags));
 
 subcommand(
   'identity',

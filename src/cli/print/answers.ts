@@ -6,7 +6,7 @@ import { describeRequest } from '../../query/question.js';
 import type { Ranking } from '../../query/ranking.js';
 import { listed, subresourcesOf } from '../../query/reference.js';
 import type { WhoCan } from '../../query/who-can.js';
-import { counted } from '../../util/words.js';
+import { abridged, counted } from '../../util/words.js';
 import type { View } from './output.js';
 import { Columns, csvTable, section, table, textTable, type Table } from './tables.js';
 
@@ -16,7 +16,6 @@ const VERDICT_WORDS = {
   unavailable: ['unknown', 'gets no decision on'],
 } as const;
 const LETS_THROUGH = 'RBAC lets it through:';
-const MOST_SHOWN = 4;
 
 export function explanationLines(explanation: Explanation): string[] {
   const { decision, agent, user, request, rule, reason, hardening, path, tried, leadsTo, rbac, notes } = explanation;
@@ -163,11 +162,6 @@ function rankingLines({ agents, credentials, notes }: Ranking): string[] {
   ];
 }
 
-function abridged(texts: readonly string[], separator: string): string {
-  const more = texts.length > MOST_SHOWN ? [`and ${texts.length - MOST_SHOWN} more`] : [];
-  return [...texts.slice(0, MOST_SHOWN), ...more].join(separator);
-}
-
 function chainText(path: readonly Hop[]): string {
   return [...path.slice(0, 1).map(({ from }) => from), ...path.map(({ to }) => to)].join(' -> ');
 }
@@ -198,7 +192,7 @@ export function bindingLines(
     agents: agents.join(', ').replace(/^\*$/, 'every agent'),
     binding: describeBinding(binding),
     as: subjects.join(', '),
-    rules: abridged(rules, '; '),
+    rules: abridged(rules),
   }));
   return [...section(heading, table(rows)), ...noteLines(incomplete ? [...notes, incomplete] : notes)];
 }
