@@ -43,3 +43,13 @@ describe('the links of the docs', () => {
     expect(linksOf('README.md').map(({ file }) => file)).to.include.members(MANUAL);
   });
 });
+
+describe('the page on the architecture', () => {
+  const page = readFileSync(join(PROJECT_ROOT, 'docs/architecture.md'), 'utf8');
+  const named = [...page.matchAll(/`(?!src\/|test\/)([\w./-]+(?:\/|\.ts))`/g)].map(([, path]) => path);
+
+  it('names only files that exist, and every folder of src/', () => {
+    expect(named.filter((path) => !existsSync(join(PROJECT_ROOT, 'src', path)))).to.deep.equal([]);
+    expect(named.map((path) => path.split('/')[0])).to.include.members(readdirSync(join(PROJECT_ROOT, 'src')));
+  });
+});
