@@ -17,6 +17,7 @@ import {
 import { gardenletLife } from '../support/gardener-life.js';
 import { admissionHoles, ownWrites } from '../support/gardener-writes.js';
 import { GatedHub } from '../support/gated-hub.js';
+import { statusOf } from '../support/hub.js';
 import { eventually } from '../support/processes.js';
 import { expectForbidden, settlesOn } from '../support/scripted-agent.js';
 
@@ -32,6 +33,8 @@ for (const profile of GARDENER_PROFILES) {
     const uids = new Map();
     const uidOf = (name) => uids.get(name);
     const clients = new Map();
+    /** What `attempt` had to store before it could try to change it. */
+    const added = [];
     let gated, admin;
 
     // RBAC allows these callers everything, so that admission alone stands in their way.
@@ -48,7 +51,10 @@ for (const profile of GARDENER_PROFILES) {
         (object ?? old).metadata,
       ];
       if (!old) return client.create(resource, { namespace }, object, options);
-      if (!(await admin.get(resource, old.metadata))) await gated.hub.apply(old);
+      if (!(await admin.get(resource, old.metadata))) {
+        await gated.hub.apply(old);
+        added.push(old);
+      }
       if (!object) return client.delete(resource, old.metadata, options);
       const { uid, resourceVersion } = (await admin.get(resource, old.metadata)).metadata;
       const body = changed(object, { metadata: { uid, resourceVersion } });
@@ -92,6 +98,8 @@ for (const profile of GARDENER_PROFILES) {
       }
       await eventually(() => expectForbidden(attempt({ object: seed('probe') }), 'does not belong'));
     });
+    afterEach(() => Promise.all(added.splice(0).map((object) => statusOf(gated.hub.delete(object)))));
+
     after(() => gated?.stop());
 
     describe('in a trial', () => {
@@ -174,9 +182,8 @@ for (const profile of GARDENER_PROFILES) {
     describe("under hardening, with nothing but the profile's rules in the way", () => {
       before(() => gated.restartSeedgate(['--confine-writes=off']));
 
-      it("each rule still admits the agent's own object and refuses another seed's", eachRuleTellsOwnFromForeign);
-
-      it("each of hardening's rules refuses the abuse and admits the use", async () => {
+      it("each rule still tells own from foreign, and each of hardening's refuses the abuse and admits the use", async () => {
+        await eachRuleTellsOwnFromForeign();
         for (const { rule, title, abuse, use } of admissionHoles(profile, uidOf)) {
           expect((await attempt(abuse).catch((error) => error)).message, title).to.include(
             `refused by hardening rule ${rule}: `,
