@@ -120,14 +120,14 @@ async function measureLoad() {
   // The hub shares wrk's core. If wrk had to wait for it, that would count against whichever server is measured.
   for (const { child } of [hub.etcd, hub.apiServer]) execFileSync('chrt', ['-a', '--idle', '-p', '0', `${child.pid}`]);
   const plan = { rounds, seconds, workloads, bare, bareUrl: `https://127.0.0.1:${barePort}/` };
-  const rivals = [];
+  const others = [];
   try {
     for (const [name, line] of Object.entries(variants))
-      rivals.push(await startTarget(name, line, await Server.prepare()));
-    if (flags.other) rivals.push(await otherTarget(flags.other));
-    await compareThroughput([own, ...rivals], plan);
+      others.push(await startTarget(name, line, await Server.prepare()));
+    if (flags.other) others.push(await otherTarget(flags.other));
+    await compareThroughput([own, ...others], plan);
   } finally {
-    await Promise.all(rivals.map((rival) => rival.server?.stop()));
+    await Promise.all(others.map((other) => other.server?.stop()));
   }
   if (flags.other) {
     console.log('Stop the other webhook now.');

@@ -6,6 +6,7 @@ import type { ApiResource } from '../kube/objects.js';
 import type { ResourceAttributes } from '../kube/reviews.js';
 import { HubSchemas } from '../kube/schema-sources.js';
 import type { KindSchema } from '../kube/schemas.js';
+import { READ_VERBS } from '../kube/verbs.js';
 import { pause } from '../util/backoff.js';
 import { messageOf } from '../util/errors.js';
 
@@ -40,7 +41,7 @@ export class FieldChecker {
   holdsBack({ verb, group, resource }: ResourceAttributes): boolean {
     return (
       this.outstanding.size > 0 &&
-      !/^(get|list|watch)$/.test(verb) &&
+      !READ_VERBS.includes(verb) &&
       [...this.outstanding].some((kind) => kind.group === group && kind.plural === resource)
     );
   }

@@ -64,12 +64,12 @@ describe('ordinary events on a hub', () => {
   });
 
   it('quarantines that cannot be read stay in force, and nobody else is allowed anything', async () => {
-    await rig.grant('doubted', 'aws');
+    await rig.grant('unsynced', 'aws');
     await placeQuarantine(rig.hub.admin, 'cut-off', 'stolen');
     const withoutGraph = (seed) => rig.server.ask(gardenlet(seed), onSecret('get', 'any', `seed-${seed}`));
     await eventually(async () => expect(await withoutGraph('cut-off')).to.equal('no-opinion'));
     saboteur.intercept = ({ path }, response) => path.endsWith('/clusterroles') && response.writeHead(500).end();
-    await rig.settlesOn('unavailable', 'aws', 'doubted');
+    await rig.settlesOn('unavailable', 'aws', 'unsynced');
     await eventually(async () => expect((await rig.server.health('/readyz')).body).to.match(/clusterroles\S*: stale/));
     expect([await withoutGraph('cut-off'), await withoutGraph('aws')]).to.deep.equal(['no-opinion', 'unavailable']);
     saboteur.intercept = () => false;

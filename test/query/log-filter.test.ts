@@ -51,11 +51,11 @@ describe('a filter of decisions', () => {
   });
 
   it('says when no record has a value, or the records do not cover the time', async () => {
-    const doubtsOf = async (wording) => (await filtered(wording)).filter.notes();
-    expect(await doubtsOf({ agent: 'gcp', verb: 'delete', since: '2025-06-01T12:05Z' })).to.deep.equal([]);
-    expect(await doubtsOf({ agent: 'aws,gpc' })).to.deep.equal(['no record has the agent gpc']);
+    const notesOf = async (wording) => (await filtered(wording)).filter.notes();
+    expect(await notesOf({ agent: 'gcp', verb: 'delete', since: '2025-06-01T12:05Z' })).to.deep.equal([]);
+    expect(await notesOf({ agent: 'aws,gpc' })).to.deep.equal(['no record has the agent gpc']);
     for (const window of [{ since: '3d' }, { since: '2025-06-01' }, { until: '2025-06-01' }, { until: '2025-06-02' }]) {
-      expect((await doubtsOf(window))[0]).to.contain('from 2025-06-01T12:00:00.000Z to 2025-06-01T12:12:01.000Z');
+      expect((await notesOf(window))[0]).to.contain('from 2025-06-01T12:00:00.000Z to 2025-06-01T12:12:01.000Z');
     }
   });
 

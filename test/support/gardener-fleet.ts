@@ -1,4 +1,3 @@
-import { fileApiReader } from '../../src/core/admission/readers.js';
 import { RuleValidator } from '../../src/core/admission/rule-validator.js';
 import type { GraphWaiter } from '../../src/core/authorizer/graph-waiter.js';
 import { ManifestSet } from '../../src/kube/manifests/manifest-set.js';
@@ -9,6 +8,7 @@ import * as gardener from '../../src/products/gardener/resources.js';
 import { tokenSecretName as currentTokenName } from '../../src/products/gardener/v1.149.js';
 import { tokenSecretName as oldTokenName } from '../../src/products/gardener/v1.71.js';
 import { profileNamed } from '../../src/products/index.js';
+import { fileApiReader } from '../../src/sources/api-readers.js';
 import { gardenlet, managedSeed, secretBinding, seed, shoot } from './gardener.js';
 import { Offline } from './offline.js';
 import { asking, signingRequest } from './scripted-agent.js';

@@ -46,7 +46,7 @@ describe("the page's server", () => {
     expect(await statusOf('assets/tsconfig.json')).to.equal(404);
   });
 
-  it('folds a large fan but not the lit path, and lists what it folded', async () => {
+  it('folds a large fan-out but not the lit path, and lists what it folded', async () => {
     const { picture } = await query('explain?agent=seed-7&verb=get&resource=cloudprofile/aws');
     expect(picture.nodes.map(({ label }) => label))
       .to.have.length(4)

@@ -3,6 +3,7 @@ import type { PathGrants } from '../authorizer/path-grants.js';
 import type { Edge } from '../graph/graph.js';
 import { vertex, type Vertex } from '../graph/vertex.js';
 import type { EdgeRule } from '../populator/edge-rules.js';
+import type { EdgeChange } from './edge-changes.js';
 import { EscalationCheck, type Escalation } from './escalation.js';
 import { forbiddenIf, LookupError, type AdmissionRule, type ReviewContext } from './rules.js';
 
@@ -21,21 +22,23 @@ const MOST_NAMED = 40;
 export function judgeNewReferences(grants: PathGrants, product?: ProductReferences): AdmissionRule['judge'] {
   return async (review) => {
     const { authorizer, agent } = review;
-    const [written, implied] = [review.edgeChange, product?.implied(review) ?? []];
+    const [written, implied] = [review.edgeChange(), product?.implied(review) ?? []];
     const key = written?.key ?? implied[0]?.owner;
     if (key === undefined) return undefined;
     // Two writes at once could each be judged without the other: one that sets this field, and one that refers to it.
     const [changedEnd] = written?.changedEnds ?? [];
     if (changedEnd) return forbiddenIf(`an agent may not set ${changedEnd}, from which other objects take their edges`);
     const writer = vertex(authorizer.profile.agentKind, '', agent.name);
-    const isOwn = (other: Vertex): boolean =>
-      other === writer ||
-      !!authorizer.paths.reach.path(other, writer) ||
-      authorizer.approvedReferences.has(agent.name, other);
-    const unknown = written?.awaited.find((other) => !isOwn(other));
+    const unknownIn = (change: EdgeChange | undefined): Vertex | undefined =>
+      change?.awaited.find(
+        (other) =>
+          other !== writer &&
+          !authorizer.paths.reach.path(other, writer) &&
+          !authorizer.approvedReferences.has(agent.name, other),
+      );
+    const unknown = unknownIn(written);
     if (unknown) {
-      const seen = authorizer.populator.objectAt(unknown);
-      review.waitFor(() => isOwn(unknown) || authorizer.populator.objectAt(unknown) !== seen);
+      review.waitFor(() => !unknownIn(review.edgeChange()));
       return forbiddenIf(
         `${unknown} is not this agent's and names nothing yet, so a reference to it could open anything`,
       );

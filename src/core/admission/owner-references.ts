@@ -36,7 +36,7 @@ export function judgeOwners(resource: ApiResource, rules: readonly AdmissionRule
 
     // An object in the graph can move to another agent, and an owner that stays behind would still decide its end.
     const key = vertex(resource.kind, resource.namespaced ? namespace : '', name);
-    const edges = [...review.authorizer.populator.graph.edgesFrom(key), ...(review.edgeChange?.edges ?? [])];
+    const edges = [...review.authorizer.populator.graph.edgesFrom(key), ...(review.edgeChange()?.edges ?? [])];
     const neighbours = edges.flatMap(({ from, to }) => (from === key ? to : []));
     if (neighbours.length === 0) return undefined;
     for (const owner of owners.filter((one) => !oldOwners.some((old) => isDeepStrictEqual(old, one)))) {

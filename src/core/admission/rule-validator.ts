@@ -3,7 +3,7 @@ import type { Authorizer } from '../authorizer/authorizer.js';
 import type { GraphWaiter } from '../authorizer/graph-waiter.js';
 import type { Agent } from '../authorizer/policy.js';
 import { Fields } from '../populator/fields.js';
-import { edgeChangeOf, type EdgeChange } from './edge-changes.js';
+import { edgeChangeOf } from './edge-changes.js';
 import { EdgeQuota } from './edge-quota.js';
 import { declaredOnly, remembering, type ApiReaderSource } from './readers.js';
 import {
@@ -54,8 +54,8 @@ export class RuleValidator implements Validator {
     if (matching.length === 0) return decided(agent, 'unmatched', this.webhook.unmatched(request));
 
     const wanting: (() => boolean)[] = [];
-    let review = this.reviewOf(request, agent, wanting);
-    const change = review.edgeChange;
+    const review = this.reviewOf(request, agent, wanting);
+    const change = this.webhook.callers === 'agents' ? review.edgeChange() : undefined;
     const tooLarge = (excess: string): AdmissionDecision =>
       decided(agent, `${request.resource}/edge-limit`, forbiddenIf(excess));
     if (change?.after.excess) return tooLarge(`this object is too large for seedgate: ${change.after.excess}`);
@@ -68,7 +68,6 @@ export class RuleValidator implements Validator {
       // The graph may have moved on during the look-ups.
       if (!hasCome()) await this.waiter?.until(agent.name, hasCome);
       if (!hasCome()) break;
-      review = { ...review, edgeChange: this.edgeChangeOf(request) };
       decision = await this.decide(review, matching);
     }
     const excess = change && decision.verdict === 'allow' ? this.quota.charge(review, change) : undefined;
@@ -95,22 +94,16 @@ export class RuleValidator implements Validator {
     return { ...(mode === 'enforce' ? hardened : plain).decision, hardening: turned ? cause?.hardening : undefined };
   }
 
-  private edgeChangeOf(request: AdmissionRequest): EdgeChange | undefined {
-    const { populator, profile } = this.authorizer;
-    const watched = profile.watched.find(
-      ({ resource }) => resource.group === request.group && resource.plural === request.resource,
-    );
-    populator.catchUpWithClock();
-    return watched && this.webhook.callers === 'agents' ? edgeChangeOf(populator, watched, request) : undefined;
-  }
-
   private reviewOf(request: AdmissionRequest, agent: Agent | undefined, wanting: (() => boolean)[]): ReviewContext {
     const strictly = (object: unknown): Fields =>
       new Fields(object, (problem) => {
         throw new UnreadableObject(problem);
       });
     const { authorizer } = this;
-    const { populator, options } = authorizer;
+    const { populator, options, profile } = authorizer;
+    const watched = profile.watched.find(
+      ({ resource }) => resource.group === request.group && resource.plural === request.resource,
+    );
     return {
       request,
       agent: agent ?? NO_AGENT,
@@ -127,7 +120,10 @@ export class RuleValidator implements Validator {
       },
       now: Date.now(),
       authorizer,
-      edgeChange: this.edgeChangeOf(request),
+      edgeChange() {
+        populator.catchUpWithClock();
+        return watched && edgeChangeOf(populator, watched, request);
+      },
       waitFor: (hasCome) => void wanting.push(hasCome),
       authorize: (attributes) => {
         const question = { ...request.caller, attributes: resourceAttributes(attributes) };

@@ -50,8 +50,11 @@ export interface ReviewContext {
   readonly lister: Lister;
   readonly now: number;
   readonly authorizer: Authorizer;
-  /** Undefined if the write changes no field that the graph keeps. */
-  readonly edgeChange: EdgeChange | undefined;
+  /**
+   * Undefined if the write changes no field that the graph keeps. The graph can change while a rule awaits something,
+   * so use the result at once.
+   */
+  edgeChange(): EdgeChange | undefined;
   /** Has a denial wait a moment for the graph, and be judged again if this comes to hold. */
   waitFor(hasCome: () => boolean): void;
   /** What the authorizer would answer this caller under `--hardening enforce`. A denial waits for a path that this misses. */

@@ -59,7 +59,8 @@ export class Reach<Label> {
     this.isTarget = options.isTarget;
     this.follows = options.follows ?? (() => true);
     this.fanoutDegree = options.fanoutDegree ?? FANOUT_DEGREE;
-    this.cache = new LRUCache({ max: options.cacheSize ?? CACHE_SIZE });
+    // With `max`, the cache would take the memory for all its entries at once.
+    this.cache = new LRUCache({ maxSize: options.cacheSize ?? CACHE_SIZE, sizeCalculation: () => 1 });
     graph.listen({ edgeChanged: (edge) => this.invalidate(edge), settled: () => this.updateIndexes() });
   }
 

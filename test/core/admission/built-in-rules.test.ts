@@ -163,6 +163,21 @@ describe('the rule against widening, in a profile that writes no rule', () => {
     expect(await hub.answer(update(own, { spec: { note: 'a' } }))).to.equal('admitted');
   });
 
+  it('judges an end by the graph as it is once the rules before it have run', async () => {
+    const expression = "hub.get('Pool', object.metadata.namespace, object.spec.pool).?spec.?secretName.orValue('')";
+    const edges = [TO_SITE, { ...TO_SITE, on: 'Pool' }, { ...TO_SECRET, from: 'Secret:{namespace}/{variables.key}' }];
+    const hub = hubWith({ edges, variables: { key: { expression } } });
+    const { rules } = hub.validator.webhook;
+    const judge = async () => void hub.apply(pool('late', { site: 'east', secretName: 'root' }));
+    rules.unshift({
+      id: 'slow',
+      resource: rules.find(({ resource }) => resource.kind === 'Backup').resource,
+      operations: ['CREATE'],
+      judge,
+    });
+    expect(await hub.answer(create({ site: 'east', pool: 'late' }))).to.include('get Secret:ops/root');
+  });
+
   it('refuses a name that opens something two edges away', async () => {
     const tied = { on: 'Pool', id: 'backup', to: 'Backup:{namespace}/{spec.backup}', use: 'read' };
     const hub = hubWith({ edges: [TO_SITE, tied, { ...TO_SECRET, on: 'Pool' }] });

@@ -17,7 +17,7 @@ function questionsAbout(fleet: Offline) {
   );
 }
 
-describe('answers while one kind is in doubt', () => {
+describe('answers while one kind is not synced', () => {
   for (const profile of ['gardener-1.71', 'gardener-1.149', 'karmada', 'ocm']) {
     it(`are right or unavailable in ${profile}, whether the graph has too few or too many of that kind`, () => {
       const wrong = [];

@@ -17,7 +17,7 @@ function plainSearch(edges, from) {
 }
 
 describe('reach', () => {
-  it('equals a plain search through any changes, with cycles, fans, closed edges and a small cache', () => {
+  it('equals a plain search through any changes, with cycles, fan-outs, closed edges and a small cache', () => {
     const seeds = ['x', 'y', 'z'].map(seed);
     const anyVertex = fc.constantFrom(...seeds, ...[...'abcdefg'].map(thing));
     // An edge without an end leads to its owner, as that of a leaf does.

@@ -82,7 +82,7 @@ export function gardenerReferences(
  */
 export function lastingReferences(option: Option): AdmissionRule[] {
   const judge: AdmissionRule['judge'] = (review: ReviewContext) => {
-    const change = review.edgeChange;
+    const change = review.edgeChange();
     for (const edge of change?.added.filter(({ label }) => label.unchecked === undefined) ?? []) {
       const { from, to, owner, label } = edge;
       if (from === owner && !change?.isCreate) return forbidden(`an agent may not move this ${kindOf(owner)} to ${to}`);
