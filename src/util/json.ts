@@ -1,6 +1,3 @@
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
-
 /** Undefined for bad JSON. The parser's own message is dropped because it quotes its input, which may be secret. */
 export function parseJson(json: string): unknown {
   try {
