@@ -55,11 +55,28 @@ async function measureFilledNamespace() {
   report('  failed lists and watches', String(await rig.server.metric('seedgate_informer_failures_total')));
 }
 
+async function measureLongLists() {
+  await serve(await rig.hub.kubeconfigFor('seedgate'));
+  await rig.hub.ensureNamespace('seed-azure');
+  for (let index = 0; index < 57; index++) {
+    const secrets = Array.from({ length: 50_000 }, (_, entry) => ({ name: `${index}-${entry}` }));
+    const metadata = { name: `gardenlet-bootstrap-${index}` };
+    await rig.hub.admin.create(SERVICE_ACCOUNTS, { namespace: 'seed-azure' }, { metadata, secrets });
+  }
+  await rig.grant('after-long-lists', 'aws');
+  report(
+    '57 stored ServiceAccounts that each name 50,000 Secrets: peak RSS, MiB',
+    peakRssMib(rig.server.program).toFixed(0),
+  );
+  report('  edges in the graph', String(await rig.server.metric('seedgate_graph_edges')));
+}
+
 try {
   saboteur.eventDelayMs = 25;
   await measureFirstTries('default');
   await measureFirstTries('no', '--refusal-grace=0s');
   await measureFilledNamespace();
+  await measureLongLists();
 } finally {
   saboteur.close();
   await rig.stop();
