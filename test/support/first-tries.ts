@@ -16,7 +16,9 @@ export async function firstTries(rig: FaultRig, saboteur: Saboteur, count: numbe
   saboteur.intercept = ({ path, isList, isWatch, isMetadataOnly, query }, response) => {
     if (isWatch || !path.endsWith('/shoots')) return false;
     if (isList && !isMetadataOnly && !query.has('continue')) outcome.fullLists++;
-    return !isList && failures === outcome.fullLists && ++failures && response.writeHead(500).end();
+    // Only the probe of the cache fails. The probe of etcd is a part of each list, which would then never succeed.
+    const isCacheProbe = !isList && query.get('resourceVersion') === '0';
+    return isCacheProbe && failures === outcome.fullLists && ++failures && response.writeHead(500).end();
   };
   const strangers = [];
   let made = 0;
