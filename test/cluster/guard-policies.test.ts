@@ -322,11 +322,12 @@ describe('guards on a real kube-apiserver', () => {
     it('scale no guarded custom resource', async () => {
       const pools = custom('Pool');
       await hub.install([pools]);
+      // First, as a change to the definition rebuilds its storage, which fails a write in flight.
+      await hub.apply({ apiVersion: 'example.com/v1', kind: 'Pool', metadata: { name: 'a' }, spec: { size: 1 } });
       const path = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/pools.example.com';
       const value = { scale: { specReplicasPath: '.spec.size', statusReplicasPath: '.status.size' } };
       const body = [{ op: 'add', path: '/spec/versions/0/subresources', value }];
       await hub.admin.call({ method: 'PATCH', path, body, contentType: 'application/json-patch+json' });
-      await hub.apply({ apiVersion: 'example.com/v1', kind: 'Pool', metadata: { name: 'a' }, spec: { size: 1 } });
       const scale = (client) => patch(pools, { name: 'a', subresource: 'scale' }, { spec: { replicas: 9 } }, client);
       await eventually(async () => expect(await scale(hub.admin)).to.equal(ADMITTED));
       await apply(guardOf('pools', [{ apiVersion: 'example.com/v1', resources: ['pools'] }]));
