@@ -28,6 +28,11 @@ export function kindsOf(
   return (kind, plural, scope) => ({ group, version, kind, plural, namespaced: scope === 'namespaced' });
 }
 
+/** Whatever their versions. */
+export function isSameResource(one: ApiResource, other: ApiResource): boolean {
+  return one.group === other.group && one.plural === other.plural;
+}
+
 export function apiVersionOf({ group, version }: Pick<ApiResource, 'group' | 'version'>): string {
   return group === '' ? version : `${group}/${version}`;
 }

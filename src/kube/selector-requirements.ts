@@ -1,4 +1,4 @@
-import { textAt } from '../util/json.js';
+import { listAt, textAt } from '../util/json.js';
 import { isDnsLabel } from './dns-label.js';
 import type { Selector, SelectorRequirement } from './reviews.js';
 
@@ -68,6 +68,15 @@ function isLabelKey(key: string): boolean {
 
 function isSetOperator(operator: string): boolean {
   return operator === 'In' || operator === 'NotIn';
+}
+
+/** The `matchExpressions` of a stored LabelSelector, which the API server has validated. */
+export function matchExpressionsOf(selector: unknown): SelectorRequirement[] {
+  return listAt(selector, 'matchExpressions').map((term) => ({
+    key: textAt(term, 'key') ?? '',
+    operator: textAt(term, 'operator') ?? '',
+    values: listAt(term, 'values').map(String),
+  }));
 }
 
 export function meets(labels: unknown, { key, operator, values = [] }: SelectorRequirement): boolean {

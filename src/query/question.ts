@@ -1,6 +1,6 @@
 import type { Grant } from '../core/authorizer/policy.js';
 import { hasVerb, isUnconditional } from '../core/authorizer/rule-table.js';
-import { qualifiedResource, type ApiResource } from '../kube/objects.js';
+import { isSameResource, qualifiedResource, type ApiResource } from '../kube/objects.js';
 import { NAMESPACES } from '../kube/resources.js';
 import {
   impliedGroups,
@@ -104,9 +104,7 @@ export function requireUnderstood({ warnings = [] }: Question): void {
 }
 
 export function grantsOn({ rules }: Profile, resource: ApiResource | undefined): Grant[] {
-  return rules.flatMap((rule) =>
-    rule.resource.plural === resource?.plural && rule.resource.group === resource.group ? rule.grants : [],
-  );
+  return rules.flatMap((rule) => (resource && isSameResource(rule.resource, resource) ? rule.grants : []));
 }
 
 /** The verbs or subresources that some grants name, after the usual ones. */

@@ -1,4 +1,4 @@
-import type { ApiResource } from '../../kube/objects.js';
+import { isSameResource, type ApiResource } from '../../kube/objects.js';
 import { SECRETS } from '../../kube/resources.js';
 import { VERBS_OF, type Operation } from '../../kube/verbs.js';
 import { textAt } from '../../util/json.js';
@@ -31,7 +31,7 @@ export function builtInRules(
   const judged = resources.filter(({ group }) => !profile.facts?.groupsWithoutAdmission?.includes(group));
   return judged.flatMap((resource): AdmissionRule[] => {
     const grants = profile.rules.flatMap((rule) => (rule.resource === resource ? rule.hardenedGrants : []));
-    const isWatched = profile.watched.some((kind) => isSame(kind.resource, resource));
+    const isWatched = profile.watched.some((kind) => isSameResource(kind.resource, resource));
     const leadsOn = links.some(({ from }) => from.includes(resource.kind));
     const ownerWrites = isExpendable(resource)
       ? []
@@ -51,13 +51,15 @@ export function builtInRules(
         hardening: 'owner-reference',
         judge: judgeOwners(resource, others),
       })),
-      ...(isSame(resource, SECRETS) ? granted(resource, ['CREATE', 'UPDATE'], grants, false) : []).map((match) => ({
-        ...match,
-        id: 'account-token',
-        text: `A Secret of type ${ACCOUNT_TOKEN_TYPE} must not be created, nor pointed at another account.`,
-        hardening: 'unchecked-secret',
-        judge: judgeAccountToken,
-      })),
+      ...(isSameResource(resource, SECRETS) ? granted(resource, ['CREATE', 'UPDATE'], grants, false) : []).map(
+        (match) => ({
+          ...match,
+          id: 'account-token',
+          text: `A Secret of type ${ACCOUNT_TOKEN_TYPE} must not be created, nor pointed at another account.`,
+          hardening: 'unchecked-secret',
+          judge: judgeAccountToken,
+        }),
+      ),
     ];
   });
 }
@@ -89,10 +91,6 @@ function judgeAccountToken({ object, request }: ReviewContext): AdmissionResult 
   if (!request.oldObject) return forbiddenIf(`the type must not be ${ACCOUNT_TOKEN_TYPE}`);
   const isSameAccount = textAt(request.object, ...ACCOUNT_NAME) === textAt(request.oldObject, ...ACCOUNT_NAME);
   return forbiddenIf(isSameAccount ? undefined : 'an agent may not point a token Secret at another account');
-}
-
-function isSame(one: ApiResource, other: ApiResource): boolean {
-  return one.group === other.group && one.plural === other.plural;
 }
 
 /** Unlike a CRD's, the subresources of Kubernetes' own kinds can change the metadata. */

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../kube/objects.js';
 import { NAMESPACES } from '../../kube/resources.js';
-import type { ResourceAttributes } from '../../kube/reviews.js';
-import { meets } from '../../kube/selector-requirements.js';
+import type { ResourceAttributes, SelectorRequirement } from '../../kube/reviews.js';
+import { matchExpressionsOf, meets } from '../../kube/selector-requirements.js';
 import { operationOf } from '../../kube/verbs.js';
 import { isRecord, listAt, textAt, valueAt } from '../../util/json.js';
 import { agentsOnlyCondition, NAMESPACE_NAME_LABEL, REGISTRATION_NAME } from './registration.js';
@@ -125,14 +125,14 @@ function writeOf({ verb, group, resource, subresource, namespace }: ResourceAttr
   return operation && { group, resource, subresource, operation, namespace };
 }
 
-function requirementsOf(selector: unknown): { key: string; operator: string; values: string[] }[] {
+function requirementsOf(selector: unknown): SelectorRequirement[] {
   const labels = valueAt(selector, 'matchLabels');
   return [
-    ...Object.entries(isRecord(labels) ? labels : {}).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
-    ...listAt(selector, 'matchExpressions'),
-  ].map((term) => ({
-    key: textAt(term, 'key') ?? '',
-    operator: textAt(term, 'operator') ?? '',
-    values: listAt(term, 'values').map(String),
-  }));
+    ...Object.entries(isRecord(labels) ? labels : {}).map(([key, value]) => ({
+      key,
+      operator: 'In',
+      values: [String(value)],
+    })),
+    ...matchExpressionsOf(selector),
+  ];
 }

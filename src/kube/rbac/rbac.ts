@@ -2,7 +2,7 @@ import { append } from '../../util/collections.js';
 import { isRecord, listAt, textAt, valueAt } from '../../util/json.js';
 import type { KubeObject } from '../objects.js';
 import { accountUser, type AccessRequest, type UserInfo } from '../reviews.js';
-import { meets } from '../selector-requirements.js';
+import { matchExpressionsOf, meets } from '../selector-requirements.js';
 import { EVERYTHING, ruleAllows, rulesOf, type RoleRule } from './rules.js';
 
 export interface BindingSubject {
@@ -140,12 +140,6 @@ function selects(selector: unknown, labels: unknown): boolean {
   const exact = valueAt(selector, 'matchLabels');
   return (
     Object.entries(isRecord(exact) ? exact : {}).every(([key, value]) => textAt(labels, key) === value) &&
-    listAt(selector, 'matchExpressions').every((term) =>
-      meets(labels, {
-        key: textAt(term, 'key') ?? '',
-        operator: textAt(term, 'operator') ?? '',
-        values: listAt(term, 'values').map(String),
-      }),
-    )
+    matchExpressionsOf(selector).every((term) => meets(labels, term))
   );
 }
